@@ -1,0 +1,39 @@
+# Sets CONVOY_WITH_CUDA, which needs both the CUDA Toolkit and a StarPU that was built for it.
+
+set(CONVOY_WITH_CUDA OFF)
+find_file(STARPU_CONFIG_HEADER starpu_config.h PATHS ${STARPU_INCLUDE_DIRS} NO_DEFAULT_PATH
+          NO_CACHE REQUIRED)
+file(STRINGS ${STARPU_CONFIG_HEADER} starpu_has_cuda REGEX "^#define STARPU_USE_CUDA 1")
+
+if(CONVOY_CUDA)
+  find_package(CUDAToolkit QUIET)
+endif()
+if(NOT CONVOY_CUDA)
+  set(why_cpu_only "CONVOY_CUDA is OFF")
+elseif(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  set(why_cpu_only "the CUDA Toolkit was not found")
+elseif(NOT starpu_has_cuda)
+  set(why_cpu_only "the StarPU in ${STARPU_PREFIX} was built without CUDA")
+else()
+  set(CONVOY_WITH_CUDA ON)
+endif()
+
+if(NOT CONVOY_WITH_CUDA)
+  message(NOTICE "Convoy is built for CPUs only: ${why_cpu_only}.")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # 90 brings PTX too, for later GPUs.
+endif()
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # The one that StarPU uses.
+enable_language(CUDA)
+set(CMAKE_CUDA_STANDARD 20)
+if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION) # Debian 12's CMake predates nvcc's C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
+endif()

@@ -1,0 +1,55 @@
+# A kernel file registers its kinds before main starts, and nothing refers to it, so it is linked as
+# an object. The tests link the same host libraries to a second build of each file, for the
+# emulator.
+
+# convoy_add_kernels(TARGET SOURCES file.cu... [USES library...])
+# Makes TARGET from nvcc's build of the files, and TARGET_emulated from the host compiler's.
+# Without CUDA both are empty.
+function(convoy_add_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_library(${target} INTERFACE)
+  add_library(${target}_emulated INTERFACE)
+  if(NOT CONVOY_WITH_CUDA)
+    return()
+  endif()
+
+  add_library(${target}_objects OBJECT ${arg_SOURCES})
+  target_link_libraries(${target}_objects PRIVATE convoy_runtime_host ${arg_USES})
+  target_sources(${target} INTERFACE $<TARGET_OBJECTS:${target}_objects>)
+  target_link_libraries(${target} INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver)
+
+  if(CONVOY_TESTS)
+    set(wrappers "")
+    foreach(source IN LISTS arg_SOURCES)
+      cmake_path(ABSOLUTE_PATH source)
+      cmake_path(GET source STEM stem)
+      set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${target}_${stem}_emulated.cpp)
+      file(CONFIGURE OUTPUT ${wrapper}
+           CONTENT "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+      list(APPEND wrappers ${wrapper})
+    endforeach()
+    add_library(${target}_emulated_objects OBJECT ${wrappers})
+    target_compile_definitions(${target}_emulated_objects PRIVATE CONVOY_EMULATED_KERNELS)
+    target_link_libraries(${target}_emulated_objects
+                          PRIVATE convoy_runtime_host CUDA::toolkit ${arg_USES})
+    target_sources(${target}_emulated INTERFACE $<TARGET_OBJECTS:${target}_emulated_objects>)
+  endif()
+endfunction()
+
+# convoy_add_program(NAME USES library... KERNELS kernel-target... [EMULATED])
+# Links NAME, and with EMULATED also NAME-emulated where the tests and CUDA are on.
+function(convoy_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EMULATED" "" "USES;KERNELS")
+  set(kernels convoy_runtime_kernels ${arg_KERNELS})
+  set(empty ${PROJECT_BINARY_DIR}/empty.cpp)
+  file(CONFIGURE OUTPUT ${empty} CONTENT "")
+  add_executable(${name} ${empty})
+  target_link_libraries(${name} PRIVATE ${arg_USES} ${kernels})
+  if(arg_EMULATED AND CONVOY_TESTS AND CONVOY_WITH_CUDA)
+    list(TRANSFORM kernels APPEND _emulated)
+    add_executable(${name}-emulated ${empty})
+    target_link_libraries(${name}-emulated PRIVATE ${arg_USES} ${kernels} convoy_emulator)
+    # StarPU must find the emulator's CUDA functions in the program before the real ones.
+    set_target_properties(${name}-emulated PROPERTIES ENABLE_EXPORTS ON)
+  endif()
+endfunction()

@@ -1,0 +1,13 @@
+add_library(convoy_codelets STATIC dense/cpu.cpp frontal/cpu.cpp)
+target_include_directories(convoy_codelets PUBLIC .)
+target_link_libraries(convoy_codelets
+                      PUBLIC convoy_runtime_host
+                      PRIVATE PkgConfig::OPENBLAS PkgConfig::HIGHWAY)
+# ISO mode forbids fusing a multiply and an add.
+target_compile_options(convoy_codelets PRIVATE -ffp-contract=fast)
+if(CONVOY_WITH_CUDA)
+  target_sources(convoy_codelets PRIVATE dense/libraries.cpp)
+  target_link_libraries(convoy_codelets PRIVATE CUDA::cublas CUDA::cusolver)
+endif()
+
+convoy_add_kernels(convoy_frontal_kernels SOURCES frontal/cuda.cu USES convoy_codelets)

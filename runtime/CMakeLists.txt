@@ -1,0 +1,44 @@
+add_library(convoy_runtime_host STATIC
+  src/aggregation/collector.cpp
+  src/aggregation/container.cpp
+  src/aggregation/placement.cpp
+  src/aggregation/policies.cpp
+  src/data/buffer.cpp
+  src/data/host_memory.cpp
+  src/data/store.cpp
+  src/engine.cpp
+  src/execution/batch_builder.cpp
+  src/execution/codelets.cpp
+  src/execution/cpu_runner.cpp
+  src/execution/cuda_program.cpp
+  src/execution/dispatcher.cpp
+  src/execution/failure.cpp
+  src/execution/flights.cpp
+  src/execution/recording.cpp
+  src/execution/scheduler.cpp
+  src/execution/session.cpp
+  src/graph/commute_order.cpp
+  src/graph/dependencies.cpp
+  src/graph/reductions.cpp
+  src/graph/window.cpp
+  src/runtime.cpp
+  src/settings.cpp)
+add_library(convoy_runtime_internals INTERFACE)
+target_include_directories(convoy_runtime_internals INTERFACE src)
+target_include_directories(convoy_runtime_host PUBLIC include)
+target_compile_features(convoy_runtime_host PUBLIC cxx_std_20)
+target_link_libraries(convoy_runtime_host
+                      PRIVATE convoy_runtime_internals PkgConfig::STARPU Threads::Threads)
+
+if(CONVOY_WITH_CUDA)
+  target_sources(convoy_runtime_host PRIVATE src/execution/cuda_runner.cpp)
+  target_compile_definitions(convoy_runtime_host PUBLIC CONVOY_WITH_CUDA)
+  target_link_libraries(convoy_runtime_host PRIVATE CUDA::cudart CUDA::cublas CUDA::cusolver)
+endif()
+
+convoy_add_kernels(convoy_runtime_kernels SOURCES src/graph/reduction_kinds.cu
+                   USES convoy_runtime_internals)
+
+add_library(convoy_runtime INTERFACE)
+target_link_libraries(convoy_runtime INTERFACE convoy_runtime_host convoy_runtime_kernels)
+add_library(Convoy::runtime ALIAS convoy_runtime)

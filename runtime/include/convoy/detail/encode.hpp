@@ -1,0 +1,102 @@
+// Checks the arguments of Runtime::submit against the kind's signature, and erases their types.
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <type_traits>
+
+#include "convoy/data.hpp"
+#include "convoy/detail/kind.hpp"
+
+namespace convoy::detail {
+
+/// One argument that is not a plain value.
+struct Argument {
+  PieceId piece;
+  const PieceId* pieces;  // Of a list.
+  std::int64_t count;     // The pieces of a list, or the elements of scratch.
+  std::uint32_t element_bytes;
+  Mode mode;  // Of a list, that of its items.
+  bool is_list;
+  Reduction reduction;
+  Number number;
+
+  std::span<const PieceId> list() const { return {pieces, static_cast<std::size_t>(count)}; }
+};
+
+template <class P>
+Argument argument_for(PieceId piece) {
+  using Traits = Parameter<P>;
+  using Element = typename Traits::Element;
+  return {piece,
+          nullptr,
+          0,
+          sizeof(Element),
+          Traits::mode,
+          false,
+          Traits::reduction,
+          number_of<Element>()};
+}
+
+template <class P, class Given>
+void encode_one(const Given& given, std::size_t place, std::byte* values, Argument* arguments) {
+  if constexpr (Parameter<P>::is_value) {
+    static_assert(std::is_trivially_copyable_v<P> && !std::is_pointer_v<P> && alignof(P) <= 8,
+                  "a task's plain parameters are copied to GPUs: they must be trivially copyable, "
+                  "aligned to at most 8 bytes, and not pointers");
+    static_assert(std::is_convertible_v<Given, P>,
+                  "this parameter of the kind is a plain value, and the argument is not one");
+    const P value(given);
+    std::memcpy(values + place, &value, sizeof value);
+  } else {
+    using Wanted = Piece<typename Parameter<P>::Element>;
+    if constexpr (Parameter<P>::mode == Mode::scratch) {
+      static_assert(std::is_integral_v<Given>, "a Scratch parameter takes a number of elements");
+      arguments[place] = argument_for<P>({});
+      arguments[place].count = static_cast<std::int64_t>(given);
+    } else if constexpr (Parameter<P>::mode == Mode::list) {
+      static_assert(std::is_convertible_v<const Given&, std::span<const Wanted>>,
+                    "a Many parameter takes a vector, array or span of pieces of its element type");
+      const std::span<const Wanted> pieces(given);
+      arguments[place] = argument_for<typename Parameter<P>::Item>({});
+      static_assert(sizeof(Wanted) == sizeof(PieceId) && std::is_standard_layout_v<Wanted>);
+      arguments[place].pieces = reinterpret_cast<const PieceId*>(pieces.data());
+      arguments[place].count = static_cast<std::int64_t>(pieces.size());
+      arguments[place].is_list = true;
+    } else {
+      static_assert(std::is_same_v<Given, Wanted>,
+                    "this parameter of the kind takes a Piece of its element type");
+      arguments[place] = argument_for<P>(given.id());
+    }
+  }
+}
+
+/// A task between the caller's types and the runtime's tables.
+template <class Sig>
+struct Encoded;
+
+template <class... Ps>
+struct Encoded<Signature<Ps...>> {
+  using Sig = Signature<Ps...>;
+
+  template <class... Given>
+  explicit Encoded(const Given&... given) {
+    static_assert(sizeof...(Given) == sizeof...(Ps),
+                  "submit takes one argument for each parameter of the kind's cpu body");
+    if constexpr (sizeof...(Given) == sizeof...(Ps)) {
+      encode(std::index_sequence_for<Ps...>{}, given...);
+    }
+  }
+
+  template <std::size_t... Is, class... Given>
+  void encode(std::index_sequence<Is...>, const Given&... given) {
+    (encode_one<Ps>(given, Sig::template place<Is, Ps>, value_storage, argument_storage), ...);
+  }
+
+  std::span<const Argument> arguments() const { return {argument_storage, Sig::operands}; }
+
+  alignas(8) std::byte value_storage[Sig::value_bytes + 1] = {};
+  Argument argument_storage[Sig::operands > 0 ? Sig::operands : 1];
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,110 @@
+// The one door from kernels to the hardware. nvcc compiles these to instructions. A host compiler
+// sees only declarations, which the tests' emulator defines.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define CONVOY_DEVICE __device__
+#define CONVOY_HOST_DEVICE __host__ __device__ __forceinline__
+#define CONVOY_UNROLL _Pragma("unroll")
+#else
+#define CONVOY_DEVICE
+#define CONVOY_HOST_DEVICE __attribute__((always_inline)) inline
+#define CONVOY_UNROLL
+#endif
+
+namespace convoy::detail::intrinsics {
+
+enum class MmaInput : std::uint8_t { tf32, fp16, bf16 };
+
+#ifdef __CUDACC__
+
+inline constexpr unsigned whole_warp = 0xffffffffU;
+
+__device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
+__device__ inline int thread_count() { return static_cast<int>(blockDim.x); }
+__device__ inline unsigned block_index() { return blockIdx.x; }
+__device__ inline void name_running_kind(const char*) {}
+
+__device__ inline void* shared_memory(std::size_t) {
+  extern __shared__ __align__(16) std::byte dynamic_shared[];
+  return dynamic_shared;
+}
+
+__device__ inline void sync_block() { __syncthreads(); }
+__device__ inline bool any_in_block(bool vote) { return __syncthreads_or(vote) != 0; }
+__device__ inline void sync_warp() { __syncwarp(); }
+__device__ inline std::uint32_t ballot(bool vote) { return __ballot_sync(whole_warp, vote); }
+
+__device__ inline std::uint32_t shuffle(std::uint32_t word, int lane) {
+  return __shfl_sync(whole_warp, word, lane);
+}
+
+template <class T>
+__device__ T atomic_add(T* address, T value) {
+  return atomicAdd(address, value);
+}
+
+template <class T>
+__device__ T atomic_compare_exchange(T* address, T expected, T desired) {
+  return atomicCAS(address, expected, desired);
+}
+
+__device__ inline void load_16_bytes(void* to, const void* from) {
+  const uint4 words = *static_cast<const uint4*>(from);
+  memcpy(to, &words, sizeof words);
+}
+
+__device__ inline std::uint32_t round_to_tf32(float value) {
+  std::uint32_t bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return bits;
+}
+
+#define CONVOY_MMA(shape_and_types)                                     \
+  asm volatile("mma.sync.aligned." shape_and_types                      \
+               " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+               : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])         \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+
+__device__ __forceinline__ void mma(MmaInput input, const std::uint32_t* a, const std::uint32_t* b,
+                                    float* c) {
+  if (input == MmaInput::tf32) {
+    CONVOY_MMA("m16n8k8.row.col.f32.tf32.tf32.f32");
+  } else if (input == MmaInput::fp16) {
+    CONVOY_MMA("m16n8k16.row.col.f32.f16.f16.f32");
+  } else {
+    CONVOY_MMA("m16n8k16.row.col.f32.bf16.bf16.f32");
+  }
+}
+#undef CONVOY_MMA
+
+#else
+
+int thread_index();
+int thread_count();
+unsigned block_index();
+void name_running_kind(const char* name);
+void* shared_memory(std::size_t bytes);
+void sync_block();
+bool any_in_block(bool vote);
+void sync_warp();
+std::uint32_t ballot(bool vote);
+std::uint32_t shuffle(std::uint32_t word, int lane);
+template <class T>
+T atomic_add(T* address, T value);
+template <class T>
+T atomic_compare_exchange(T* address, T expected, T desired);
+void load_16_bytes(void* to, const void* from);
+std::uint32_t round_to_tf32(float value);
+/// One warp's c += a·b on a 16x8 tile; a, b and c hold 4, 2 and 4 registers in PTX's layout.
+void mma(MmaInput input, const std::uint32_t* a, const std::uint32_t* b, float* c);
+
+void check_device_range(const void* address, std::size_t bytes);
+[[noreturn]] void report_out_of_bounds(long long row, long long col, int rows, int cols);
+
+#endif
+
+}  // namespace convoy::detail::intrinsics

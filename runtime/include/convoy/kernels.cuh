@@ -1,0 +1,115 @@
+// Turns the CUDA bodies of task kinds into a batch kernel. Include it from a .cu file.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "convoy/detail/kind.hpp"
+#include "convoy/detail/launch.hpp"
+
+#ifdef __CUDACC__
+#define CONVOY_KERNEL(threads) __global__ __launch_bounds__(threads)
+#else
+#define CONVOY_KERNEL(threads)
+#endif
+
+namespace convoy::detail {
+
+template <class Kind>
+inline constexpr int threads_of = 128;
+template <class Kind>
+  requires requires { Kind::threads; }
+inline constexpr int threads_of<Kind> = Kind::threads;
+
+template <class Kind>
+struct CudaCall {
+  Block block;
+  template <class... Ps>
+  CONVOY_DEVICE void operator()(Ps... parameters) const {
+    Kind::cuda(block, parameters...);
+  }
+};
+
+template <int Threads, class Kind, class... Rest>
+CONVOY_DEVICE void run_step(std::uint32_t kind, Block block, const std::byte* record,
+                            SlabAddresses slabs) {
+  if constexpr (threads_of<Kind> == Threads) {
+    if (kind == 0) {
+      intrinsics::name_running_kind(Kind::name);
+      SignatureOf<Kind>::call(record, slabs, CudaCall<Kind>{block});
+      return;
+    }
+  }
+  if constexpr (sizeof...(Rest) > 0) run_step<Threads, Rest...>(kind - 1, block, record, slabs);
+}
+
+CONVOY_DEVICE inline std::uint32_t chain_of_block(const Launch& launch, std::uint32_t block) {
+  // Most launches give every chain one block, and need no search.
+  if (launch.chains[launch.chain_count].first_block == launch.chain_count) return block;
+  std::uint32_t low = 0;
+  std::uint32_t high = launch.chain_count;
+  while (high - low > 1) {
+    const std::uint32_t middle = (low + high) / 2;
+    (launch.chains[middle].first_block <= block ? low : high) = middle;
+  }
+  return low;
+}
+
+/// Runs those of `Kinds` that have `Threads` threads in a block.
+template <int Threads, class... Kinds>
+CONVOY_KERNEL(Threads)
+void batch_kernel(Launch launch) {
+  const std::uint32_t block = intrinsics::block_index();
+  const Chain* chain = launch.chains + chain_of_block(launch, block);
+  const auto index = static_cast<int>(block - chain[0].first_block);
+  const auto count = static_cast<int>(chain[1].first_block - chain[0].first_block);
+  const std::uint32_t end = chain[1].first_step;
+  for (std::uint32_t at = chain[0].first_step; at < end; ++at) {
+    // The vote keeps the block together if a failure lands between two threads' reads. Its barrier
+    // also makes the previous step's writes visible.
+    if (intrinsics::any_in_block(*static_cast<volatile unsigned long long*>(launch.failure) != 0)) {
+      return;
+    }
+    const Step step = launch.steps[at];
+    run_step<Threads, Kinds...>(step.kind, Block(index, count, launch.failure, at),
+                                launch.records + step.record, launch.slabs);
+  }
+}
+
+template <class Kind>
+void call_library(CudaLibraries& libraries, const std::byte* record, SlabAddresses slabs) {
+  SignatureOf<Kind>::call(record, slabs,
+                          [&](auto... parameters) { Kind::cuda_large(libraries, parameters...); });
+}
+
+template <class Kind, class... Family>
+void register_kind(std::uint16_t index) noexcept {
+  static_assert(DeclaresCuda<Kind>, "every kind in CONVOY_CUDA_KINDS needs a static cuda body");
+  constexpr int threads = threads_of<Kind>;
+  static_assert(threads % Block::warp_size == 0 && threads > 0 && threads <= 1024,
+                "a kind's threads must be a multiple of 32, up to 1024");
+  CudaBody& body = cuda_body_of<Kind>;
+  body.kernel = reinterpret_cast<const void*>(&batch_kernel<threads, Family...>);
+  body.index_in_kernel = index;
+  body.threads = threads;
+  if constexpr (requires { Kind::shared_bytes; }) body.shared_bytes = Kind::shared_bytes;
+  if constexpr (requires { &Kind::is_large; }) body.call_library = &call_library<Kind>;
+}
+
+template <class... Kinds>
+bool register_family() noexcept {
+  std::uint16_t index = 0;
+  (register_kind<Kinds, Kinds...>(index++), ...);
+  return true;
+}
+
+}  // namespace convoy::detail
+
+#define CONVOY_JOIN_EXPANDED(a, b) a##b
+#define CONVOY_JOIN(a, b) CONVOY_JOIN_EXPANDED(a, b)
+
+/// Compiles the listed kinds into one kernel for each block size, so that one launch can mix them.
+/// All of them pay for the hungriest one's registers: list very different kinds apart.
+#define CONVOY_CUDA_KINDS(...)                                              \
+  [[maybe_unused]] static const bool CONVOY_JOIN(convoy_kinds_, __LINE__) = \
+      ::convoy::detail::register_family<__VA_ARGS__>()

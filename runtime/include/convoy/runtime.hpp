@@ -1,0 +1,202 @@
+// Convoy's task runtime. This header is all that a program needs.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "convoy/aggregation.hpp"
+#include "convoy/block.hpp"
+#include "convoy/data.hpp"
+#include "convoy/detail/encode.hpp"
+#include "convoy/error.hpp"
+#include "convoy/view.hpp"
+
+namespace convoy {
+
+namespace detail {
+struct Recording;
+}
+
+enum class Device : std::uint8_t {
+  automatic,  // The policy chooses.
+  cpu,
+  cuda,  // Every kind that has a CUDA body runs there. An error where there is no GPU.
+};
+
+/// What is left unset here comes from the CONVOY_* variables.
+struct Options {
+  std::optional<Device> device = {};
+  /// False gives each task its own StarPU task, and overrides `policy`.
+  std::optional<bool> fuse = {};
+  std::shared_ptr<AggregationPolicy> policy = {};
+};
+
+/// Tasks of higher priority start first. From -100 to 100; 0 by default.
+struct Priority {
+  int value = 0;
+};
+
+/// Counts since the runtime started.
+struct Statistics {
+  std::uint64_t tasks = 0;
+  std::uint64_t batches = 0;        // StarPU tasks.
+  std::uint64_t cuda_tasks = 0;     // Tasks that went to a GPU.
+  std::uint64_t launches = 0;       // Kernel launches and library calls.
+  std::uint64_t planned_tasks = 0;  // Those that went through the planner, which a replay skips.
+};
+
+/// A tuning variable, and the value in force.
+struct Setting {
+  std::string name;
+  std::string value;
+  std::string meaning;
+};
+
+/// Recorded tasks with their plan. Cheap to copy.
+class Graph {
+ public:
+  std::uint64_t tasks() const;
+  std::uint64_t batches() const;
+  /// The batches' estimated work over their longest dependent path: the workers it can keep busy.
+  double parallelism() const;
+
+ private:
+  friend class Runtime;
+  std::shared_ptr<const detail::Recording> recording_;
+};
+
+/// Starts StarPU and runs tasks on it. A process has one at a time, called from one thread at a
+/// time. Results are those of running the tasks one by one in the order of submission.
+class Runtime {
+ public:
+  explicit Runtime(const Options& options = {});
+  /// Finishes the submitted tasks.
+  ~Runtime();
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  /// New pieces, filled with zeros. The name appears in errors.
+  template <class T>
+  Collection<T> collection(std::string_view name, const Layout& layout) {
+    return Collection<T>(add_collection(name, layout, element_bytes<T>(), std::nullopt));
+  }
+
+  /// Pieces that lie one after another in the caller's `memory`, which is not copied. Until the
+  /// collection is destroyed, reach that memory only through `inspect` and `modify`.
+  template <class T>
+  Collection<T> wrap(std::string_view name, std::span<T> memory, const Layout& layout) {
+    return Collection<T>(
+        add_collection(name, layout, element_bytes<T>(), std::as_writable_bytes(memory)));
+  }
+
+  /// A piece that holds memory only from its first task, which must Write it, until `discard`.
+  template <class T>
+  Piece<T> temporary(Shape shape, int owner = 0) {
+    return Piece<T>(add_temporary(shape, element_bytes<T>(), owner));
+  }
+
+  /// Says that no later task uses this temporary. Does not wait.
+  template <class T>
+  void discard(Piece<T> temporary) {
+    discard(temporary.id());
+  }
+
+  template <class T>
+  int owner(Piece<T> piece) const {
+    return owner(piece.id());
+  }
+
+  /// Adds a task, with one argument for each parameter of `Kind::cpu`. It starts at the latest
+  /// when something waits for it, or on `flush`.
+  template <class Kind, class... Arguments>
+  void submit(Priority priority, const Arguments&... arguments) {
+    const detail::Encoded<detail::SignatureOf<Kind>> task(arguments...);
+    submit(detail::kind_info<Kind>, task.value_storage, task.arguments(), priority);
+  }
+
+  template <class Kind, class... Arguments>
+  void submit(const Arguments&... arguments) {
+    submit<Kind>(Priority{}, arguments...);
+  }
+
+  /// Starts the tasks submitted so far, without waiting for them.
+  void flush();
+
+  /// Waits for all tasks. After a failure or a cancellation later bodies are skipped, and what they
+  /// would have written is unspecified; this then throws TaskError or Cancelled, once, and the
+  /// runtime can be used again. `inspect`, `modify` and `value` throw in the same way.
+  void wait();
+
+  /// Skips the bodies that have not started. Safe from any thread, and from a signal handler.
+  void cancel() noexcept;
+
+  /// Waits for the tasks that write `piece`, and calls `look(View<const T>)`.
+  template <class T, class Look>
+  void inspect(Piece<T> piece, Look&& look) {
+    access(piece.id(), false, [&](void* data, int rows, int cols) {
+      look(View<const T>(static_cast<const T*>(data), rows, cols));
+    });
+  }
+
+  /// Waits for the tasks that use `piece`, and calls `change(View<T>)`.
+  template <class T, class Change>
+  void modify(Piece<T> piece, Change&& change) {
+    access(piece.id(), true, [&](void* data, int rows, int cols) {
+      change(View<T>(static_cast<T*>(data), rows, cols));
+    });
+  }
+
+  /// Waits for the tasks that write `piece`, which has one element, and returns that.
+  template <class T>
+  T value(Piece<T> piece) {
+    std::optional<T> result;
+    inspect(piece, [&](View<const T> view) {
+      if (view.size() == 1) result = view[0];
+    });
+    if (!result) throw UsageError("value() needs a piece of one element; use inspect()");
+    return *result;
+  }
+
+  /// Plans the tasks that `submit_tasks` submits, without running them. They may use collections
+  /// and temporaries of their own, and nothing may wait meanwhile.
+  Graph record(const std::function<void()>& submit_tasks);
+
+  /// Submits a recorded graph: after all earlier tasks, and before all later ones.
+  void run(const Graph& graph);
+
+  int rank() const;
+  int ranks() const;
+  const Machine& machine() const;
+  Statistics statistics() const;
+  std::vector<Setting> settings() const;
+
+ private:
+  template <class T>
+  static constexpr std::size_t element_bytes() {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T> && alignof(T) <= 16,
+                  "a piece's elements must be trivially copyable, not const, and aligned to at "
+                  "most 16 bytes");
+    return sizeof(T);
+  }
+
+  detail::CollectionHandle add_collection(std::string_view name, const Layout& layout,
+                                          std::size_t element_bytes,
+                                          std::optional<std::span<std::byte>> memory);
+  detail::PieceId add_temporary(Shape shape, std::size_t element_bytes, int owner);
+  void discard(detail::PieceId temporary);
+  int owner(detail::PieceId piece) const;
+  void submit(const detail::KindInfo& kind, const std::byte* values,
+              std::span<const detail::Argument> arguments, Priority priority);
+  void access(detail::PieceId piece, bool writes, const std::function<void(void*, int, int)>& use);
+
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,152 @@
+#include "aggregation/collector.hpp"
+
+#include <algorithm>
+
+namespace convoy::detail {
+
+Collector::Collector(const TaskGraph& graph, const Machine& machine, const BatchLimits& limits,
+                     Executor& executor)
+    : graph_(graph),
+      machine_(machine),
+      limits_(limits),
+      executor_(executor),
+      prioritizer_(graph),
+      placement_(graph, machine),
+      for_cores_(graph, prioritizer_, limits.parking_bytes),
+      progress_(graph.size()),
+      seconds_left_per_worker_(prioritizer_.work() / std::max(machine.cpu_workers, 1)) {
+  if (machine.gpus > 0) for_gpus_.emplace(graph, prioritizer_, limits.parking_bytes);
+}
+
+void Collector::collect_all() {
+  for (TaskId task = 0; task < graph_.size(); ++task) {
+    progress_[task].waits_for = static_cast<std::uint32_t>(graph_.predecessors(task).size());
+    if (progress_[task].waits_for == 0) admit(task);
+  }
+  while (!for_cores_.empty() || (for_gpus_ && !for_gpus_->empty())) {
+    fed_by_several_ = ++batch_number_;
+    collect_for_gpus();
+    collect_for_cores();
+    for (const TaskId task : next_round_) admit(task);
+    next_round_.clear();
+  }
+}
+
+bool Collector::is_urgent(TaskId task) const {
+  // A path shorter than any batch can hold nothing up.
+  return prioritizer_.is_urgent(task, std::max(seconds_left_per_worker_, shortest_batch()));
+}
+
+void Collector::admit(TaskId task) {
+  const bool on_cuda = for_gpus_ && placement_.of(graph_[task]) == WorkerClass::cuda;
+  (on_cuda ? *for_gpus_ : for_cores_).add(task, is_urgent(task));
+}
+
+void Collector::collect_for_cores() {
+  // Twice the workers, since estimates are rough and batches of a round end at different times.
+  const int lanes = machine_.cpu_workers > 1 ? 2 * machine_.cpu_workers : 1;
+  const double budget =
+      lanes == 1 ? limits_.cpu_seconds
+                 : std::clamp(for_cores_.seconds() / lanes, shortest_batch(), limits_.cpu_seconds);
+  for (int lane = 0; lane < lanes && !for_cores_.empty(); ++lane) {
+    ++batch_number_;
+    fill_depth_first(budget);
+    close_batch(WorkerClass::cpu);
+  }
+}
+
+void Collector::collect_for_gpus() {
+  if (!for_gpus_) return;
+  Container& ready = *for_gpus_;
+  const double share = ready.seconds() / machine_.cuda_workers;
+  for (int lane = 0; lane < machine_.cuda_workers && !ready.empty(); ++lane) {
+    ++batch_number_;
+    fill_by_levels(lane + 1 < machine_.cuda_workers ? share : limits_.cuda_seconds);
+    close_batch(WorkerClass::cuda);
+  }
+}
+
+/// Prefers the task just released, whose inputs are still in the cache. That yields subtrees of
+/// trees, compact regions of grids, and whole runs of updates to one target.
+void Collector::fill_depth_first(double budget) {
+  const std::size_t waiting_before = next_round_.size();
+  const bool starts_urgent = for_cores_.has_urgent();
+  const auto fits = [&](TaskId task, double limit) {
+    return batch_.empty() || batch_seconds_ + graph_[task].seconds <= limit;
+  };
+  for (;;) {
+    if (released_.empty()) {
+      if (for_cores_.empty()) return;
+      // An urgent task's successors start only when its batch ends, so it takes little filling.
+      const bool is_filling = starts_urgent && !for_cores_.has_urgent();
+      const TaskId task = for_cores_.next();
+      if (!fits(task, is_filling ? shortest_batch() : budget)) return;
+      for_cores_.pop();
+      take(task, WorkerClass::cpu);
+      continue;
+    }
+    const TaskId task = released_.back();
+    // Following a chain keeps nobody else waiting.
+    const bool is_chain = released_.size() == 1 && next_round_.size() == waiting_before;
+    if (fits(task, is_chain ? limits_.cpu_seconds : budget)) {
+      released_.pop_back();
+      take(task, WorkerClass::cpu);
+    } else if (graph_[task].seconds > budget / 2 && !is_urgent(task)) {
+      released_.pop_back();
+      next_round_.push_back(task);
+    } else {
+      return;
+    }
+  }
+}
+
+/// Takes a share of the ready tasks, from all slabs, and then level after level of what follows.
+void Collector::fill_by_levels(double share) {
+  Container& ready = *for_gpus_;  // NOLINT(bugprone-unchecked-optional-access): the caller did
+  const auto fits = [&](TaskId task) {
+    return batch_.empty() || batch_seconds_ + graph_[task].seconds <= limits_.cuda_seconds;
+  };
+  // Sharing out fewer blocks than fill one GPU would only add copies.
+  const std::int64_t filling_blocks = 8LL * machine_.multiprocessors;
+  std::int64_t blocks = 0;
+  while (!ready.empty() && fits(ready.next()) &&
+         (batch_seconds_ < share || blocks < filling_blocks)) {
+    const TaskId task = ready.next();
+    ready.pop();
+    blocks += graph_[task].blocks;
+    take(task, WorkerClass::cuda);
+  }
+  std::ptrdiff_t taken = 0;
+  while (taken < std::ssize(released_) && fits(released_[taken])) {
+    take(released_[taken++], WorkerClass::cuda);
+  }
+  released_.erase(released_.begin(), released_.begin() + taken);
+}
+
+inline void Collector::take(TaskId task, WorkerClass where) {
+  batch_.push_back(task);
+  batch_seconds_ += graph_[task].seconds;
+  batch_urgency_ = std::max(batch_urgency_, prioritizer_.path_to_end(task));
+  const auto successors = graph_.successors(task);
+  // Backwards, so that the earliest submitted ends on top.
+  for (auto after = successors.rbegin(); after != successors.rend(); ++after) {
+    Progress& progress = progress_[*after];
+    const bool ours_alone = progress.fed_by < fed_by_several_ || progress.fed_by == batch_number_;
+    progress.fed_by = ours_alone ? batch_number_ : fed_by_several_;
+    if (--progress.waits_for > 0) continue;
+    const bool can_join = ours_alone && placement_.of(graph_[*after]) == where;
+    (can_join ? released_ : next_round_).push_back(*after);
+  }
+}
+
+void Collector::close_batch(WorkerClass where) {
+  executor_.run(batch_, where, batch_urgency_);
+  next_round_.insert(next_round_.end(), released_.begin(), released_.end());
+  seconds_left_per_worker_ -= batch_seconds_ / std::max(machine_.cpu_workers, 1);
+  released_.clear();
+  batch_.clear();
+  batch_seconds_ = 0;
+  batch_urgency_ = 0;
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,68 @@
+// Fills batches from the ready tasks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "aggregation/container.hpp"
+#include "aggregation/placement.hpp"
+#include "aggregation/prioritizer.hpp"
+
+namespace convoy::detail {
+
+struct BatchLimits {
+  double cpu_seconds;
+  double cuda_seconds;  // Of one core's work, like every estimate.
+  std::size_t parking_bytes;
+};
+
+/// Works in rounds. The batches of one round never depend on one another: a batch takes ready
+/// tasks and those that it alone releases, and a task that needs two of the round's batches waits
+/// for the next round. So the batches are acyclic, and keep as many workers busy as a round has.
+class Collector {
+ public:
+  Collector(const TaskGraph& graph, const Machine& machine, const BatchLimits& limits,
+            Executor& executor);
+
+  void collect_all();
+
+ private:
+  struct Progress {
+    std::uint32_t waits_for;  // Predecessors not yet in a batch.
+    std::uint32_t fed_by;     // The latest batch with a predecessor, or `fed_by_several_`.
+  };
+
+  void collect_for_cores();
+  void collect_for_gpus();
+  void fill_depth_first(double budget);
+  void fill_by_levels(double share);
+  void take(TaskId task, WorkerClass where);
+  void close_batch(WorkerClass where);
+  void admit(TaskId task);
+  bool is_urgent(TaskId task) const;
+  double shortest_batch() const { return limits_.cpu_seconds / 6; }
+
+  const TaskGraph& graph_;
+  const Machine& machine_;
+  const BatchLimits& limits_;
+  Executor& executor_;
+  Prioritizer prioritizer_;
+  Placement placement_;
+  Container for_cores_;
+  std::optional<Container> for_gpus_;
+  std::vector<Progress> progress_;
+  double seconds_left_per_worker_;
+
+  /// Takes the number just below the round's batches.
+  std::uint32_t fed_by_several_ = 0;
+  std::vector<TaskId> next_round_;
+
+  std::uint32_t batch_number_ = 0;
+  std::vector<TaskId> batch_;
+  std::vector<TaskId> released_;  // Ready for this batch alone.
+  double batch_seconds_ = 0;
+  float batch_urgency_ = 0;
+};
+
+}  // namespace convoy::detail

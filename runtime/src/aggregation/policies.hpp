@@ -1,0 +1,15 @@
+// The two built-in aggregation policies.
+#pragma once
+
+#include <memory>
+
+#include "convoy/aggregation.hpp"
+#include "settings.hpp"
+
+namespace convoy::detail {
+
+std::shared_ptr<AggregationPolicy> make_fusing_policy(const Settings& settings);
+/// A batch for each task: what a plain StarPU program would do.
+std::shared_ptr<AggregationPolicy> make_unfused_policy();
+
+}  // namespace convoy::detail

@@ -1,0 +1,67 @@
+#include "data/buffer.hpp"
+
+#include <starpu.h>
+
+#include <utility>
+
+namespace convoy::detail {
+
+Buffer::Buffer(std::shared_ptr<HostBlock> block, std::byte* address, std::size_t bytes)
+    : blank(block != nullptr),
+      block_(std::move(block)),
+      address_(address),
+      bytes_(bytes),
+      temporary_(false) {}
+
+Buffer::Buffer(std::size_t bytes, HostPool* pool)
+    : blank(true), bytes_(bytes), temporary_(true), pool_(pool) {
+  if (pool == nullptr) manage();
+}
+
+Buffer::~Buffer() {
+  // This may run in a worker's callback, where nothing may block.
+  if (handle_ != nullptr) starpu_data_unregister_submit(handle_);
+  if (pool_ != nullptr && address_ != nullptr) pool_->give_back(address_, bytes_);
+  if (counted_in_ != nullptr) *counted_in_ -= bytes_;
+}
+
+void Buffer::manage() {
+  if (handle_ != nullptr || bytes_ == 0) return;
+  // A blank block is output, which mostly stays on the GPU; pinning would touch all its pages.
+  if (block_ && !blank) block_->pin();
+  starpu_variable_data_register(&handle_, temporary_ ? -1 : STARPU_MAIN_RAM,
+                                reinterpret_cast<std::uintptr_t>(address_), bytes_);
+  starpu_data_set_sequential_consistency_flag(handle_, 0);
+}
+
+void Buffer::unmanage() {
+  if (handle_ == nullptr) return;
+  if (block_) {
+    starpu_data_unregister_no_coherency(handle_);
+  } else {
+    starpu_data_unregister(handle_);
+  }
+  handle_ = nullptr;
+}
+
+std::byte* Buffer::host_address() {
+  if (!temporary_) return address_;
+  if (pool_ == nullptr) {
+    return static_cast<std::byte*>(starpu_data_handle_to_pointer(handle_, STARPU_MAIN_RAM));
+  }
+  const std::scoped_lock lock(allocation_);
+  if (address_ == nullptr) address_ = pool_->take(bytes_);
+  return address_;
+}
+
+void Buffer::count_in(std::atomic<std::size_t>& total) {
+  total += bytes_;
+  counted_in_ = &total;
+}
+
+std::byte* address_in(void* interface) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): StarPU keeps addresses as integers
+  return reinterpret_cast<std::byte*>(STARPU_VARIABLE_GET_PTR(interface));
+}
+
+}  // namespace convoy::detail

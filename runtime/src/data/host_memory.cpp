@@ -1,0 +1,124 @@
+#include "data/host_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+#include "data/sizes.hpp"
+
+#ifdef CONVOY_WITH_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+namespace convoy::detail {
+namespace {
+
+constexpr std::size_t cache_line = 64;
+constexpr std::size_t page = 4096;
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+constexpr std::size_t smallest_mapping = std::size_t{256} << 10U;
+constexpr std::size_t smallest_region = std::size_t{64} << 20U;
+
+std::byte* map_pages(std::size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  // Faulting 4 KiB at a time costs as much as factorizing what is stored there.
+  if (bytes >= huge_page) madvise(pages, bytes, MADV_HUGEPAGE);
+  return static_cast<std::byte*>(pages);
+}
+
+}  // namespace
+
+HostBlock::HostBlock(std::size_t bytes) {
+  if (bytes >= smallest_mapping) {
+    mapped_bytes_ = round_up(bytes, page);
+    data_ = map_pages(mapped_bytes_);
+  } else {
+    data_ = static_cast<std::byte*>(operator new(bytes, std::align_val_t{cache_line}));
+    std::memset(data_, 0, bytes);
+  }
+}
+
+HostBlock::~HostBlock() {
+#ifdef CONVOY_WITH_CUDA
+  if (pinned_) cudaHostUnregister(data_);
+#endif
+  if (mapped_bytes_ > 0) {
+    munmap(data_, mapped_bytes_);
+  } else {
+    operator delete(data_, std::align_val_t{cache_line});
+  }
+}
+
+void HostBlock::pin() {
+  if (pinned_ || mapped_bytes_ == 0) return;
+#ifdef CONVOY_WITH_CUDA
+  pinned_ = cudaHostRegister(data_, mapped_bytes_, cudaHostRegisterPortable) == cudaSuccess;
+  if (!pinned_) cudaGetLastError();  // Pageable memory is only slower.
+#endif
+}
+
+HostPool::~HostPool() {
+  for (const Region& region : regions_) munmap(region.start, region.bytes);
+}
+
+std::byte* HostPool::take(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  const auto cut = [bytes](Region& region, auto gap) {
+    auto node = region.gaps.extract(gap);
+    std::byte* memory = node.key();
+    node.key() += bytes;
+    node.mapped() -= bytes;
+    if (node.mapped() > 0) region.gaps.insert(std::move(node));
+    return memory;
+  };
+  // Lowest address first keeps the pages in use few and warm.
+  for (Region& region : regions_) {
+    const auto gap =
+        std::ranges::find_if(region.gaps, [bytes](const auto& g) { return g.second >= bytes; });
+    if (gap != region.gaps.end()) return cut(region, gap);
+  }
+  const std::size_t region_bytes = std::max(smallest_region, round_up(bytes, huge_page));
+  std::byte* start = map_pages(region_bytes);
+  Region& region = regions_.emplace_back(Region{start, region_bytes, {{start, region_bytes}}});
+  return cut(region, region.gaps.begin());
+}
+
+void HostPool::give_back(std::byte* memory, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  auto& gaps = std::ranges::find_if(regions_, [memory](const Region& region) {
+                 return memory >= region.start && memory < region.start + region.bytes;
+               })->gaps;
+  auto next = gaps.lower_bound(memory);
+  if (next != gaps.end() && next->first == memory + bytes) {
+    bytes += next->second;
+    next = gaps.erase(next);
+  }
+  if (next != gaps.begin()) {
+    auto& [start, length] = *std::prev(next);
+    if (start + length == memory) {
+      length += bytes;
+      return;
+    }
+  }
+  gaps.emplace_hint(next, memory, bytes);
+}
+
+void HostPool::trim(std::size_t keep_bytes) {
+  const std::scoped_lock lock(mutex_);
+  std::size_t kept = 0;
+  std::erase_if(regions_, [&](const Region& region) {
+    if (region.gaps.size() != 1 || region.gaps.begin()->second != region.bytes) return false;
+    if (kept < keep_bytes && region.bytes == smallest_region) {
+      kept += region.bytes;
+      return false;
+    }
+    munmap(region.start, region.bytes);
+    return true;
+  });
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convoy/aggregation.hpp"
+#include "data/buffer.hpp"
+
+namespace convoy::detail {
+
+/// Neighbouring pieces of one owner, which are allocated and moved as one. Slabs never order tasks.
+struct Slab {
+  std::uint32_t id = 0;
+  std::size_t bytes = 0;
+  int owner = 0;
+  std::shared_ptr<Buffer> buffer;
+
+  /// Its collection's name, or null for temporaries.
+  std::shared_ptr<const std::string> collection;
+  std::size_t first_piece = 0;
+  std::vector<std::uint32_t> piece_offsets;
+
+  std::uint32_t live_temporaries = 0;
+
+  /// Where its latest values will be once the planned batches have run; nowhere if it is blank.
+  std::optional<WorkerClass> planned_side;
+  std::optional<BatchId> last_planned_batch;
+  /// A visit's number and its note on this slab, so that a planner can list slabs without a set.
+  std::uint64_t visit = 0;
+  std::uint32_t slot = 0;
+
+  bool is_temporary() const { return collection == nullptr; }
+
+  std::string name_of_piece(std::uint32_t offset) const {
+    if (is_temporary()) return "a temporary";
+    const auto after = std::ranges::upper_bound(piece_offsets, offset) - piece_offsets.begin();
+    return *collection + "[" + std::to_string(first_piece + after - 1) + "]";
+  }
+};
+
+}  // namespace convoy::detail

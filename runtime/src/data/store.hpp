@@ -1,0 +1,101 @@
+// The table of pieces, and their packing into slabs.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "convoy/data.hpp"
+#include "convoy/detail/record.hpp"
+#include "data/slab.hpp"
+
+namespace convoy::detail {
+
+/// Half a cache line, which submission and dependency tracking both find their facts in.
+struct alignas(32) PieceEntry {
+  Operand where{};
+  std::uint32_t generation = 0;  // Zero for a free row.
+  std::uint32_t writer = 0;      // These two belong to Dependencies.
+  std::uint32_t readers = 0;
+  bool temporary = false;
+  bool unwritten = false;  // A temporary that nothing has written yet.
+  bool recorded = false;   // A temporary of the graph being recorded.
+  bool reducing = false;
+};
+
+class Store {
+ public:
+  /// Pieces are packed up to these sizes. Zero gives every piece a slab of its own.
+  struct Packing {
+    std::size_t collection_bytes;
+    std::size_t temporary_bytes;
+  };
+
+  Store(Packing packing, int ranks);
+
+  PieceId add_collection(std::string_view name, const Layout& layout, std::size_t element_bytes,
+                         std::optional<std::span<std::byte>> memory);
+  /// Frees the rows, and returns the slabs for their buffers to be released.
+  std::vector<std::shared_ptr<Slab>> remove_collection(PieceId first);
+  std::vector<PieceId> collections() const;
+
+  PieceId add_temporary(Shape shape, std::size_t element_bytes, int owner, bool recorded);
+  /// The name goes stale now; the row and the slab are freed by `sweep`.
+  void discard(PieceId temporary);
+  void discard_recorded_temporaries();
+  /// Later temporaries start a new slab.
+  void seal_open_slab();
+  /// Bytes of the slabs opened for temporaries since the last sweep.
+  std::size_t new_temporary_bytes() const { return new_temporary_bytes_; }
+  /// Call when no unplanned task is left. Returns the slabs whose temporaries are all discarded.
+  std::vector<std::shared_ptr<Slab>> sweep();
+
+  /// Null if the piece is gone, or never was.
+  PieceEntry* find(PieceId piece) {
+    if (piece.row >= entries_.size()) return nullptr;
+    PieceEntry& entry = entries_[piece.row];
+    return entry.generation == piece.generation && piece.generation != 0 ? &entry : nullptr;
+  }
+  /// Throws UsageError where `find` gives null.
+  PieceEntry& at(PieceId piece);
+
+  std::span<PieceEntry> entries() { return entries_; }
+  const std::shared_ptr<Slab>& slab(std::uint32_t id) const { return slabs_[id]; }
+  std::uint64_t start_visit() { return ++visits_; }
+
+ private:
+  struct CollectionEntry {
+    std::uint32_t generation;
+    std::uint32_t rows;
+    std::vector<std::uint32_t> slabs;
+  };
+
+  void check_owner(int owner, std::string_view of) const;
+  std::uint32_t take_rows(std::uint32_t count);
+  void free_rows(std::uint32_t first, std::uint32_t count);
+  void adopt(const std::shared_ptr<Slab>& slab);
+  std::shared_ptr<Slab> release(std::uint32_t slab);
+  Slab& new_temporary_slab(std::size_t bytes, int owner);
+
+  Packing packing_;
+  int ranks_;
+  std::vector<PieceEntry> entries_;
+  std::map<std::uint32_t, std::uint32_t> free_runs_;  // First row to length.
+  std::map<std::uint32_t, CollectionEntry> collections_;
+  std::vector<std::shared_ptr<Slab>> slabs_{1};  // Id 0 is scratch.
+  std::vector<std::uint32_t> free_slab_ids_;
+  std::uint64_t visits_ = 0;
+
+  std::vector<std::uint32_t> free_temporary_rows_;
+  std::vector<std::uint32_t> discarded_rows_;
+  std::vector<std::uint32_t> emptied_slabs_;
+  Slab* open_slab_ = nullptr;
+  std::size_t open_slab_used_ = 0;
+  std::size_t new_temporary_bytes_ = 0;
+};
+
+}  // namespace convoy::detail

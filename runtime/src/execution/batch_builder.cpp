@@ -1,0 +1,171 @@
+#include "execution/batch_builder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+#include <string>
+
+#include "settings.hpp"
+
+namespace convoy::detail {
+namespace {
+
+constexpr BatchId unplaced = std::numeric_limits<BatchId>::max();
+constexpr BatchId claimed = unplaced - 1;
+/// Offsets into a GPU batch's work buffer are 32-bit.
+constexpr std::size_t max_work_bytes = std::size_t{1} << 30U;
+
+}  // namespace
+
+BatchBuilder::BatchBuilder(const Window& window, const TaskGraph& graph, Store& store,
+                           const Machine& machine, BatchId first)
+    : window_(window),
+      graph_(graph),
+      store_(store),
+      cuda_capacity_(cuda_batch_capacity(machine)),
+      first_(first),
+      tasks_left_(graph.size()),
+      batch_of_task_(graph.size(), unplaced),
+      cuda_writer_(window, graph, store) {}
+
+void BatchBuilder::run(std::span<const TaskId> tasks, WorkerClass where, double urgency) {
+  if (std::isnan(urgency)) throw UsageError("the aggregation policy gave an urgency of NaN");
+  claim(tasks, where);
+  tasks_left_ -= static_cast<TaskId>(tasks.size());
+  while (!tasks.empty()) {
+    const std::size_t count = where == WorkerClass::cuda ? count_fitting_gpu(tasks) : tasks.size();
+    build(tasks.first(count), where, urgency);
+    tasks = tasks.subspan(count);
+  }
+}
+
+void BatchBuilder::claim(std::span<const TaskId> tasks, WorkerClass where) {
+  for (std::size_t at = 0; at < tasks.size(); ++at) {
+    const TaskId task = tasks[at];
+    const auto refuse = [&](const char* why) {
+      for (const TaskId earlier : tasks.first(at)) batch_of_task_[earlier] = unplaced;
+      const std::string kind = task < graph_.size() ? graph_.kind(task) : "?";
+      throw UsageError("the aggregation policy batched task " + std::to_string(task) + " ('" +
+                       kind + "') " + why);
+    };
+    if (task >= graph_.size()) refuse("though the graph has no such task");
+    if (batch_of_task_[task] != unplaced) refuse("twice");
+    if (!(where == WorkerClass::cuda ? graph_[task].on_cuda : graph_[task].on_cpu)) {
+      refuse("for a class of worker that may not run it");
+    }
+    for (const TaskId before : graph_.predecessors(task)) {
+      if (batch_of_task_[before] == unplaced) refuse("before one of its predecessors");
+    }
+    batch_of_task_[task] = claimed;
+  }
+}
+
+std::size_t BatchBuilder::count_fitting_gpu(std::span<const TaskId> tasks) {
+  const std::uint64_t visit = store_.start_visit();
+  std::size_t slab_bytes = 0;
+  std::size_t work_bytes = 0;
+  for (std::size_t count = 0; count < tasks.size(); ++count) {
+    const TaskId task = tasks[count];
+    work_bytes += Window::cuda_work_bytes(window_.header(task), window_.task(task));
+    for (const Use use : window_.uses(task)) {
+      Slab& slab = *store_.slab(use.slab);
+      if (std::exchange(slab.visit, visit) != visit) slab_bytes += slab.bytes;
+    }
+    if (count > 0 && (slab_bytes + work_bytes > cuda_capacity_ || work_bytes > max_work_bytes)) {
+      return count;
+    }
+  }
+  return tasks.size();
+}
+
+void BatchBuilder::build(std::span<const TaskId> tasks, WorkerClass where, double urgency) {
+  const BatchId id = first_ + batches_.size();
+  Batch& batch = *batches_.emplace_back(std::make_shared<Batch>());
+  urgencies_.push_back(urgency);
+  batch.where = where;
+  batch.tasks = static_cast<std::uint32_t>(tasks.size());
+  batch.priority = std::numeric_limits<int>::min();
+  find_predecessors(tasks, id, batch);
+  find_slabs(tasks, id, batch);
+  copy_records(tasks, batch);
+  if (where == WorkerClass::cuda) cuda_writer_.finish(tasks, batch);
+}
+
+void BatchBuilder::find_predecessors(std::span<const TaskId> tasks, BatchId id, Batch& batch) {
+  // A small cache drops nearly all repeats before the sort does the rest.
+  std::array<BatchId, 16> recent{};
+  recent.fill(id);
+  const auto add = [&](BatchId other) {
+    if (std::exchange(recent[other % recent.size()], other) != other && other != id) {
+      batch.predecessors.push_back(static_cast<std::uint32_t>(id - other));
+    }
+  };
+  for (const TaskId task : tasks) {
+    batch_of_task_[task] = id;
+    for (const TaskId before : graph_.predecessors(task)) add(batch_of_task_[before]);
+    for (const BatchId earlier : window_.earlier_batches.of(task)) add(earlier);
+  }
+  std::ranges::sort(batch.predecessors);
+  batch.predecessors.erase(std::ranges::unique(batch.predecessors).begin(),
+                           batch.predecessors.end());
+}
+
+void BatchBuilder::find_slabs(std::span<const TaskId> tasks, BatchId id, Batch& batch) {
+  const std::uint64_t visit = store_.start_visit();
+  for (const TaskId task : tasks) {
+    for (const Use use : window_.uses(task)) {
+      const std::shared_ptr<Slab>& slab = store_.slab(use.slab);
+      if (slab->visit != visit) {
+        slab->visit = visit;
+        slab->slot = static_cast<std::uint32_t>(batch.slabs.size());
+        slab->planned_side = batch.where;
+        slab->last_planned_batch = id;
+        batch.slabs.push_back({slab, false});
+      }
+      batch.slabs[slab->slot].written |= use.mode != Mode::read;
+    }
+  }
+}
+
+void BatchBuilder::copy_records(std::span<const TaskId> tasks, Batch& batch) {
+  std::size_t bytes = 0;
+  batch.kind = window_.header(tasks.front()).kind;
+  for (const TaskId task : tasks) {
+    const RecordHeader& header = window_.header(task);
+    bytes += header.bytes;
+    if (header.kind != batch.kind) batch.kind = nullptr;
+    batch.seconds += graph_[task].seconds;
+    batch.priority = std::max<int>(batch.priority, graph_[task].priority);
+    batch.scratch_bytes =
+        std::max<std::size_t>(batch.scratch_bytes, window_.task(task).scratch_bytes);
+  }
+  batch.program.resize(bytes);
+  std::byte* to = batch.program.data();
+  for (const TaskId task : tasks) {
+    const RecordHeader& header = window_.header(task);
+    std::memcpy(to, &header, header.bytes);
+    to += header.bytes;
+  }
+}
+
+void BatchBuilder::run_the_rest() {
+  for (TaskId task = 0; task < graph_.size(); ++task) {
+    if (batch_of_task_[task] != unplaced) continue;
+    run({&task, 1}, graph_[task].on_cpu ? WorkerClass::cpu : WorkerClass::cuda, 0);
+  }
+}
+
+std::vector<std::shared_ptr<Batch>> BatchBuilder::finish() {
+  std::vector<std::int32_t> by_urgency(batches_.size());
+  std::iota(by_urgency.begin(), by_urgency.end(), 0);
+  std::ranges::stable_sort(by_urgency, std::greater{}, [&](auto at) { return urgencies_[at]; });
+  for (std::int32_t place = 0; place < std::ssize(by_urgency); ++place) {
+    batches_[by_urgency[place]]->urgency_shift = place - by_urgency[place];
+  }
+  return std::move(batches_);
+}
+
+}  // namespace convoy::detail

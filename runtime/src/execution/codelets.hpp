@@ -1,0 +1,27 @@
+// A StarPU codelet and performance model for each task kind, and one for batches that mix kinds.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "execution/batch.hpp"
+
+struct starpu_codelet;
+
+namespace convoy::detail {
+
+/// Must outlive the Session, since StarPU saves the models when it shuts down.
+class Codelets {
+ public:
+  Codelets();
+  ~Codelets();
+
+  /// Its StarPU task must have a Flight as its argument.
+  starpu_codelet* of(const Batch& batch);
+
+ private:
+  struct Entry;
+  std::map<const KindInfo*, std::unique_ptr<Entry>> entries_;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "execution/failure.hpp"
+#include "execution/flight.hpp"
+
+namespace convoy::detail {
+
+/// Runs a batch's tasks in order on the calling worker. `interfaces` are StarPU's, one a handle.
+void run_on_core(const Flight& flight, void** interfaces, Failure& failure) noexcept;
+
+/// True inside a task's body, where the runtime may not be called.
+inline thread_local constinit bool inside_task = false;
+
+}  // namespace convoy::detail

@@ -1,0 +1,75 @@
+// Hands batches to StarPU, with their dependencies and handles, and keeps memory within bounds.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "execution/codelets.hpp"
+#include "execution/cuda_runner.hpp"
+#include "execution/failure.hpp"
+#include "execution/flights.hpp"
+#include "execution/session.hpp"
+
+namespace convoy::detail {
+
+class Dispatcher {
+ public:
+  /// Starts StarPU, and fits `settings` to the machine.
+  explicit Dispatcher(Settings& settings);
+  ~Dispatcher();
+
+  /// May first wait for earlier batches, to bound the memory of plans and of temporaries.
+  void launch(const std::shared_ptr<Batch>& batch, bool recorded);
+  /// Frees a slab of temporaries once the batches launched so far are done with it.
+  void retire(Slab& slab);
+  /// Orders everything launched so far before everything launched later, without waiting.
+  void fence();
+
+  void wait_for_all();
+  /// Waits for these batches and for the last fence, and calls `use` on the slab in main memory.
+  /// False, without the call, if a task has failed.
+  bool access(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
+              const std::function<void(std::byte*)>& use);
+  /// Waits for the batches that use a lasting buffer, and takes it back from StarPU.
+  void release(Buffer& buffer);
+  void rest_if_idle();
+
+  const Machine& machine() const { return session_.machine(); }
+  const Flights& flights() const { return flights_; }
+  const Statistics& statistics() const { return statistics_; }
+  Failure& failure() { return failure_; }
+  CudaRunner& cuda_runner() { return *cuda_runner_; }
+
+ private:
+  struct Submission;
+
+  void throttle();
+  Buffer& buffer_of(Slab& slab);
+  void add_slab(const Batch::SlabUse& use, Flight& flight, BatchId id, Submission& submission);
+  void add_cuda_buffers(Flight& flight, BatchId id, Submission& submission);
+  void describe_task(Flight& flight, BatchId id, const Submission& submission);
+  Flight& new_flight(std::uint32_t streamed_tasks);
+  void submit(Flight& flight, std::vector<BatchId>& after);
+
+  const Settings& settings_;
+  Codelets codelets_;
+  HostPool pool_;
+  Failure failure_;
+  Flights flights_;
+  /// Bytes of retired temporaries that batches in flight still hold.
+  std::atomic<std::size_t> retired_bytes_{0};
+  Session session_;
+  std::unique_ptr<CudaRunner> cuda_runner_;
+  std::map<std::size_t, Buffer::Handle> work_buffers_;
+  Statistics statistics_;
+
+  /// The first batch since the workers were last idle; priorities count from it.
+  BatchId epoch_ = 0;
+  /// One past the latest fence: an empty task that follows all earlier ones.
+  BatchId fence_end_ = 0;
+};
+
+}  // namespace convoy::detail

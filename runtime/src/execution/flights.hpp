@@ -1,0 +1,48 @@
+// The batches in flight, and waiting for them.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "execution/flight.hpp"
+
+namespace convoy::detail {
+
+/// `note_run` and `land` are for the workers; all else is for the submitting thread.
+class Flights {
+ public:
+  Flight& add(std::uint32_t streamed_tasks);
+  /// Makes the flight's task wait for those of `earlier` that have not run yet.
+  void order_after(Flight& flight, std::span<const BatchId> earlier);
+  /// Called before StarPU releases the flight's successors.
+  void note_run(Flight& flight);
+  /// The last thing that a worker does with a flight.
+  void land(Flight& flight);
+
+  /// Every flight before `begin` has landed; later ones may have.
+  BatchId begin() const { return begin_; }
+  BatchId end() const { return begin_ + flights_.size(); }
+  std::uint64_t streamed_tasks() const { return streamed_tasks_; }
+  bool all_landed() const { return in_the_air_ == 0; }
+  bool has_landed(BatchId id) const { return id < begin_ || flights_[id - begin_].done; }
+
+  /// `condition` is tested by the workers as flights land, so that this thread wakes only once.
+  void wait_until(const std::function<bool()>& condition);
+  void wait_for(BatchId id);
+  void wait_for_all_before(BatchId end);
+  void forget_landed();
+
+ private:
+  std::deque<Flight> flights_;
+  BatchId begin_ = 0;
+  std::uint64_t streamed_tasks_ = 0;
+  std::atomic<std::size_t> in_the_air_{0};
+  std::mutex ordering_;
+  std::mutex mutex_;
+  std::condition_variable satisfied_;
+  const std::function<bool()>* awaited_ = nullptr;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,28 @@
+// StarPU, from starpu_init to starpu_shutdown.
+#pragma once
+
+#include "convoy/aggregation.hpp"
+#include "settings.hpp"
+
+namespace convoy::detail {
+
+class Session {
+ public:
+  explicit Session(const Settings& settings);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  const Machine& machine() const { return machine_; }
+
+  /// Idle StarPU workers spin, which halves the speed of serial work beside them. Rest them
+  /// whenever no batch is in flight, and wake them before anything is asked of StarPU.
+  void rest();
+  void wake();
+
+ private:
+  Machine machine_;
+  bool resting_ = false;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,56 @@
+// Infers dependencies from accesses, piece by piece.
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "data/store.hpp"
+#include "graph/ring.hpp"
+#include "graph/window.hpp"
+
+namespace convoy::detail {
+
+/// Each piece remembers its last writer and the readers since. Tasks are forgotten once their
+/// window has run, which keeps memory flat. Their numbers wrap around at 2^32: a number that old
+/// can be mistaken for a live task, which adds a needless dependency and never loses one.
+class Dependencies {
+ public:
+  explicit Dependencies(Store& store) : store_(store) {}
+
+  /// Fills the window's predecessor lists. `note_batches` must follow.
+  void infer(Window& window);
+  /// Says which batch each task of that window went to, and where the window's batches end.
+  void note_batches(std::span<const BatchId> batch_of_task, BatchId batches_end);
+
+  /// The batches that the host must wait for before it reads, or writes, a piece.
+  std::vector<BatchId> conflicts(const PieceEntry& piece, bool writes) const;
+
+  /// Forgets the windows whose batches all come before `first_unfinished`.
+  void forget_before(BatchId first_unfinished);
+  /// For when a fence orders all earlier tasks before all later ones.
+  void forget_all();
+
+ private:
+  struct Reader {
+    std::uint32_t task;
+    std::uint32_t previous;
+  };
+
+  struct WindowEnd {
+    BatchId batches;
+    std::uint32_t tasks;
+    std::uint32_t readers;
+  };
+
+  template <class Visit>
+  void for_each_conflict(const PieceEntry& piece, bool writes, Visit visit) const;
+
+  Store& store_;
+  Ring<BatchId> batch_of_task_;
+  Ring<Reader> readers_;
+  std::deque<WindowEnd> windows_;
+  std::vector<TaskId> last_successor_;
+};
+
+}  // namespace convoy::detail

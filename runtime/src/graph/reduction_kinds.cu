@@ -1,0 +1,4 @@
+#include "convoy/kernels.cuh"
+#include "graph/reduction_kinds.hpp"
+
+CONVOY_CUDA_KINDS(convoy::detail::StartPartial, convoy::detail::CombinePartials);

@@ -1,0 +1,242 @@
+#include "graph/window.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <string>
+
+#include "data/sizes.hpp"
+#include "graph/cost_model.hpp"
+#include "settings.hpp"
+
+namespace convoy {
+
+const char* TaskGraph::kind(TaskId task) const { return window_->header(task).kind->name; }
+
+std::size_t TaskGraph::bytes_to_move(WorkerClass where) const {
+  return window_->bytes_to_move(where);
+}
+
+namespace detail {
+namespace {
+
+constexpr int max_priority = 100;
+constexpr int max_blocks = 1 << 24;
+constexpr std::int64_t max_operands = 1 << 24;
+constexpr std::size_t max_scratch_bytes = std::size_t{1} << 30U;
+
+[[noreturn]] void refuse(const KindInfo& kind, const std::string& why) {
+  throw UsageError(std::string("task '") + kind.name + "': " + why);
+}
+
+}  // namespace
+
+/// A task on its way in, written just past the ends of the window's arrays.
+struct Window::Draft {
+  RecordHeader* header;
+  Operand* operands;
+  Use* uses;
+  bool recording;
+  std::uint32_t use_count = 0;
+  std::size_t scratch_bytes = 0;
+  std::size_t read_bytes = 0;
+  std::size_t written_bytes = 0;
+  bool commutes = false;
+  bool starts_temporary = false;
+};
+
+Window::Window(Store& store, const Machine& machine, Device device)
+    : store_(store), machine_(machine), device_(device) {}
+
+inline void Window::add_operand(Draft& draft, std::size_t index, PieceId piece,
+                                const Argument& argument) {
+  const PieceEntry* entry = store_.find(piece);
+  const Mode mode = argument.mode;
+  if (entry == nullptr) reject(draft, piece, mode);
+  if (entry->temporary) {
+    if (entry->recorded != draft.recording || (entry->unwritten && mode != Mode::write)) {
+      reject(draft, piece, mode);
+    }
+    draft.starts_temporary |= entry->unwritten;
+  }
+  const Operand where = entry->where;
+  draft.operands[index] = where;
+  draft.uses[draft.use_count++] = Use{piece.row, where.slab, mode};
+  const std::size_t bytes =
+      static_cast<std::size_t>(where.rows) * where.cols * argument.element_bytes;
+  if (mode == Mode::read) {
+    draft.read_bytes += bytes;
+  } else {
+    draft.written_bytes += bytes;
+    draft.commutes |= mode == Mode::commute;
+    if (draft.header->subject < 0) draft.header->subject = static_cast<std::int32_t>(index);
+  }
+}
+
+void Window::add_scratch(Draft& draft, std::size_t index, const Argument& argument) {
+  const auto most = (max_scratch_bytes - draft.scratch_bytes) / argument.element_bytes;
+  if (argument.count < 0 || static_cast<std::size_t>(argument.count) > most) {
+    refuse(*draft.header->kind, "its scratch of " + std::to_string(argument.count) +
+                                    " elements is negative or over 1 GiB");
+  }
+  draft.operands[index] = {scratch_slab, static_cast<std::uint32_t>(draft.scratch_bytes),
+                           static_cast<std::int32_t>(argument.count), 1};
+  draft.scratch_bytes += round_up(argument.count * argument.element_bytes, 64);
+}
+
+void Window::reject(const Draft& draft, PieceId piece, Mode mode) {
+  const KindInfo& kind = *draft.header->kind;
+  try {
+    if (store_.at(piece).unwritten && mode != Mode::write) {
+      throw UsageError("a temporary's first task must Write it");
+    }
+    throw UsageError("a recorded graph can use only the temporaries made while recording it");
+  } catch (const UsageError& error) {
+    refuse(kind, error.what());
+  }
+}
+
+double Window::append(const KindInfo& kind, const std::byte* values,
+                      std::span<const Argument> arguments, Priority priority, bool recording) {
+  if (priority.value < -max_priority || priority.value > max_priority) {
+    refuse(kind, "its priority " + std::to_string(priority.value) + " is outside -100 to 100");
+  }
+  auto operand_count = static_cast<std::int64_t>(arguments.size());
+  for (const Argument& argument : arguments) operand_count += argument.is_list ? argument.count : 0;
+  if (operand_count > max_operands) refuse(kind, "it has more than 2^24 operands");
+
+  const auto bytes = static_cast<std::uint32_t>(sizeof(RecordHeader) + kind.value_bytes +
+                                                operand_count * sizeof(Operand));
+  auto* header = new (records_.room_for(bytes)) RecordHeader{&kind, bytes, -1};
+  auto* record = reinterpret_cast<std::byte*>(header + 1);
+  for (std::uint32_t at = 0; at < kind.value_bytes; at += 8)
+    std::memcpy(record + at, values + at, 8);
+  Draft draft{header, reinterpret_cast<Operand*>(record + kind.value_bytes),
+              uses_.room_for(operand_count), recording};
+
+  std::size_t next_item = arguments.size();
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const Argument& argument = arguments[index];
+    if (argument.is_list) {
+      draft.operands[index] = {list_marker, static_cast<std::uint32_t>(next_item),
+                               static_cast<std::int32_t>(argument.count), 0};
+      for (const PieceId piece : argument.list()) add_operand(draft, next_item++, piece, argument);
+    } else if (argument.mode == Mode::scratch) {
+      add_scratch(draft, index, argument);
+    } else {
+      add_operand(draft, index, argument.piece, argument);
+    }
+  }
+
+  Measure measure = kind.measure(record);
+  if (!measure.has_cost)
+    measure.cost.bytes = static_cast<double>(draft.read_bytes + draft.written_bytes);
+  const double seconds = core_seconds(measure.cost);
+  if (!(measure.cost.flops >= 0 && measure.cost.bytes >= 0 && seconds < 1e9)) {
+    refuse(kind, "its cost is negative or not finite");
+  }
+  if (measure.blocks < 0 || measure.blocks > max_blocks) {
+    refuse(kind, "it asks for " + std::to_string(measure.blocks) + " blocks; 2^24 is the most");
+  }
+  const Task task{static_cast<std::uint32_t>(records_.size()),
+                  static_cast<std::uint32_t>(uses_.size()), draft.use_count,
+                  static_cast<std::uint32_t>(draft.scratch_bytes), measure.is_large};
+  TaskFacts facts{static_cast<float>(seconds),
+                  static_cast<std::uint32_t>(std::min(draft.read_bytes, max_slab_bytes)),
+                  std::max(measure.blocks, 1),
+                  static_cast<std::int16_t>(priority.value),
+                  draft.commutes,
+                  true,
+                  false};
+  if (machine_.gpus > 0) choose_workers(*header, task, facts);
+
+  facts_.room_for(1);
+  tasks_.push_back(task);
+  facts_.push_back(facts);
+  records_.resize(records_.size() + bytes);
+  uses_.resize(uses_.size() + draft.use_count);
+  has_commutes_ |= draft.commutes;
+  if (draft.starts_temporary) {
+    for (const Use use : uses(size() - 1)) store_.entries()[use.row].unwritten = false;
+  }
+  return seconds;
+}
+
+std::size_t Window::cuda_bytes(const RecordHeader& header, const Task& task) {
+  std::size_t bytes = cuda_work_bytes(header, task);
+  const std::uint64_t visit = store_.start_visit();
+  for (const Use use : std::span(uses_.data() + task.first_use, task.use_count)) {
+    Slab& slab = *store_.slab(use.slab);
+    if (std::exchange(slab.visit, visit) != visit) bytes += slab.bytes;
+  }
+  return bytes;
+}
+
+void Window::choose_workers(const RecordHeader& header, const Task& task, TaskFacts& facts) {
+  const KindInfo& kind = *header.kind;
+  const bool compiled = kind.cuda->kernel != nullptr;
+  if (kind.declares_cuda && !compiled && (device_ == Device::cuda || machine_.cpu_workers == 0)) {
+    refuse(kind, "its CUDA body is not in the program; list it in CONVOY_CUDA_KINDS in a .cu file");
+  }
+  const std::size_t capacity = cuda_batch_capacity(machine_);
+  facts.on_cuda = compiled && cuda_bytes(header, task) <= capacity;
+  facts.on_cpu = machine_.cpu_workers > 0 && !(facts.on_cuda && device_ == Device::cuda);
+  if (facts.on_cpu || facts.on_cuda) return;
+  if (!compiled) refuse(kind, "it has no CUDA body, and there is no CPU worker (STARPU_NCPU)");
+  refuse(kind, "it needs " + std::to_string(cuda_bytes(header, task)) + " bytes, a GPU allows " +
+                   std::to_string(capacity) + " for a task, and there is no CPU worker");
+}
+
+void Window::reorder(std::span<const TaskId> order) {
+  const std::vector<Task> tasks(tasks_.data(), tasks_.data() + size());
+  const std::vector<TaskFacts> facts(facts_.data(), facts_.data() + size());
+  for (TaskId place = 0; place < size(); ++place) {
+    tasks_[place] = tasks[order[place]];
+    facts_[place] = facts[order[place]];
+  }
+}
+
+void Window::clear() {
+  tasks_.clear();
+  facts_.clear();
+  uses_.clear();
+  records_.clear();
+  has_commutes_ = false;
+}
+
+std::size_t Window::bytes_to_move(WorkerClass where) const {
+  std::size_t bytes = 0;
+  const std::uint64_t visit = store_.start_visit();
+  for (const Use use : std::span(uses_.data(), uses_.size())) {
+    Slab& slab = *store_.slab(use.slab);
+    if (std::exchange(slab.visit, visit) != visit && slab.planned_side.value_or(where) != where) {
+      bytes += slab.bytes;
+    }
+  }
+  return bytes;
+}
+
+TaskGraph Window::graph() {
+  // Counted two places up, so that filling the lists moves each start to its own place.
+  auto& starts = successors_.starts;
+  starts.resize(size() + 2);
+  std::fill_n(starts.data(), starts.size(), 0);
+  for (const TaskId from : std::span(predecessors.items.data(), predecessors.items.size())) {
+    ++starts[from + 2];
+  }
+  for (TaskId task = 0; task < size(); ++task) starts[task + 2] += starts[task + 1];
+  successors_.items.resize(predecessors.items.size());
+  for (TaskId task = 0; task < size(); ++task) {
+    for (const TaskId from : predecessors.of(task)) successors_.items[starts[from + 1]++] = task;
+  }
+
+  TaskGraph graph;
+  graph.window_ = this;
+  graph.facts_ = {facts_.data(), facts_.size()};
+  graph.predecessors_ = {predecessors.starts.data(), predecessors.items.data()};
+  graph.successors_ = {starts.data(), successors_.items.data()};
+  return graph;
+}
+
+}  // namespace detail
+}  // namespace convoy

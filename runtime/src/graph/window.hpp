@@ -1,0 +1,115 @@
+// The tasks that have been submitted but not yet planned.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "convoy/runtime.hpp"
+#include "data/store.hpp"
+#include "graph/growing_array.hpp"
+
+namespace convoy::detail {
+
+/// Precedes each record, in windows and in batches.
+struct RecordHeader {
+  const KindInfo* kind;
+  std::uint32_t bytes;   // With this header.
+  std::int32_t subject;  // The operand that errors name: the first one written. -1 for none.
+
+  const std::byte* record() const { return reinterpret_cast<const std::byte*>(this + 1); }
+  std::span<const Operand> operands() const {
+    return {reinterpret_cast<const Operand*>(record() + kind->value_bytes),
+            (bytes - sizeof(RecordHeader) - kind->value_bytes) / sizeof(Operand)};
+  }
+};
+
+struct Use {
+  std::uint32_t row;
+  std::uint32_t slab : 29;
+  Mode mode : 3;
+};
+
+struct Task {
+  std::uint32_t record;
+  std::uint32_t first_use;
+  std::uint32_t use_count;
+  std::uint32_t scratch_bytes : 31;
+  bool is_large : 1;
+};
+
+/// Lists of numbers, one for each task, filled in order.
+template <class T>
+struct ListPerTask {
+  GrowingArray<std::uint32_t> starts;
+  GrowingArray<T> items;
+
+  void clear() {
+    starts.clear();
+    items.clear();
+    starts.push_back(0);
+  }
+  void end_list() { starts.push_back(static_cast<std::uint32_t>(items.size())); }
+  std::span<const T> of(TaskId task) const {
+    return {items.data() + starts[task], items.data() + starts[task + 1]};
+  }
+};
+
+class Window {
+ public:
+  Window(Store& store, const Machine& machine, Device device);
+
+  /// Adds a task and returns its estimated seconds. If it throws, nothing was added.
+  double append(const KindInfo& kind, const std::byte* values, std::span<const Argument> arguments,
+                Priority priority, bool recording);
+  /// Puts the tasks in another order, before their dependencies are found.
+  void reorder(std::span<const TaskId> order);
+  void clear();
+
+  TaskId size() const { return static_cast<TaskId>(tasks_.size()); }
+  std::size_t record_bytes() const { return records_.size(); }
+  bool has_commutes() const { return has_commutes_; }
+  const Task& task(TaskId task) const { return tasks_[task]; }
+  const TaskFacts& facts(TaskId task) const { return facts_[task]; }
+
+  const RecordHeader& header(TaskId task) const {
+    return *reinterpret_cast<const RecordHeader*>(records_.data() + tasks_[task].record);
+  }
+  std::span<const Use> uses(TaskId task) const {
+    return {uses_.data() + tasks_[task].first_use, tasks_[task].use_count};
+  }
+
+  /// The GPU memory that a task needs apart from its slabs. Work buffers come in powers of two.
+  static std::size_t cuda_work_bytes(const RecordHeader& header, const Task& task) {
+    return 2 * (2 * std::size_t{header.bytes} + task.scratch_bytes);
+  }
+
+  std::size_t bytes_to_move(WorkerClass where) const;
+  /// What policies see, once `predecessors` is filled.
+  TaskGraph graph();
+
+  /// Filled by Dependencies: a task's predecessors here, and the earlier windows' batches it needs.
+  ListPerTask<TaskId> predecessors;
+  ListPerTask<BatchId> earlier_batches;
+
+ private:
+  struct Draft;
+
+  void add_operand(Draft& draft, std::size_t index, PieceId piece, const Argument& argument);
+  void add_scratch(Draft& draft, std::size_t index, const Argument& argument);
+  [[noreturn]] void reject(const Draft& draft, PieceId piece, Mode mode);
+  void choose_workers(const RecordHeader& header, const Task& task, TaskFacts& facts);
+  std::size_t cuda_bytes(const RecordHeader& header, const Task& task);
+
+  Store& store_;
+  const Machine& machine_;
+  Device device_;
+  GrowingArray<Task> tasks_;
+  GrowingArray<TaskFacts> facts_;
+  GrowingArray<Use> uses_;
+  GrowingArray<std::byte> records_;
+  ListPerTask<TaskId> successors_;
+  bool has_commutes_ = false;
+};
+
+}  // namespace convoy::detail

@@ -1,0 +1,87 @@
+#include "convoy/runtime.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "engine.hpp"
+#include "execution/recording.hpp"
+
+namespace convoy {
+namespace detail {
+
+CollectionHandle::CollectionHandle(std::weak_ptr<Engine> engine, PieceId first, std::size_t size)
+    : engine_(std::move(engine)), first_(first), size_(size) {}
+
+CollectionHandle::CollectionHandle(CollectionHandle&& other) noexcept
+    : engine_(std::move(other.engine_)),
+      first_(other.first_),
+      size_(std::exchange(other.size_, 0)) {}
+
+CollectionHandle& CollectionHandle::operator=(CollectionHandle&& other) noexcept {
+  CollectionHandle taken(std::move(other));
+  std::swap(engine_, taken.engine_);
+  std::swap(first_, taken.first_);
+  std::swap(size_, taken.size_);
+  return *this;
+}
+
+CollectionHandle::~CollectionHandle() {
+  if (const auto engine = engine_.lock()) engine->remove_collection(first_);
+}
+
+void CollectionHandle::throw_out_of_range(std::size_t index) const {
+  throw UsageError("piece " + std::to_string(static_cast<std::ptrdiff_t>(index)) +
+                   " was asked of a collection of " + std::to_string(size_));
+}
+
+}  // namespace detail
+
+std::uint64_t Graph::tasks() const { return recording_ ? recording_->tasks : 0; }
+std::uint64_t Graph::batches() const { return recording_ ? recording_->batches.size() : 0; }
+double Graph::parallelism() const { return recording_ ? recording_->parallelism : 0; }
+
+Runtime::Runtime(const Options& options) : engine_(std::make_shared<detail::Engine>(options)) {}
+Runtime::~Runtime() = default;
+
+detail::CollectionHandle Runtime::add_collection(std::string_view name, const Layout& layout,
+                                                 std::size_t element_bytes,
+                                                 std::optional<std::span<std::byte>> memory) {
+  return {engine_, engine_->add_collection(name, layout, element_bytes, memory), layout.size()};
+}
+
+detail::PieceId Runtime::add_temporary(Shape shape, std::size_t element_bytes, int owner) {
+  return engine_->add_temporary(shape, element_bytes, owner);
+}
+
+void Runtime::discard(detail::PieceId temporary) { engine_->discard(temporary); }
+int Runtime::owner(detail::PieceId piece) const { return engine_->owner(piece); }
+
+void Runtime::submit(const detail::KindInfo& kind, const std::byte* values,
+                     std::span<const detail::Argument> arguments, Priority priority) {
+  engine_->submit(kind, values, arguments, priority);
+}
+
+void Runtime::flush() { engine_->flush(); }
+void Runtime::wait() { engine_->wait(); }
+void Runtime::cancel() noexcept { engine_->cancel(); }
+
+void Runtime::access(detail::PieceId piece, bool writes,
+                     const std::function<void(void*, int, int)>& use) {
+  engine_->access(piece, writes, use);
+}
+
+Graph Runtime::record(const std::function<void()>& submit_tasks) {
+  Graph graph;
+  graph.recording_ = engine_->record(submit_tasks);
+  return graph;
+}
+
+void Runtime::run(const Graph& graph) { engine_->run(graph.recording_); }
+
+int Runtime::rank() const { return 0; }
+int Runtime::ranks() const { return 1; }
+const Machine& Runtime::machine() const { return engine_->machine(); }
+Statistics Runtime::statistics() const { return engine_->statistics(); }
+std::vector<Setting> Runtime::settings() const { return engine_->settings().describe(); }
+
+}  // namespace convoy

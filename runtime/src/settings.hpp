@@ -1,0 +1,39 @@
+// The CONVOY_* variables, and checks of the STARPU_* ones that would make StarPU abort.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convoy/runtime.hpp"
+
+namespace convoy::detail {
+
+struct Settings {
+  Device device = Device::automatic;
+  bool fuse = true;
+  std::int64_t window_tasks = 32768;
+  std::int64_t batch_microseconds = 300;
+  std::int64_t cuda_batch_microseconds = 1000;
+  std::int64_t slab_kib = 4096;
+  std::int64_t temporary_mib = 0;  // Zero until it is fitted to the machine.
+  std::string scheduler = "convoy";
+
+  /// Reads the environment, over which `options` wins. Throws UsageError on a bad value.
+  explicit Settings(const Options& options);
+
+  void fit_to(const Machine& machine);
+  std::size_t temporary_bytes() const { return static_cast<std::size_t>(temporary_mib) << 20U; }
+  std::vector<Setting> describe() const;
+};
+
+/// The whole number in variable `name`, if it is set. Throws UsageError if it is out of range.
+std::optional<std::int64_t> integer_variable(const char* name, std::int64_t low, std::int64_t high);
+
+/// The most GPU memory that one batch may need. StarPU hangs on a task that cannot fit, and keeps
+/// two in flight for each worker.
+std::size_t cuda_batch_capacity(const Machine& machine);
+
+}  // namespace convoy::detail

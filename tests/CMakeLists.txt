@@ -1,0 +1,3 @@
+if(CONVOY_WITH_CUDA)
+  add_subdirectory(emulator)
+endif()

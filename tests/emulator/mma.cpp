@@ -1,0 +1,59 @@
+// The tensor cores' mma.m16n8k8 (TF32) and mma.m16n8k16 (FP16, BF16), by the PTX manual's layouts.
+// There a lane's group is lane / 4, and its place in the group lane % 4.
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "convoy/detail/intrinsics.hpp"
+#include "grid.hpp"
+
+namespace convoy::detail::intrinsics {
+namespace {
+
+constexpr std::uint32_t tf32_bits = 0xffffe000U;
+
+float from_fp16(std::uint32_t bits) {
+  const auto exponent = static_cast<int>(bits >> 10U & 31U);
+  const auto fraction = static_cast<float>(bits & 1023U);
+  float magnitude =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
+}
+
+/// A register holds one TF32 value, whose low bits are ignored, or two of 16 bits.
+float element(MmaInput input, std::uint32_t word, int half) {
+  if (input == MmaInput::tf32) return std::bit_cast<float>(word & tf32_bits);
+  const std::uint32_t bits = half == 0 ? word & 0xffffU : word >> 16U;
+  return input == MmaInput::fp16 ? from_fp16(bits) : std::bit_cast<float>(bits << 16U);
+}
+
+}  // namespace
+
+std::uint32_t round_to_tf32(float value) {
+  // To nearest, ties away from zero.
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  return std::isnan(value) ? 0x7fffe000U : (bits + 0x1000U) & tf32_bits;
+}
+
+void mma(MmaInput input, const std::uint32_t* a, const std::uint32_t* b, float* c) {
+  const auto& lanes =
+      emulator::meet_warp(emulator::Collective::mma, {a[0], a[1], a[2], a[3], b[0], b[1]});
+  const int lane = thread_index() % emulator::warp_size;
+  const int per_register = input == MmaInput::tf32 ? 1 : 2;
+  for (int index = 0; index < 4; ++index) {
+    const int row = lane / 4 + 8 * (index / 2);
+    const int col = 2 * (lane % 4) + index % 2;
+    double sum = c[index];
+    for (int k = 0; k < 8 * per_register; ++k) {
+      const int place = k / per_register % 4;
+      const int upper_k = k / per_register / 4;
+      const std::uint32_t from_a = lanes[4 * (row % 8) + place][row / 8 + 2 * upper_k];
+      const std::uint32_t from_b = lanes[4 * col + place][4 + upper_k];
+      sum += static_cast<double>(element(input, from_a, k % 2)) * element(input, from_b, k % 2);
+    }
+    c[index] = static_cast<float>(sum);
+  }
+}
+
+}  // namespace convoy::detail::intrinsics

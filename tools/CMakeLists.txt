@@ -1,0 +1,34 @@
+add_library(convoy_tool_support STATIC bench/tiny_graphs.cpp cli/report.cpp problems/grids.cpp)
+target_include_directories(convoy_tool_support PUBLIC .)
+target_link_libraries(convoy_tool_support
+                      PUBLIC convoy_solver_host fmt::fmt
+                      PRIVATE nlohmann_json::nlohmann_json)
+convoy_add_kernels(convoy_tiny_kernels SOURCES bench/tiny_kinds.cu USES convoy_tool_support)
+
+add_library(convoy_command STATIC
+  bench/overhead.cpp bench/starpu_peer.cpp bench/stream.cpp bench/tbb_peer.cpp
+  cli/demo.cpp cli/info.cpp cli/main.cpp cli/solve.cpp)
+target_compile_definitions(convoy_command PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(convoy_command
+                      PRIVATE convoy_tool_support convoy_io convoy::cli11 PkgConfig::STARPU)
+if(TBB_FOUND)
+  target_compile_definitions(convoy_command PRIVATE CONVOY_WITH_TBB)
+  target_link_libraries(convoy_command PRIVATE TBB::tbb)
+endif()
+# Parsing arguments and printing JSON are slow to compile and never hot.
+set_source_files_properties(cli/main.cpp cli/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+convoy_add_program(convoy USES convoy_command
+                   KERNELS convoy_frontal_kernels convoy_tiny_kernels EMULATED)
+
+if(CONVOY_TESTS)
+  convoy_find_library(mumps dmumps_c.h dmumps_seq libmumps-seq-dev)
+  add_library(convoy_peers STATIC bench/mumps_peer.cpp bench/peers_main.cpp)
+  target_link_libraries(convoy_peers
+                        PRIVATE convoy_tool_support convoy::mumps convoy::metis PkgConfig::OPENBLAS)
+  if(CONVOY_WITH_CUDA)
+    target_sources(convoy_peers PRIVATE bench/cusolver_peer.cpp bench/launch_peer.cu)
+    target_link_libraries(convoy_peers PRIVATE CUDA::cusolver CUDA::cusparse)
+  endif()
+  convoy_add_program(convoy-bench USES convoy_peers
+                     KERNELS convoy_frontal_kernels convoy_tiny_kernels)
+endif()

@@ -1,0 +1,88 @@
+#include <cmath>
+
+#include "bench/runtime_peers.hpp"
+#include "cli/commands.hpp"
+#include "cli/report.hpp"
+
+namespace convoy::cli {
+namespace {
+
+using namespace bench;
+
+constexpr int replays = 5;
+
+struct ConvoySeconds {
+  double first_run;
+  double replay;
+  Graph plan;
+  int workers;
+};
+
+ConvoySeconds run_on_convoy(Options options, const TinyGraph& graph, Report& report) {
+  options.device = options.device.value_or(Device::cpu);
+  Runtime runtime(options);
+  TinyProgram program(runtime, graph);
+  const double first_run = seconds_of([&] {
+    program.submit();
+    runtime.wait();
+  });
+  const Graph recorded = runtime.record([&] { program.submit(); });
+  const double replay = fastest_of(replays, [&] {
+    runtime.run(recorded);
+    runtime.wait();
+  });
+  program.check(1 + replays);
+  report.count(runtime);
+  return {first_run, replay, recorded, std::max(runtime.machine().cpu_workers, 1)};
+}
+
+}  // namespace
+
+void bench_overhead(const CommonArguments& common, std::int64_t tasks) {
+  Report report(common.json);
+  report.line("Nanoseconds for each nearly empty task; every result is checked.\n");
+  report.line("{:<15}{:>8} |{:>7} |{:>8}{:>7}{:>8}{:>7} |{:>8}{:>7} |{:>8}{:>9}", "", "tasks",
+              "StarPU", "Convoy", "gain", "replay", "gain", "oneTBB", "replay", "batches",
+              "parallel");
+  const std::array makers{stencil_graph, cholesky_graph, reduction_tree_graph, random_graph};
+  double first_run_gain = 1;
+  double replay_gain = 1;
+  for (const auto make : makers) {
+    const TinyGraph graph = make(tasks);
+    const double scale = 1e9 / static_cast<double>(graph.tasks.size());
+    const ConvoySeconds ours = run_on_convoy(common.runtime, graph, report);
+    const double starpu = run_on_plain_starpu(graph, ours.workers);
+    const auto tbb = run_on_flow_graph(graph, ours.workers);
+    first_run_gain *= std::pow(starpu / ours.first_run, 1.0 / makers.size());
+    replay_gain *= std::pow(starpu / ours.replay, 1.0 / makers.size());
+
+    report.line(
+        "{:<15}{:>8} |{:>7.0f} |{:>8.1f}{:>6.0f}x{:>8.1f}{:>6.0f}x |{:>8}{:>7} |{:>8}{:>9.1f}",
+        graph.name, graph.tasks.size(), starpu * scale, ours.first_run * scale,
+        starpu / ours.first_run, ours.replay * scale, starpu / ours.replay,
+        tbb ? fmt::format("{:.0f}", tbb->first_run * scale) : "-",
+        tbb ? fmt::format("{:.0f}", tbb->replay * scale) : "-", ours.plan.batches(),
+        ours.plan.parallelism());
+    const auto set_times = [&](const std::string& prefix) {
+      report.set(prefix + "nanoseconds_per_task/starpu", starpu * scale);
+      report.set(prefix + "nanoseconds_per_task/first_run", ours.first_run * scale);
+      report.set(prefix + "nanoseconds_per_task/replay", ours.replay * scale);
+      if (!tbb) return;
+      report.set(prefix + "nanoseconds_per_task/tbb_first_run", tbb->first_run * scale);
+      report.set(prefix + "nanoseconds_per_task/tbb_replay", tbb->replay * scale);
+    };
+    if (make == stencil_graph) set_times("");
+    const std::string prefix = fmt::format("graphs/{}/", graph.name);
+    set_times(prefix);
+    report.set(prefix + "batches", ours.plan.batches());
+    report.set(prefix + "parallelism", ours.plan.parallelism());
+  }
+  report.line(
+      "\nGeometric mean of the gain over plain StarPU: {:.0f}x on a first run, {:.0f}x on replay.",
+      first_run_gain, replay_gain);
+  report.set("gain/first_run", first_run_gain);
+  report.set("gain/replay", replay_gain);
+  report.finish();
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,30 @@
+// The commands of `convoy`, apart from the parsing of their arguments.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "convoy/solver.hpp"
+
+namespace convoy::cli {
+
+struct CommonArguments {
+  Options runtime;
+  bool json = false;
+};
+
+struct SolveArguments {
+  std::string matrix;
+  std::string rhs;
+  std::string output;
+  SolverOptions solver;
+  int repeat = 1;
+};
+
+void demo(const CommonArguments& common);
+void info(const CommonArguments& common);
+void solve(const CommonArguments& common, const SolveArguments& arguments);
+void bench_overhead(const CommonArguments& common, std::int64_t tasks);
+void bench_stream(const CommonArguments& common, std::int64_t tasks);
+
+}  // namespace convoy::cli

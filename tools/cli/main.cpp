@@ -1,0 +1,124 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
+#include "cli/commands.hpp"
+
+namespace convoy::cli {
+namespace {
+
+enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_input = 2, no_answer = 3 };
+
+/// An option whose value is one of `choices`, stored as that choice's place in the list.
+template <class Enum, class Target>
+void add_choice(CLI::App& command, const char* flag, Target& target,
+                const std::vector<std::string>& choices, const char* help) {
+  command
+      .add_option_function<std::string>(
+          flag,
+          [&target, choices](const std::string& choice) {
+            target = static_cast<Enum>(std::ranges::find(choices, choice) - choices.begin());
+          },
+          help)
+      ->check(CLI::IsMember(choices));
+}
+
+CLI::App& add_command(CLI::App& parent, const char* name, const char* help,
+                      const std::string& example, CommonArguments& common) {
+  CLI::App& command = *parent.add_subcommand(name, help);
+  command.footer("Example: " + example);
+  add_choice<Device>(command, "--device", common.runtime.device, {"auto", "cpu", "cuda"},
+                     "Where tasks run; cuda is an error where there is no GPU");
+  command.add_flag_callback(
+      "--no-fuse", [&] { common.runtime.fuse = false; }, "One StarPU task for each task");
+  command.add_flag("--json", common.json, "Print one JSON object and nothing else");
+  return command;
+}
+
+void add_solve(CLI::App& app, CommonArguments& common, SolveArguments& arguments) {
+  CLI::App& command = add_command(app, "solve", "Solve A·x = b for a sparse matrix",
+                                  "convoy solve A.mtx --rhs b.mtx -o x.npy", common);
+  command.add_option("A", arguments.matrix, "A Matrix Market file, gzipped or not")->required();
+  command.add_option("--rhs", arguments.rhs,
+                     "Right-hand sides in Matrix Market form; A·1 by default");
+  command.add_option("-o,--output", arguments.output,
+                     "Where the solution goes: .mtx, .npy or .csv");
+  command.add_option("--method", "The factorization")
+      ->type_name("TEXT")
+      ->check(CLI::IsMember({"auto", "lu"}));
+  add_choice<Ordering>(command, "--ordering", arguments.solver.ordering, {"auto", "amd", "metis"},
+                       "How the unknowns are ordered");
+  command
+      .add_option("--repeat", arguments.repeat,
+                  "Factorize and solve N times, and report the fastest")
+      ->check(CLI::Range(1, 1'000'000));
+  command.callback([&] { solve(common, arguments); });
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Convoy: small tasks, fused into batches for cores and GPUs", "convoy");
+  app.set_version_flag("--version", CONVOY_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Example: convoy solve A.mtx");
+  CommonArguments common;
+  SolveArguments solve_arguments;
+  std::int64_t overhead_tasks = 1 << 20;
+  std::int64_t stream_tasks = 100'000'000;
+
+  add_command(app, "demo", "Solve a generated system, fused and unfused", "convoy demo", common)
+      .callback([&] { demo(common); });
+  add_command(app, "info", "Show the workers and the tuning variables in force",
+              "STARPU_NCPU=4 convoy info", common)
+      .callback([&] { info(common); });
+  add_solve(app, common, solve_arguments);
+  CLI::App& bench = *app.add_subcommand("bench", "Measure the runtime")->require_subcommand(1);
+  add_command(bench, "overhead", "The cost of a task, beside plain StarPU and oneTBB",
+              "convoy bench overhead --json", common)
+      .callback([&] { bench_overhead(common, overhead_tasks); })
+      ->add_option("--tasks", overhead_tasks, "Tasks in each graph")
+      ->check(CLI::Range(1'000, 100'000'000));
+  add_command(bench, "stream", "Memory while tasks stream through",
+              "convoy bench stream --tasks 1000000", common)
+      .callback([&] { bench_stream(common, stream_tasks); })
+      ->add_option("--tasks", stream_tasks, "Tasks to submit")
+      ->check(CLI::Range(1'000LL, 1'000'000'000'000LL));
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(std::string(error.what()) + " (see convoy --help)");
+  }
+  if (app.get_subcommands().empty())
+    throw UsageError("name a command: demo, info, solve or bench (see convoy --help)");
+  return done;
+}
+
+int complain(const char* message, ExitStatus status) {
+  std::fprintf(stderr, "convoy: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace convoy::cli
+
+int main(int argc, char** argv) {
+  using namespace convoy;
+  // StarPU's notes on calibration would bury an error's one line. STARPU_SILENT=0 shows them.
+  setenv("STARPU_SILENT", "1", 0);
+  try {
+    return cli::run(argc, argv);
+  } catch (const InputError& error) {
+    return cli::complain(error.what(), cli::bad_input);
+  } catch (const UsageError& error) {
+    return cli::complain(error.what(), cli::bad_input);
+  } catch (const SingularError& error) {
+    return cli::complain(error.what(), cli::no_answer);
+  } catch (const std::bad_alloc&) {
+    return cli::complain("out of memory", cli::failed);
+  } catch (const std::exception& error) {
+    return cli::complain(error.what(), cli::failed);
+  }
+}

@@ -1,0 +1,43 @@
+#include "problems/grids.hpp"
+
+#include <array>
+#include <numeric>
+
+namespace convoy::problems {
+
+CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet) {
+  const std::array<int, 4> strides{1, side, side * side, side * side * side};
+  CsrMatrix<double> matrix;
+  matrix.rows = matrix.cols = strides.at(dimensions);
+  const auto add = [&](int col, double value) {
+    matrix.columns.push_back(col);
+    matrix.values.push_back(value);
+  };
+  for (int cell = 0; cell < matrix.rows; ++cell) {
+    const auto place = [&](int axis) { return cell / strides.at(axis) % side; };
+    const auto wind = [&](int axis) {
+      const double across = 2.0 * (place((axis + 1) % dimensions) + 0.5) / side - 1;
+      return peclet * (axis == 0 ? across : -across);
+    };
+    for (int axis = dimensions - 1; axis >= 0; --axis) {
+      if (place(axis) > 0) add(cell - strides.at(axis), -1 - wind(axis));
+    }
+    add(cell, 2.0 * dimensions);
+    for (int axis = 0; axis < dimensions; ++axis) {
+      if (place(axis) + 1 < side) add(cell + strides.at(axis), -1 + wind(axis));
+    }
+    matrix.row_starts.push_back(std::ssize(matrix.columns));
+  }
+  return matrix;
+}
+
+std::vector<double> row_sums(const CsrMatrix<double>& matrix) {
+  std::vector<double> sums(matrix.rows);
+  for (int row = 0; row < matrix.rows; ++row) {
+    sums[row] = std::accumulate(matrix.values.begin() + matrix.row_starts[row],
+                                matrix.values.begin() + matrix.row_starts[row + 1], 0.0);
+  }
+  return sums;
+}
+
+}  // namespace convoy::problems

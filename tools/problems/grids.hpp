@@ -1,0 +1,17 @@
+// Generated matrices for the demo, the benchmarks and the tests.
+#pragma once
+
+#include <vector>
+
+#include "convoy/sparse.hpp"
+
+namespace convoy::problems {
+
+/// -Δu + w·∇u by central differences on a cube (or square) of side `side`, with a swirling wind and
+/// fixed values around it. `peclet` is the wind's strength across one cell; 0 gives the Laplacian.
+CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet);
+
+/// A·1, for which the solution is known.
+std::vector<double> row_sums(const CsrMatrix<double>& matrix);
+
+}  // namespace convoy::problems

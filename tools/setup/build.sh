@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Brings build/ up to date, with all that it needs.
+
+# shellcheck source=tools/setup/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck source=tools/setup/packages.sh
+source "$root/tools/setup/packages.sh"
+# shellcheck source=tools/setup/starpu.sh
+source "$root/tools/setup/starpu.sh"
+
+configure_convoy() {
+  local cuda starpu options=() generator=()
+  cuda=$(cuda_home)
+  starpu=$(pkg-config --variable=prefix starpu-1.4)
+  if [[ -n $cuda ]]; then
+    options=(-DCONVOY_CUDA=ON "-DCUDAToolkit_ROOT=$cuda")
+  else
+    options=(-DCONVOY_CUDA=OFF)
+  fi
+  options+=("$@")
+
+  local option is_current=yes
+  for option in "${options[@]}" "-DSTARPU_PREFIX=$starpu"; do
+    option=${option#-D}
+    grep -qsx "${option%%=*}:[A-Z]*=${option#*=}" "$build/CMakeCache.txt" || is_current=no
+  done
+  [[ $is_current == yes && (-e $build/build.ninja || -e $build/Makefile) ]] && return
+
+  [[ ! -e $build/CMakeCache.txt ]] && command -v ninja >/dev/null && generator=(-G Ninja)
+  [[ -n $cuda ]] || say "no CUDA Toolkit is in use, so this build is for CPUs only"
+  # CMake would keep the StarPU that it found last time.
+  logged "$build/configure.log" cmake -S "$root" -B "$build" "${generator[@]}" \
+    -U '*STARPU*' "${options[@]}"
+  [[ -z $cuda ]] || grep 'for CPUs only' "$build/configure.log" >&2 || true
+}
+
+# build_convoy TARGET CMAKE_OPTION...
+build_convoy() {
+  local target=$1
+  shift
+  require_packages "${build_packages[@]}"
+  require_starpu
+  mkdir -p "$build"
+  (
+    flock 9
+    configure_convoy "$@"
+    [[ -x $build/bin/convoy ]] || say "building Convoy (a few minutes)"
+    logged "$build/build.log" cmake --build "$build" -j "$jobs" --target "$target"
+  ) 9>"$build/.lock"
+}

@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# Finds or builds StarPU 1.4. Debian 12's own package is 1.3, without CUDA or FxT.
+
+starpu_tarball_name=starpu_1.4.7+dfsg.orig.tar.gz
+starpu_tarball_sha256=3e310ee8742307fec981ca0d83f14a974507f47f5ba589041c9aaf6d0b93b250
+
+# Downloads Debian 13's source package from the machine's own mirror, through a private source
+# list that leaves the system's apt state alone.
+fetch_starpu() {
+  local work=$cache/download mirror
+  # shellcheck disable=SC2016 # apt expands these, not the shell
+  local format='$(REPO_URI)'
+  mirror=$(apt-get indextargets --no-release-info --format "$format" 'Created-By: Packages' \
+    "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" 'Component: main' 2>/dev/null |
+    head -n 1) || true
+  [[ -n $mirror ]] ||
+    die "no Debian mirror is configured to fetch StarPU from; set CONVOY_STARPU_TARBALL to a" \
+      "StarPU 1.4 source tarball, or PKG_CONFIG_PATH to an installed one"
+
+  say "fetching the source of StarPU 1.4.7"
+  rm -rf "$work"
+  mkdir -p "$work"/{lists/partial,cache,parts}
+  # The pinned checksum vouches for the tarball, so an older keyring need not know Debian 13's key.
+  echo "deb-src [trusted=yes] $mirror trixie main" >"$work/sources.list"
+  local apt=(apt-get -o "Dir::Etc::SourceList=$work/sources.list"
+    -o "Dir::Etc::SourceParts=$work/parts" -o "Dir::State::Lists=$work/lists"
+    -o "Dir::Cache=$work/cache")
+  logged "$cache/logs/starpu-fetch.log" "${apt[@]}" update
+  logged "$cache/logs/starpu-fetch.log" env -C "$work" "${apt[@]}" source --download-only starpu
+  sha256sum --status --check <<<"$starpu_tarball_sha256  $work/$starpu_tarball_name" ||
+    die "the mirror's $starpu_tarball_name is missing or has another checksum;" \
+      "set CONVOY_STARPU_TARBALL to a StarPU 1.4 source tarball"
+  mv "$work/$starpu_tarball_name" "$cache/"
+  rm -rf "$work"
+}
+
+# Edits by pattern, so that any 1.4 tarball takes them; one that is already mended stays as it is.
+patch_starpu() {
+  local driver=$1/src/drivers/cuda/driver_cuda.c
+  # CUDA 13 dropped cudaDeviceProp::computeMode.
+  sed -i 's/if (props\[devid\]\.computeMode == cudaComputeModeExclusive)/int compute_mode = 0;\
+\tcudaDeviceGetAttribute(\&compute_mode, cudaDevAttrComputeMode, devid);\
+\tif (compute_mode == cudaComputeModeExclusive)/' "$driver"
+  # --enable-fast drops the only check of a failed event, so a faulting kernel would hang the job.
+  sed -i 's/STARPU_ASSERT_MSG(cures == cudaErrorNotReady, "CUDA error on task.*/if (cures != cudaErrorNotReady) STARPU_CUDA_REPORT_ERROR(cures);/' "$driver"
+}
+
+# build_starpu TARBALL PREFIX CONFIGURE_FLAG...
+build_starpu() {
+  local tarball=$1 prefix=$2 work=$2.build
+  shift 2
+  say "building StarPU into $prefix (once; a few minutes)"
+  rm -rf "$work" "$prefix"
+  mkdir -p "$work"
+  tar -xf "$tarball" -C "$work" --strip-components=1 || die "cannot unpack $tarball"
+  grep -qs "^PACKAGE_VERSION='1\.4\." "$work/configure" ||
+    die "$tarball is not a StarPU 1.4 source tarball"
+  patch_starpu "$work"
+  logged "$cache/logs/starpu-configure.log" env -C "$work" ./configure --prefix="$prefix" "$@"
+  logged "$cache/logs/starpu-make.log" make -C "$work" -j "$jobs"
+  logged "$cache/logs/starpu-install.log" make -C "$work" install
+  rm -rf "$work"
+  touch "$prefix/.complete"
+}
+
+# Leaves PKG_CONFIG_PATH so that pkg-config finds starpu-1.4.
+require_starpu() {
+  local tarball=${CONVOY_STARPU_TARBALL:-} checksum=$starpu_tarball_sha256
+  if [[ -n $tarball ]]; then
+    [[ -f $tarball ]] || die "CONVOY_STARPU_TARBALL names $tarball, which is not a file"
+    checksum=$(sha256sum <"$tarball" | cut -d ' ' -f 1)
+  elif pkg-config --exists starpu-1.4; then
+    return
+  fi
+  require_packages "${starpu_packages[@]}"
+
+  local cuda flags=(
+    --enable-fast --enable-fxt --enable-maxcpus=256 --enable-maxnumanodes=8 --enable-blas-lib=none
+    --disable-{opencl,hip,fortran,build-doc,build-doc-pdf,build-examples,build-tests,starpufft}
+    --disable-{starpupy,socl,mlr,openmp,static,dependency-tracking} "CFLAGS=-O2 -g0"
+  )
+  cuda=$(cuda_home)
+  if [[ -n $cuda ]]; then
+    flags+=(--enable-cuda "--with-cuda-dir=$cuda" --enable-maxcudadev=8 "NVCC=$cuda/bin/nvcc")
+    flags+=("LDFLAGS=-Wl,-rpath,$cuda/lib64")
+  else
+    flags+=(--disable-cuda)
+  fi
+
+  local recipe prefix
+  recipe=$({
+    echo "$checksum" "${flags[@]}"
+    declare -f patch_starpu
+  } | sha256sum | cut -c 1-12)
+  prefix=$cache/starpu-$recipe
+  mkdir -p "$cache"
+  (
+    flock 9 # Two checkouts may share the cache.
+    [[ -e $prefix/.complete ]] && exit
+    if [[ -z $tarball ]]; then
+      tarball=$cache/$starpu_tarball_name
+      [[ -f $tarball ]] || fetch_starpu
+    fi
+    build_starpu "$tarball" "$prefix" "${flags[@]}"
+    # Where a plain `cmake -B build` looks when pkg-config knows no StarPU.
+    ln -sfn "$prefix" "$cache/starpu"
+  ) 9>"$cache/.lock"
+  export PKG_CONFIG_PATH=$prefix/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+}

@@ -1,0 +1,31 @@
+add_library(convoy_sparse STATIC sparse/sparse.cpp)
+target_include_directories(convoy_sparse PUBLIC sparse/include)
+target_link_libraries(convoy_sparse PUBLIC convoy_runtime_host PRIVATE fmt::fmt)
+
+add_library(convoy_io STATIC
+  io/atomic_file.cpp io/dense_output.cpp io/line_reader.cpp io/matrix_market.cpp io/triplets.cpp)
+target_include_directories(convoy_io PUBLIC io/include)
+target_link_libraries(convoy_io PUBLIC convoy_sparse PRIVATE convoy::fast_float fmt::fmt ZLIB::ZLIB)
+
+add_library(convoy_solver_host STATIC
+  solver/src/analysis.cpp
+  solver/src/elimination.cpp
+  solver/src/factor_graph.cpp
+  solver/src/factors.cpp
+  solver/src/front_data.cpp
+  solver/src/front_layout.cpp
+  solver/src/front_tree.cpp
+  solver/src/matching.cpp
+  solver/src/ordering.cpp
+  solver/src/refinement.cpp
+  solver/src/solve_graph.cpp
+  solver/src/solver.cpp)
+target_include_directories(convoy_solver_host PUBLIC solver/include)
+target_link_libraries(convoy_solver_host
+                      PUBLIC convoy_sparse
+                      PRIVATE convoy_codelets convoy::amd convoy::metis fmt::fmt)
+
+add_library(convoy_solver INTERFACE)
+target_link_libraries(convoy_solver
+                      INTERFACE convoy_solver_host convoy_frontal_kernels Convoy::runtime)
+add_library(Convoy::solver ALIAS convoy_solver)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+namespace convoy::io {
+
+/// Writes beside `path`, and takes its place only on `commit`. Otherwise nothing is left behind.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::string path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string draft_path_;
+  std::FILE* file_ = nullptr;
+  bool draft_is_named_ = false;
+};
+
+}  // namespace convoy::io

@@ -1,0 +1,149 @@
+#include "line_reader.hpp"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "convoy/sparse.hpp"
+
+namespace convoy::io {
+namespace {
+
+constexpr std::size_t longest_line = std::size_t{1} << 20U;
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+std::string_view without_plus(std::string_view number) {
+  return number.size() > 1 && number[0] == '+' && number[1] != '-' ? number.substr(1) : number;
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  double value = 0;
+  const auto result = fast_float::from_chars(text.begin(), text.end(), value);
+  if (result.ptr == text.end()) return value;
+  if (result.ptr == text.begin() || (*result.ptr != 'D' && *result.ptr != 'd')) return std::nullopt;
+  std::string with_e(text);
+  with_e[result.ptr - text.begin()] = 'e';
+  return parse_real(with_e);
+}
+
+}  // namespace
+
+LineReader::LineReader(std::string path)
+    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rb")), buffer_(longest_line) {
+  if (file_ == nullptr) throw InputError(fmt::format("{}: {}", path_, std::strerror(errno)));
+  gzbuffer(file_, 1U << 17U);
+}
+
+LineReader::~LineReader() { gzclose(file_); }
+
+bool LineReader::fill() {
+  std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+  end_ -= std::exchange(begin_, 0);
+  if (end_ == buffer_.size()) {
+    ++line_;
+    fail("the line is longer than 1 MiB");
+  }
+  const int count = gzread(file_, buffer_.data() + end_, buffer_.size() - end_);
+  int status = Z_OK;
+  gzerror(file_, &status);
+  if (status == Z_ERRNO) throw InputError(fmt::format("{}: {}", path_, std::strerror(errno)));
+  if (status != Z_OK) throw InputError(path_ + ": the gzip data is damaged or cut short");
+  const bool is_first = line_ == 0 && end_ == 0;
+  end_ += count;
+  if (is_first) check_encoding();
+  return count > 0;
+}
+
+void LineReader::check_encoding() {
+  const std::string_view start(buffer_.data(), end_);
+  if (start.starts_with("\xef\xbb\xbf")) begin_ = 3;
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+    throw InputError(path_ + ": the file is in UTF-16; save it as UTF-8 or ASCII");
+  }
+}
+
+std::optional<std::string_view> LineReader::next() {
+  for (;;) {
+    if (begin_ < end_ && std::exchange(after_carriage_return_, false) && buffer_[begin_] == '\n') {
+      ++begin_;
+    }
+    const char* first = buffer_.data() + begin_;
+    const char* last = buffer_.data() + end_;
+    const char* stop = std::find_if(first, last, [](char c) { return c == '\n' || c == '\r'; });
+    if (stop != last) {
+      after_carriage_return_ = *stop == '\r';
+      begin_ += stop - first + 1;
+      ++line_;
+      return std::string_view(first, stop);
+    }
+    if (fill()) continue;
+    if (begin_ == end_) return std::nullopt;
+    buffer_[end_++] = '\n';
+  }
+}
+
+std::string LineReader::at_line(std::string_view message) const {
+  return fmt::format("{}:{}: {}", path_, std::max<std::int64_t>(line_, 1), message);
+}
+
+void LineReader::fail(std::string_view message) const { throw InputError(at_line(message)); }
+
+std::string_view Fields::next() {
+  const auto* begin = std::ranges::find_if_not(rest_, is_blank);
+  const auto* end = std::find_if(begin, rest_.end(), is_blank);
+  rest_ = {end, rest_.end()};
+  return {begin, end};
+}
+
+std::string_view Fields::required(const char* what) {
+  const std::string_view field = next();
+  if (field.empty()) reader_.fail(fmt::format("{} is missing", what));
+  return field;
+}
+
+std::int64_t Fields::integer(const char* what) {
+  const std::string_view field = required(what);
+  const std::string_view digits = without_plus(field);
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  if (error == std::errc() && end == digits.end()) return value;
+  // Numerical programs often save indices as 1.000000e+00.
+  if (const auto real = parse_real(digits);
+      real && std::abs(*real) < 1e15 && *real == std::trunc(*real)) {
+    return static_cast<std::int64_t>(*real);
+  }
+  reader_.fail(
+      fmt::format("{} is {}, which is {}", what, quoted(field),
+                  error == std::errc::result_out_of_range ? "too large" : "not a whole number"));
+}
+
+double Fields::real(const char* what) {
+  const std::string_view field = required(what);
+  const std::optional<double> value = parse_real(without_plus(field));
+  if (value && std::isfinite(*value)) return *value;
+  reader_.fail(fmt::format("{} is {}, which is not a {}number", what, quoted(field),
+                           value ? "finite " : ""));
+}
+
+void Fields::expect_end(const char* after) {
+  const std::string_view extra = next();
+  if (!extra.empty() && extra.front() != '%') {
+    reader_.fail(fmt::format("{} follows {}, where the line should end", quoted(extra), after));
+  }
+}
+
+std::string quoted(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  std::string shown(text.substr(0, longest));
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return "'" + shown + (text.size() > longest ? "...'" : "'");
+}
+
+}  // namespace convoy::io

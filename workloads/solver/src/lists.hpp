@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+namespace convoy::solver {
+
+using Index = std::int32_t;
+inline constexpr Index none = -1;
+
+/// Many lists in one array.
+template <class T>
+struct Lists {
+  std::vector<std::int64_t> starts{0};
+  std::vector<T> items;
+
+  Index size() const { return static_cast<Index>(starts.size() - 1); }
+  void end_list() { starts.push_back(std::ssize(items)); }
+
+  std::span<const T> operator[](Index list) const {
+    return {items.data() + starts[list], items.data() + starts[list + 1]};
+  }
+  std::span<T> operator[](Index list) {
+    return {items.data() + starts[list], items.data() + starts[list + 1]};
+  }
+};
+
+/// Sorts items into `count` lists, keeping their order. `visit_all(add)` calls `add(list, item)`
+/// for each item, and is called twice.
+template <class T, class VisitAll>
+Lists<T> group(Index count, VisitAll visit_all) {
+  Lists<T> lists;
+  lists.starts.assign(count + 2UL, 0);
+  visit_all([&](Index list, const T&) { ++lists.starts[list + 2UL]; });
+  std::partial_sum(lists.starts.begin(), lists.starts.end(), lists.starts.begin());
+  lists.items.resize(lists.starts.back());
+  visit_all([&](Index list, const T& item) { lists.items[lists.starts[list + 1]++] = item; });
+  lists.starts.pop_back();
+  return lists;
+}
+
+inline std::vector<Index> inverse(const std::vector<Index>& permutation) {
+  std::vector<Index> result(permutation.size());
+  for (Index at = 0; at < std::ssize(permutation); ++at) result[permutation[at]] = at;
+  return result;
+}
+
+}  // namespace convoy::solver
