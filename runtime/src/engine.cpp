@@ -14,6 +14,8 @@ namespace convoy::detail {
 namespace {
 
 constexpr int rank_count = 1;
+/// A recording is planned once, so it can afford a wider view.
+constexpr int recorded_window_factor = 8;
 constexpr std::size_t max_window_record_bytes = std::size_t{256} << 20U;
 
 Store::Packing packing_for(const Settings& settings, const Machine& machine) {
@@ -122,7 +124,7 @@ void Engine::discard(PieceId temporary) {
 }
 
 inline bool Engine::window_is_full() const {
-  return window_.size() >= settings_.window_tasks ||
+  return window_.size() >= settings_.window_tasks * (recording_ ? recorded_window_factor : 1) ||
          window_.record_bytes() >= max_window_record_bytes ||
          store_.new_temporary_bytes() >= settings_.temporary_bytes() / 2;
 }

@@ -17,7 +17,7 @@ struct Knob {
 };
 
 constexpr std::array knobs{
-    Knob{"CONVOY_WINDOW", &Settings::window_tasks, 1 << 22, "tasks that are planned together"},
+    Knob{"CONVOY_WINDOW", &Settings::window_tasks, 1 << 22, "tasks that are planned together; 8 times that when recording"},
     Knob{"CONVOY_BATCH_US", &Settings::batch_microseconds, 10'000'000,
          "longest batch for a core, in estimated microseconds"},
     Knob{"CONVOY_CUDA_BATCH_US", &Settings::cuda_batch_microseconds, 10'000'000,
@@ -88,6 +88,8 @@ Settings::Settings(const Options& options)
 }
 
 void Settings::fit_to(const Machine& machine) {
+  // Planning is fastest within the cache, but a GPU wants whole levels.
+  if (window_tasks == 0) window_tasks = machine.gpus > 0 ? 65536 : 8192;
   if (temporary_mib == 0) {
     temporary_mib = std::max<std::int64_t>(16 + 16LL * machine.cpu_workers,
                                            static_cast<std::int64_t>(machine.gpu_memory >> 24U));

@@ -14,11 +14,11 @@ namespace convoy::detail {
 struct Settings {
   Device device = Device::automatic;
   bool fuse = true;
-  std::int64_t window_tasks = 32768;
+  std::int64_t window_tasks = 0;  // Zero until it is fitted to the machine.
   std::int64_t batch_microseconds = 300;
   std::int64_t cuda_batch_microseconds = 1000;
   std::int64_t slab_kib = 4096;
-  std::int64_t temporary_mib = 0;  // Zero until it is fitted to the machine.
+  std::int64_t temporary_mib = 0;  // Likewise.
   std::string scheduler = "convoy";
 
   /// Reads the environment, over which `options` wins. Throws UsageError on a bad value.

@@ -71,7 +71,7 @@ std::size_t BatchBuilder::count_fitting_gpu(std::span<const TaskId> tasks) {
     const TaskId task = tasks[count];
     work_bytes += Window::cuda_work_bytes(window_.header(task), window_.task(task));
     for (const Use use : window_.uses(task)) {
-      Slab& slab = *store_.slab(use.slab);
+      Slab& slab = *store_.slab(use.slab());
       if (std::exchange(slab.visit, visit) != visit) slab_bytes += slab.bytes;
     }
     if (count > 0 && (slab_bytes + work_bytes > cuda_capacity_ || work_bytes > max_work_bytes)) {
@@ -87,7 +87,6 @@ void BatchBuilder::build(std::span<const TaskId> tasks, WorkerClass where, doubl
   urgencies_.push_back(urgency);
   batch.where = where;
   batch.tasks = static_cast<std::uint32_t>(tasks.size());
-  batch.priority = std::numeric_limits<int>::min();
   find_predecessors(tasks, id, batch);
   find_slabs(tasks, id, batch);
   copy_records(tasks, batch);
@@ -96,15 +95,16 @@ void BatchBuilder::build(std::span<const TaskId> tasks, WorkerClass where, doubl
 
 void BatchBuilder::find_predecessors(std::span<const TaskId> tasks, BatchId id, Batch& batch) {
   // A small cache drops nearly all repeats before the sort does the rest.
-  std::array<BatchId, 16> recent{};
+  std::array<BatchId, 64> recent{};
   recent.fill(id);
   const auto add = [&](BatchId other) {
-    if (std::exchange(recent[other % recent.size()], other) != other && other != id) {
-      batch.predecessors.push_back(static_cast<std::uint32_t>(id - other));
-    }
+    BatchId& seen = recent[other % recent.size()];
+    if (seen == other) return;
+    seen = other;
+    if (other != id) batch.predecessors.push_back(static_cast<std::uint32_t>(id - other));
   };
+  for (const TaskId task : tasks) batch_of_task_[task] = id;
   for (const TaskId task : tasks) {
-    batch_of_task_[task] = id;
     for (const TaskId before : graph_.predecessors(task)) add(batch_of_task_[before]);
     for (const BatchId earlier : window_.earlier_batches.of(task)) add(earlier);
   }
@@ -115,9 +115,14 @@ void BatchBuilder::find_predecessors(std::span<const TaskId> tasks, BatchId id, 
 
 void BatchBuilder::find_slabs(std::span<const TaskId> tasks, BatchId id, Batch& batch) {
   const std::uint64_t visit = store_.start_visit();
+  // Tasks repeat a few slabs and modes; the same small cache passes over those.
+  std::array<std::uint32_t, 64> recent{};
   for (const TaskId task : tasks) {
     for (const Use use : window_.uses(task)) {
-      const std::shared_ptr<Slab>& slab = store_.slab(use.slab);
+      std::uint32_t& seen = recent[use.slab_and_mode % recent.size()];
+      if (seen == use.slab_and_mode) continue;
+      seen = use.slab_and_mode;
+      const std::shared_ptr<Slab>& slab = store_.slab(use.slab());
       if (slab->visit != visit) {
         slab->visit = visit;
         slab->slot = static_cast<std::uint32_t>(batch.slabs.size());
@@ -125,30 +130,45 @@ void BatchBuilder::find_slabs(std::span<const TaskId> tasks, BatchId id, Batch& 
         slab->last_planned_batch = id;
         batch.slabs.push_back({slab, false});
       }
-      batch.slabs[slab->slot].written |= use.mode != Mode::read;
+      batch.slabs[slab->slot].written |= use.mode() != Mode::read;
     }
   }
 }
 
 void BatchBuilder::copy_records(std::span<const TaskId> tasks, Batch& batch) {
+  const KindInfo* kind = window_.header(tasks.front()).kind;
+  bool is_mixed = false;
   std::size_t bytes = 0;
-  batch.kind = window_.header(tasks.front()).kind;
+  double seconds = 0;
+  int priority = std::numeric_limits<int>::min();
+  std::uint32_t scratch_bytes = 0;
   for (const TaskId task : tasks) {
     const RecordHeader& header = window_.header(task);
+    is_mixed |= header.kind != kind;
     bytes += header.bytes;
-    if (header.kind != batch.kind) batch.kind = nullptr;
-    batch.seconds += graph_[task].seconds;
-    batch.priority = std::max<int>(batch.priority, graph_[task].priority);
-    batch.scratch_bytes =
-        std::max<std::size_t>(batch.scratch_bytes, window_.task(task).scratch_bytes);
+    seconds += graph_[task].seconds;
+    priority = std::max<int>(priority, graph_[task].priority);
+    scratch_bytes = std::max(scratch_bytes, window_.task(task).scratch_bytes);
   }
+  batch.kind = is_mixed ? nullptr : kind;
+  batch.seconds = seconds;
+  batch.priority = priority;
+  batch.scratch_bytes = scratch_bytes;
+
   batch.program.resize(bytes);
   std::byte* to = batch.program.data();
+  // Neighbours in the window are copied in one go.
+  const auto* from = reinterpret_cast<const std::byte*>(&window_.header(tasks.front()));
+  const std::byte* end = from;
   for (const TaskId task : tasks) {
     const RecordHeader& header = window_.header(task);
-    std::memcpy(to, &header, header.bytes);
-    to += header.bytes;
+    if (const auto* start = reinterpret_cast<const std::byte*>(&header); start != end) {
+      to = std::copy(from, end, to);
+      from = end = start;
+    }
+    end += header.bytes;
   }
+  std::copy(from, end, to);
 }
 
 void BatchBuilder::run_the_rest() {

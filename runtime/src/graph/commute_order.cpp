@@ -6,6 +6,8 @@
 namespace convoy::detail {
 namespace {
 
+constexpr std::int64_t ample_parallelism = 128;
+
 /// At least one, so that a task starts strictly after its predecessors. Capped against overflow.
 std::int64_t nanoseconds(const TaskFacts& facts) {
   return 1 + static_cast<std::int64_t>(std::min(facts.seconds, 1e3F) * 1e9F);
@@ -29,17 +31,17 @@ bool CommuteOrder::find_free_starts(const Window& window) {
     std::int64_t start = 0;
     for (const Use use : window.uses(task)) {
       const Times& times = times_of(use.row);
-      if (use.mode == Mode::commute && times.commute_start >= 0) {
+      if (use.mode() == Mode::commute && times.commute_start >= 0) {
         start = std::max(start, times.commute_start);
       } else {
-        start = std::max({start, times.written, use.mode == Mode::read ? 0 : times.read});
+        start = std::max({start, times.written, use.mode() == Mode::read ? 0 : times.read});
       }
     }
     starts_[task] = start;
     const std::int64_t end = start + nanoseconds(window.facts(task));
     for (const Use use : window.uses(task)) {
       Times& times = times_[use.row];
-      if (use.mode != Mode::commute) {
+      if (use.mode() != Mode::commute) {
         times.commute_start = -1;
       } else if (times.commute_start < 0) {
         times.commute_start = std::max(times.written, times.read);
@@ -47,7 +49,7 @@ bool CommuteOrder::find_free_starts(const Window& window) {
         overtakes |= start < times.last_start;
       }
       times.last_start = start;
-      std::int64_t& done = use.mode == Mode::read ? times.read : times.written;
+      std::int64_t& done = use.mode() == Mode::read ? times.read : times.written;
       done = std::max(done, end);
     }
   }
@@ -61,11 +63,11 @@ std::int64_t CommuteOrder::critical_path(const Window& window, std::span<const T
     std::int64_t end = 0;
     for (const Use use : window.uses(task)) {
       const Times& times = times_of(use.row);
-      end = std::max({end, times.written, use.mode == Mode::read ? 0 : times.read});
+      end = std::max({end, times.written, use.mode() == Mode::read ? 0 : times.read});
     }
     end += nanoseconds(window.facts(task));
     for (const Use use : window.uses(task)) {
-      std::int64_t& done = use.mode == Mode::read ? times_[use.row].read : times_[use.row].written;
+      std::int64_t& done = use.mode() == Mode::read ? times_[use.row].read : times_[use.row].written;
       done = std::max(done, end);
     }
     longest = std::max(longest, end);
@@ -76,12 +78,15 @@ std::int64_t CommuteOrder::critical_path(const Window& window, std::span<const T
 void CommuteOrder::improve(Window& window, std::size_t piece_rows) {
   if (!window.has_commutes()) return;
   times_.resize(piece_rows);
-  if (!find_free_starts(window)) return;
-
   std::vector<TaskId> order(window.size());
   std::iota(order.begin(), order.end(), 0);
+  const std::int64_t path = critical_path(window, order);
+  std::int64_t work = 0;
+  for (const TaskId task : order) work += nanoseconds(window.facts(task));
+  if (work / path >= ample_parallelism || !find_free_starts(window)) return;
+
   // Submission order is kinder to caches and to memory, so it takes a real gain to leave it.
-  const std::int64_t worthwhile = critical_path(window, order) / 4 * 3;
+  const std::int64_t worthwhile = path / 4 * 3;
   if (*std::ranges::max_element(starts_) >= worthwhile) return;
   std::ranges::stable_sort(order, {}, [&](TaskId task) { return starts_[task]; });
   if (critical_path(window, order) < worthwhile) window.reorder(order);

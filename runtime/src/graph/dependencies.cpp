@@ -28,9 +28,9 @@ void Dependencies::infer(Window& window) {
     BatchId latest_batch = std::numeric_limits<BatchId>::max();
     const auto depend_on = [&](std::uint32_t number) {
       if (const TaskId other = number - first; other < task) {
-        if (std::exchange(last_successor_[other], task) != task) {
-          window.predecessors.items.push_back(other);
-        }
+        // Written without a branch, which no processor would predict.
+        *window.predecessors.items.room_for(1) = other;
+        window.predecessors.items.count_in(std::exchange(last_successor_[other], task) != task);
       } else if (batch_of_task_.contains(number) && batch_of_task_[number] != latest_batch) {
         latest_batch = batch_of_task_[number];
         window.earlier_batches.items.push_back(latest_batch);
@@ -38,7 +38,7 @@ void Dependencies::infer(Window& window) {
     };
     for (const Use use : window.uses(task)) {
       PieceEntry& piece = pieces[use.row];
-      if (use.mode == Mode::read) {
+      if (use.mode() == Mode::read) {
         depend_on(piece.writer);
         const auto previous = readers_.contains(piece.readers) ? piece.readers : readers_.none();
         piece.readers = readers_.push_back({first + task, previous});

@@ -26,13 +26,16 @@ class GrowingArray {
   T& operator[](std::size_t index) { return data_[index]; }
   const T& operator[](std::size_t index) const { return data_[index]; }
 
-  /// Makes room for `count` more, and returns where they go. `resize` then counts them in.
+  /// Makes room for `count` more, and returns where they go.
   T* room_for(std::size_t count) {
     if (size_ + count > capacity_) [[unlikely]] {
       grow(size_ + count);
     }
     return data_ + size_;
   }
+
+  /// Takes in what was written to that room.
+  void count_in(std::size_t count) { size_ += count; }
 
   void resize(std::size_t size) {
     if (size > capacity_) grow(size);

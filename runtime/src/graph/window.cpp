@@ -29,6 +29,15 @@ constexpr std::size_t max_scratch_bytes = std::size_t{1} << 30U;
   throw UsageError(std::string("task '") + kind.name + "': " + why);
 }
 
+std::size_t scratch_bytes_of(const KindInfo& kind, const Argument& argument, std::size_t so_far) {
+  const auto most = (max_scratch_bytes - so_far) / argument.element_bytes;
+  if (argument.count < 0 || static_cast<std::size_t>(argument.count) > most) {
+    refuse(kind, "its scratch of " + std::to_string(argument.count) +
+                     " elements is negative or over 1 GiB");
+  }
+  return round_up(argument.count * argument.element_bytes, 64);
+}
+
 }  // namespace
 
 /// A task on its way in, written just past the ends of the window's arrays.
@@ -48,20 +57,20 @@ struct Window::Draft {
 Window::Window(Store& store, const Machine& machine, Device device)
     : store_(store), machine_(machine), device_(device) {}
 
-inline void Window::add_operand(Draft& draft, std::size_t index, PieceId piece,
+__attribute__((always_inline)) inline void Window::add_operand(Draft& draft, std::size_t index, PieceId piece,
                                 const Argument& argument) {
   const PieceEntry* entry = store_.find(piece);
   const Mode mode = argument.mode;
-  if (entry == nullptr) reject(draft, piece, mode);
+  if (entry == nullptr) reject(*draft.header->kind, piece, mode);
   if (entry->temporary) {
     if (entry->recorded != draft.recording || (entry->unwritten && mode != Mode::write)) {
-      reject(draft, piece, mode);
+      reject(*draft.header->kind, piece, mode);
     }
     draft.starts_temporary |= entry->unwritten;
   }
-  const Operand where = entry->where;
+  const Operand& where = entry->where;
   draft.operands[index] = where;
-  draft.uses[draft.use_count++] = Use{piece.row, where.slab, mode};
+  draft.uses[draft.use_count++] = {piece.row, where.slab << 3U | static_cast<std::uint32_t>(mode)};
   const std::size_t bytes =
       static_cast<std::size_t>(where.rows) * where.cols * argument.element_bytes;
   if (mode == Mode::read) {
@@ -73,19 +82,7 @@ inline void Window::add_operand(Draft& draft, std::size_t index, PieceId piece,
   }
 }
 
-void Window::add_scratch(Draft& draft, std::size_t index, const Argument& argument) {
-  const auto most = (max_scratch_bytes - draft.scratch_bytes) / argument.element_bytes;
-  if (argument.count < 0 || static_cast<std::size_t>(argument.count) > most) {
-    refuse(*draft.header->kind, "its scratch of " + std::to_string(argument.count) +
-                                    " elements is negative or over 1 GiB");
-  }
-  draft.operands[index] = {scratch_slab, static_cast<std::uint32_t>(draft.scratch_bytes),
-                           static_cast<std::int32_t>(argument.count), 1};
-  draft.scratch_bytes += round_up(argument.count * argument.element_bytes, 64);
-}
-
-void Window::reject(const Draft& draft, PieceId piece, Mode mode) {
-  const KindInfo& kind = *draft.header->kind;
+void Window::reject(const KindInfo& kind, PieceId piece, Mode mode) {
   try {
     if (store_.at(piece).unwritten && mode != Mode::write) {
       throw UsageError("a temporary's first task must Write it");
@@ -122,7 +119,9 @@ double Window::append(const KindInfo& kind, const std::byte* values,
                                static_cast<std::int32_t>(argument.count), 0};
       for (const PieceId piece : argument.list()) add_operand(draft, next_item++, piece, argument);
     } else if (argument.mode == Mode::scratch) {
-      add_scratch(draft, index, argument);
+      draft.operands[index] = {scratch_slab, static_cast<std::uint32_t>(draft.scratch_bytes),
+                               static_cast<std::int32_t>(argument.count), 1};
+      draft.scratch_bytes += scratch_bytes_of(kind, argument, draft.scratch_bytes);
     } else {
       add_operand(draft, index, argument.piece, argument);
     }
@@ -138,10 +137,10 @@ double Window::append(const KindInfo& kind, const std::byte* values,
   if (measure.blocks < 0 || measure.blocks > max_blocks) {
     refuse(kind, "it asks for " + std::to_string(measure.blocks) + " blocks; 2^24 is the most");
   }
-  const Task task{static_cast<std::uint32_t>(records_.size()),
+  const Task& task = *new (tasks_.room_for(1)) Task{static_cast<std::uint32_t>(records_.size()),
                   static_cast<std::uint32_t>(uses_.size()), draft.use_count,
                   static_cast<std::uint32_t>(draft.scratch_bytes), measure.is_large};
-  TaskFacts facts{static_cast<float>(seconds),
+  TaskFacts& facts = *new (facts_.room_for(1)) TaskFacts{static_cast<float>(seconds),
                   static_cast<std::uint32_t>(std::min(draft.read_bytes, max_slab_bytes)),
                   std::max(measure.blocks, 1),
                   static_cast<std::int16_t>(priority.value),
@@ -150,11 +149,10 @@ double Window::append(const KindInfo& kind, const std::byte* values,
                   false};
   if (machine_.gpus > 0) choose_workers(*header, task, facts);
 
-  facts_.room_for(1);
-  tasks_.push_back(task);
-  facts_.push_back(facts);
-  records_.resize(records_.size() + bytes);
-  uses_.resize(uses_.size() + draft.use_count);
+  tasks_.count_in(1);
+  facts_.count_in(1);
+  records_.count_in(bytes);
+  uses_.count_in(draft.use_count);
   has_commutes_ |= draft.commutes;
   if (draft.starts_temporary) {
     for (const Use use : uses(size() - 1)) store_.entries()[use.row].unwritten = false;
@@ -166,7 +164,7 @@ std::size_t Window::cuda_bytes(const RecordHeader& header, const Task& task) {
   std::size_t bytes = cuda_work_bytes(header, task);
   const std::uint64_t visit = store_.start_visit();
   for (const Use use : std::span(uses_.data() + task.first_use, task.use_count)) {
-    Slab& slab = *store_.slab(use.slab);
+    Slab& slab = *store_.slab(use.slab());
     if (std::exchange(slab.visit, visit) != visit) bytes += slab.bytes;
   }
   return bytes;
@@ -208,7 +206,7 @@ std::size_t Window::bytes_to_move(WorkerClass where) const {
   std::size_t bytes = 0;
   const std::uint64_t visit = store_.start_visit();
   for (const Use use : std::span(uses_.data(), uses_.size())) {
-    Slab& slab = *store_.slab(use.slab);
+    Slab& slab = *store_.slab(use.slab());
     if (std::exchange(slab.visit, visit) != visit && slab.planned_side.value_or(where) != where) {
       bytes += slab.bytes;
     }

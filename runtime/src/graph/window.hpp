@@ -26,16 +26,18 @@ struct RecordHeader {
 
 struct Use {
   std::uint32_t row;
-  std::uint32_t slab : 29;
-  Mode mode : 3;
+  std::uint32_t slab_and_mode;
+
+  std::uint32_t slab() const { return slab_and_mode >> 3U; }
+  Mode mode() const { return static_cast<Mode>(slab_and_mode & 7U); }
 };
 
 struct Task {
   std::uint32_t record;
   std::uint32_t first_use;
   std::uint32_t use_count;
-  std::uint32_t scratch_bytes : 31;
-  bool is_large : 1;
+  std::uint32_t scratch_bytes;
+  bool is_large;
 };
 
 /// Lists of numbers, one for each task, filled in order.
@@ -96,8 +98,7 @@ class Window {
   struct Draft;
 
   void add_operand(Draft& draft, std::size_t index, PieceId piece, const Argument& argument);
-  void add_scratch(Draft& draft, std::size_t index, const Argument& argument);
-  [[noreturn]] void reject(const Draft& draft, PieceId piece, Mode mode);
+  [[noreturn]] void reject(const KindInfo& kind, PieceId piece, Mode mode);
   void choose_workers(const RecordHeader& header, const Task& task, TaskFacts& facts);
   std::size_t cuda_bytes(const RecordHeader& header, const Task& task);
 
