@@ -1,3 +1,78 @@
+find_package(Catch2 2 REQUIRED)
+
+# The tests' own code is never hot, and Catch's macros are slow to optimise.
+add_library(convoy_test_support INTERFACE)
+target_include_directories(convoy_test_support INTERFACE .)
+target_compile_options(convoy_test_support INTERFACE -O0)
+target_link_libraries(convoy_test_support INTERFACE Catch2::Catch2 convoy_runtime_host)
+
+add_library(convoy_test_main STATIC support/main.cpp)
+target_link_libraries(convoy_test_main PRIVATE convoy_test_support)
+
+add_library(convoy_test_cases OBJECT
+  codelets/bodies_agree_test.cpp
+  codelets/dense_test.cpp
+  codelets/frontal_cases.cpp
+  runtime/aggregation_test.cpp
+  runtime/compile_errors.cpp
+  runtime/execution_test.cpp
+  runtime/memory_test.cpp
+  runtime/misuse_test.cpp
+  runtime/random_graph_test.cpp
+  runtime/random_program.cpp
+  runtime/tensor_core_test.cpp
+  tools/command_test.cpp
+  workloads/io/matrix_files_test.cpp
+  workloads/solver/analysis_test.cpp
+  workloads/solver/solver_test.cpp)
+target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
+target_link_libraries(convoy_test_cases
+  PUBLIC convoy_tool_support convoy_io convoy_codelets PkgConfig::HIGHWAY ZLIB::ZLIB
+  PRIVATE convoy_test_support nlohmann_json::nlohmann_json)
+
+add_library(convoy_test_headers INTERFACE)
+target_include_directories(convoy_test_headers INTERFACE .)
+convoy_add_kernels(convoy_test_kernels SOURCES runtime/kinds.cu USES convoy_test_headers)
+convoy_add_program(convoy-tests USES convoy_test_cases convoy_test_main
+                   KERNELS convoy_frontal_kernels convoy_tiny_kernels convoy_test_kernels EMULATED)
+
+# Each test has a StarPU home of its own, since two that calibrate at once would read half a file.
+function(convoy_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
+    ENVIRONMENT "STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/homes/${name};STARPU_WORKERS_NOBIND=1")
+endfunction()
+
+foreach(group aggregation api command io kinds memory random solver)
+  convoy_test(cpu.${group} convoy-tests "[${group}]~[gpu]")
+endforeach()
+set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGET_FILE:convoy>)
+
+convoy_test(example.first_tasks first_tasks)
+set_tests_properties(example.first_tasks PROPERTIES PASS_REGULAR_EXPRESSION "(^|\n)2000000\n")
+
 if(CONVOY_WITH_CUDA)
   add_subdirectory(emulator)
+  foreach(group aggregation api kinds random solver)
+    convoy_test(emulated.${group} convoy-tests-emulated "[${group}][gpu]")
+  endforeach()
+  convoy_test(emulated.planted_bugs convoy-emulator-tests)
+  convoy_test(emulated.command convoy-tests "[command-gpu]")
+  set_property(TEST emulated.command APPEND PROPERTY ENVIRONMENT
+               CONVOY_PROGRAM=$<TARGET_FILE:convoy-emulated>)
+  convoy_test(bundle ${CMAKE_CURRENT_SOURCE_DIR}/tools/bundle_test.sh ${PROJECT_BINARY_DIR}
+              ${STARPU_PREFIX})
+  convoy_test(real_gpu convoy-tests --needs-gpu "[gpu]")
 endif()
+
+set(number 0)
+foreach(words "read-only|const-qualified" "takes a Piece of its element type"
+              "one argument for each parameter" "is a plain value" "not pointers"
+              "span of pieces of its element type" "must be trivially copyable")
+  math(EXPR number "${number} + 1")
+  add_test(NAME compile_error.${number}
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISUSE=${number}
+                   -I${PROJECT_SOURCE_DIR}/runtime/include
+                   ${CMAKE_CURRENT_SOURCE_DIR}/runtime/compile_errors.cpp)
+  set_tests_properties(compile_error.${number} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*(${words})")
+endforeach()

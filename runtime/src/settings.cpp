@@ -17,7 +17,8 @@ struct Knob {
 };
 
 constexpr std::array knobs{
-    Knob{"CONVOY_WINDOW", &Settings::window_tasks, 1 << 22, "tasks that are planned together; 8 times that when recording"},
+    Knob{"CONVOY_WINDOW", &Settings::window_tasks, 1 << 22,
+         "tasks that are planned together; 8 times that when recording"},
     Knob{"CONVOY_BATCH_US", &Settings::batch_microseconds, 10'000'000,
          "longest batch for a core, in estimated microseconds"},
     Knob{"CONVOY_CUDA_BATCH_US", &Settings::cuda_batch_microseconds, 10'000'000,

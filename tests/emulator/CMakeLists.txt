@@ -9,3 +9,8 @@ target_link_libraries(convoy_emulator_objects
 add_library(convoy_emulator INTERFACE)
 target_sources(convoy_emulator INTERFACE $<TARGET_OBJECTS:convoy_emulator_objects>)
 target_link_libraries(convoy_emulator INTERFACE Boost::context)
+
+add_executable(convoy-emulator-tests planted_bugs_test.cpp)
+target_compile_definitions(convoy-emulator-tests PRIVATE CONVOY_EMULATED_KERNELS)
+target_link_libraries(convoy-emulator-tests
+                      PRIVATE convoy_emulator convoy_test_main convoy_test_support CUDA::toolkit)

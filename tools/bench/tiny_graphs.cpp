@@ -83,7 +83,7 @@ TinyGraph reduction_tree_graph(std::int64_t tasks) {
 TinyGraph random_graph(std::int64_t tasks) {
   const std::uint32_t pieces = width_for(tasks);
   TinyGraph graph{"random", std::vector<Shape>(pieces), {}};
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): the same graph on every run
+  std::mt19937 random(1);
   const auto any_piece = [&] { return static_cast<std::uint32_t>(random() % pieces); };
   while (std::ssize(graph.tasks) < tasks) {
     const std::uint32_t target = any_piece();

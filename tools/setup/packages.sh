@@ -9,8 +9,7 @@
     nlohmann-json3-dev libtbb-dev
   )
   starpu_packages=(libfxt-dev libopenmpi-dev openmpi-bin debian-archive-keyring)
-  test_packages=(catch2 libboost-context-dev libmumps-seq-dev)
-  bundle_packages=(patchelf xz-utils)
+  test_packages=(catch2 libboost-context-dev libmumps-seq-dev patchelf)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
 }
 

@@ -89,6 +89,8 @@ void register_kind(std::uint16_t index) noexcept {
   static_assert(threads % Block::warp_size == 0 && threads > 0 && threads <= 1024,
                 "a kind's threads must be a multiple of 32, up to 1024");
   CudaBody& body = cuda_body_of<Kind>;
+  if (body.name == nullptr) body.next = std::exchange(cuda_bodies, &body);
+  body.name = Kind::name;
   body.kernel = reinterpret_cast<const void*>(&batch_kernel<threads, Family...>);
   body.index_in_kernel = index;
   body.threads = threads;

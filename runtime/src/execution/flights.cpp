@@ -43,6 +43,7 @@ void Flights::land(Flight& flight) {
 }
 
 void Flights::wait_until(const std::function<bool()>& condition) {
+  starpu_do_schedule();  // Some of StarPU's schedulers hold all tasks until told.
   std::unique_lock lock(mutex_);
   if (condition()) return;
   awaited_ = &condition;

@@ -36,10 +36,9 @@ starpu_conf configure(const Settings& settings) {
   starpu_conf conf;
   starpu_conf_init(&conf);
   conf.catch_signals = 0;
-  conf.global_sched_ctx_min_priority = std::numeric_limits<int>::min() / 2;
-  conf.global_sched_ctx_max_priority = std::numeric_limits<int>::max() / 2;
   if (settings.scheduler == "convoy") {
     conf.sched_policy = convoy_scheduler();
+    conf.sched_policy_name = nullptr;  // StarPU would warn that it does not know the name.
   } else {
     check_scheduler_name(settings.scheduler);
   }

@@ -67,7 +67,8 @@ std::int64_t CommuteOrder::critical_path(const Window& window, std::span<const T
     }
     end += nanoseconds(window.facts(task));
     for (const Use use : window.uses(task)) {
-      std::int64_t& done = use.mode() == Mode::read ? times_[use.row].read : times_[use.row].written;
+      std::int64_t& done =
+          use.mode() == Mode::read ? times_[use.row].read : times_[use.row].written;
       done = std::max(done, end);
     }
     longest = std::max(longest, end);

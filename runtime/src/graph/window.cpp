@@ -57,8 +57,9 @@ struct Window::Draft {
 Window::Window(Store& store, const Machine& machine, Device device)
     : store_(store), machine_(machine), device_(device) {}
 
-__attribute__((always_inline)) inline void Window::add_operand(Draft& draft, std::size_t index, PieceId piece,
-                                const Argument& argument) {
+__attribute__((always_inline)) inline void Window::add_operand(Draft& draft, std::size_t index,
+                                                               PieceId piece,
+                                                               const Argument& argument) {
   const PieceEntry* entry = store_.find(piece);
   const Mode mode = argument.mode;
   if (entry == nullptr) reject(*draft.header->kind, piece, mode);
@@ -137,16 +138,17 @@ double Window::append(const KindInfo& kind, const std::byte* values,
   if (measure.blocks < 0 || measure.blocks > max_blocks) {
     refuse(kind, "it asks for " + std::to_string(measure.blocks) + " blocks; 2^24 is the most");
   }
-  const Task& task = *new (tasks_.room_for(1)) Task{static_cast<std::uint32_t>(records_.size()),
-                  static_cast<std::uint32_t>(uses_.size()), draft.use_count,
-                  static_cast<std::uint32_t>(draft.scratch_bytes), measure.is_large};
-  TaskFacts& facts = *new (facts_.room_for(1)) TaskFacts{static_cast<float>(seconds),
-                  static_cast<std::uint32_t>(std::min(draft.read_bytes, max_slab_bytes)),
-                  std::max(measure.blocks, 1),
-                  static_cast<std::int16_t>(priority.value),
-                  draft.commutes,
-                  true,
-                  false};
+  const Task& task = *new (tasks_.room_for(1)) Task{
+      static_cast<std::uint32_t>(records_.size()), static_cast<std::uint32_t>(uses_.size()),
+      draft.use_count, static_cast<std::uint32_t>(draft.scratch_bytes), measure.is_large};
+  TaskFacts& facts = *new (facts_.room_for(1)) TaskFacts{
+      static_cast<float>(seconds),
+      static_cast<std::uint32_t>(std::min(draft.read_bytes, max_slab_bytes)),
+      std::max(measure.blocks, 1),
+      static_cast<std::int16_t>(priority.value),
+      draft.commutes,
+      true,
+      false};
   if (machine_.gpus > 0) choose_workers(*header, task, facts);
 
   tasks_.count_in(1);

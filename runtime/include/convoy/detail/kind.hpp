@@ -15,6 +15,8 @@ namespace detail {
 
 /// Filled in by CONVOY_CUDA_KINDS before main starts.
 struct CudaBody {
+  const char* name = nullptr;
+  const CudaBody* next = nullptr;
   const void* kernel = nullptr;
   std::uint16_t index_in_kernel = 0;
   int threads = 0;
@@ -24,6 +26,9 @@ struct CudaBody {
 
 template <class Kind>
 inline CudaBody cuda_body_of;
+
+/// The head of a list of them all, by which a test can tell that it has missed none.
+inline const CudaBody* cuda_bodies = nullptr;
 
 struct Measure {
   Cost cost;

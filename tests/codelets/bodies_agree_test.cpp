@@ -1,0 +1,114 @@
+// Holds each kind's CPU body, its CUDA body alone, and its CUDA body in a mixed batch together.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "bench/tiny_kinds.hpp"
+#include "codelets/kind_cases.hpp"
+#include "runtime/kinds.hpp"
+#include "support/testing.hpp"
+
+namespace convoy::testing {
+
+Piece<double> Bench::matrix(int rows, int cols, double boost, int first) {
+  std::vector<double> values(static_cast<std::size_t>(rows) * cols);
+  std::ranges::generate(values,
+                        [this] { return std::uniform_real_distribution<double>(-1, 1)(random_); });
+  for (int j = 0; j < cols && boost != 0; ++j)
+    values.at(first + j + static_cast<std::size_t>(j) * rows) += boost;
+  return piece({rows, cols}, values);
+}
+
+std::vector<Bench::Result> Bench::run() {
+  for (const auto& submit : tasks_) {
+    submit();
+    if (alone_) runtime_.wait();
+  }
+  runtime_.wait();
+  std::vector<Result> results;
+  results.reserve(readers_.size());
+  for (std::size_t index = 0; index < readers_.size(); ++index)
+    results.push_back({owners_.at(index), readers_[index]()});
+  return results;
+}
+
+namespace {
+
+void add_word_cases(Bench& bench) {
+  const auto words = [&](int count) {
+    std::vector<Word> values(count);
+    std::ranges::generate(values, std::ref(bench.random()));
+    return bench.piece<Word>({count}, values);
+  };
+  bench.submit<bench::Advance>(words(1));
+  bench.submit<bench::Combine>(words(1), words(1), words(1));
+  bench.submit<bench::Accumulate>(words(1), words(1), words(1));
+  bench.submit<bench::Smooth>(words(1), words(1), words(1), words(1));
+  bench.submit<ReverseInShared>(words(ReverseInShared::capacity));
+  std::vector<unsigned> values(32);
+  std::ranges::generate(values, [&] { return bench.random()() % 1000; });
+  bench.submit<WarpFacts>(bench.piece<unsigned>({32}, values), bench.piece<unsigned>({3}, {}));
+  // These bring in the runtime's own kinds, over several blocks.
+  bench.submit<SumInto>(words(2500), words(7));
+  bench.submit<FoldValue<double, Reduction::sum>>(bench.matrix(33, 2), 0.25);
+}
+
+struct Outcome {
+  std::vector<Bench::Result> results;
+  std::set<std::string> kinds;
+  Statistics statistics;
+};
+
+Outcome outcome_of(void (*add_cases)(Bench&), const Options& options, bool alone) {
+  Runtime runtime(options);
+  Bench bench(runtime, alone);
+  add_cases(bench);
+  return {bench.run(), bench.kinds(), runtime.statistics()};
+}
+
+/// As a share of the largest number; infinite if either side has a NaN.
+double difference(const std::vector<double>& a, const std::vector<double>& b) {
+  double largest = 1;
+  double worst = 0;
+  for (std::size_t index = 0; index < a.size(); ++index) {
+    if (std::isnan(a[index] - b[index])) return INFINITY;
+    largest = std::max(largest, std::abs(a[index]));
+    worst = std::max(worst, std::abs(a[index] - b[index]));
+  }
+  return worst / largest;
+}
+
+Outcome check_bodies_agree(void (*add_cases)(Bench&)) {
+  const Outcome cpu = outcome_of(add_cases, on_cpu(), false);
+  const Outcome alone = outcome_of(add_cases, on_gpu(), true);
+  Outcome mixed = outcome_of(add_cases, on_gpu(), false);
+  CHECK(alone.statistics.cuda_tasks == cpu.statistics.tasks);
+  CHECK(mixed.statistics.cuda_tasks == cpu.statistics.tasks);
+  for (std::size_t index = 0; index < cpu.results.size(); ++index) {
+    CAPTURE(index, cpu.results[index].kind);
+    CHECK(difference(cpu.results[index].numbers, alone.results[index].numbers) < 1e-11);
+    CHECK(difference(alone.results[index].numbers, mixed.results[index].numbers) == 0);
+  }
+  return mixed;
+}
+
+TEST_CASE("every kind's bodies agree alone and in a mixed batch", "[kinds][gpu][sanitize]") {
+  const Outcome mixed = check_bodies_agree([](Bench& bench) {
+    add_frontal_cases(bench);
+    add_word_cases(bench);
+  });
+  CHECK(mixed.statistics.launches < mixed.statistics.tasks / 8);
+  for (const auto* body = detail::cuda_bodies; body != nullptr; body = body->next) {
+    const std::string name = body->name;
+    INFO("the kind " << name << " needs a case");
+    CHECK((mixed.kinds.contains(name) || name.starts_with("test_") || name.starts_with("reduce_")));
+  }
+}
+
+TEST_CASE("large tasks agree through cuBLAS and cuSOLVER", "[kinds][gpu]") {
+  const Outcome mixed = check_bodies_agree(add_large_frontal_cases);
+  CHECK(mixed.statistics.launches == mixed.statistics.tasks);  // A kernel would have run them all.
+}
+
+}  // namespace
+}  // namespace convoy::testing

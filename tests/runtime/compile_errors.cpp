@@ -1,0 +1,50 @@
+// Compiles as it is. Each MISUSE number must stop the compiler, with the words that
+// CMakeLists.txt gives for it.
+#include <convoy/runtime.hpp>
+
+#ifndef MISUSE
+#define MISUSE 0
+#endif
+
+namespace {
+
+struct Scale {
+  static constexpr const char* name = "scale";
+  static void cpu(convoy::Read<double> from, convoy::Write<double> to, double factor) {
+    to[0] = factor * from[0];
+#if MISUSE == 1
+    from[0] = 0;
+#endif
+  }
+};
+
+struct TakesPointer {
+  static constexpr const char* name = "takes_pointer";
+  static void cpu(const double*) {}
+};
+
+struct TakesList {
+  static constexpr const char* name = "takes_list";
+  static void cpu(convoy::Many<convoy::Read<double>>) {}
+};
+
+[[maybe_unused]] void misuse(convoy::Runtime& runtime, convoy::Piece<double> x,
+                             [[maybe_unused]] convoy::Piece<int> n) {
+  runtime.submit<Scale>(x, x, 2);
+  runtime.submit<TakesList>(std::vector{x});
+#if MISUSE == 2
+  runtime.submit<Scale>(x, n, 2.0);
+#elif MISUSE == 3
+  runtime.submit<Scale>(x, x);
+#elif MISUSE == 4
+  runtime.submit<Scale>(x, x, x);
+#elif MISUSE == 5
+  runtime.submit<TakesPointer>(nullptr);
+#elif MISUSE == 6
+  runtime.submit<TakesList>(std::vector{n});
+#elif MISUSE == 7
+  runtime.collection<std::string>("strings", convoy::Layout(1));
+#endif
+}
+
+}  // namespace

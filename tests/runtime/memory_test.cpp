@@ -1,0 +1,66 @@
+#include <fstream>
+
+#include "runtime/kinds.hpp"
+#include "support/testing.hpp"
+
+namespace convoy::testing {
+namespace {
+
+/// How far the process's peak memory rises while `work` runs, in MiB.
+template <class Work>
+long growth_during(Work work) {
+  const auto peak_kib = [] {
+    std::ifstream status("/proc/self/status");
+    std::string word;
+    while (status >> word && word != "VmHWM:") {
+    }
+    long kib = 0;
+    REQUIRE(status >> kib);
+    return kib;
+  };
+  std::ofstream("/proc/self/clear_refs") << "5";  // Resets the peak.
+  const long before = peak_kib();
+  work();
+  return (peak_kib() - before) / 1024;
+}
+
+TEST_CASE("streamed tasks run in flat memory", "[memory]") {
+  Runtime runtime(on_cpu());
+  const auto data = runtime.collection<Word>("data", Layout(1001));
+  runtime.submit<Increment>(data[1000], 0);
+  // A piece that is only ever read, and a reduction that never closes, must not pile up either.
+  const auto stream = [&](int tasks) {
+    for (int task = 0; task < tasks; task += 2) {
+      runtime.submit<Add>(data[1 + task / 2 % 999], data[1000]);
+      runtime.submit<SumInto>(data[0], data[1000]);
+    }
+  };
+  stream(500'000);
+  CHECK(growth_during([&] { stream(6'000'000); }) < 24);  // Eight bytes a task would be 48.
+  CHECK(runtime.value(data[0]) == 3'250'000);
+}
+
+TEST_CASE("temporaries stay within their budget", "[memory]") {
+  const Variables variables{{"CONVOY_TEMPORARY_MB", "16"}};
+  Runtime runtime(on_cpu(GENERATE(true, false)));
+  const auto total = runtime.collection<Word>("total", Layout(1));
+  // Critical-path order alone would fill all 400 MiB before the chain of readers frees any.
+  const auto submit = [&] {
+    for (int index = 0; index < 400; ++index) {
+      const auto temporary = runtime.temporary<Word>({1 << 17});
+      runtime.submit<Overwrite>(Priority{1}, temporary, std::vector<Piece<Word>>(), 1);
+      runtime.submit<Add>(total[0], temporary);
+      runtime.discard(temporary);
+    }
+  };
+  const auto both_ways = [&] {
+    submit();
+    runtime.run(runtime.record(submit));
+    runtime.wait();
+  };
+  CHECK(growth_during(both_ways) < 64);
+  CHECK(runtime.value(total[0]) == 800);
+}
+
+}  // namespace
+}  // namespace convoy::testing

@@ -1,0 +1,115 @@
+// The convoy command as a user meets it. CONVOY_PROGRAM names the program.
+#include <sys/wait.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/testing.hpp"
+
+namespace convoy::testing {
+namespace {
+
+constexpr const char* banner = "%%MatrixMarket matrix coordinate real general\n";
+
+struct Command {
+  ScratchFolder folder;
+  ScratchFolder streams;
+  std::string out;
+  std::string err;
+
+  Command() { folder.write("a.mtx", banner + std::string("2 2 3\n1 2 2\n2 1 4\n2 2 1\n")); }
+
+  int run(const std::string& arguments) {
+    const char* program = std::getenv("CONVOY_PROGRAM");
+    REQUIRE(program != nullptr);
+    const std::string line = "cd '" + folder.path("") + "' && '" + program + "' " + arguments +
+                             " >'" + streams.path("out") + "' 2>'" + streams.path("err") + "'";
+    const int status =
+        std::system(line.c_str());  // NOLINT(cert-env33-c): a shell is how users call it
+    out = streams.read("out");
+    err = streams.read("err");
+    return WEXITSTATUS(status);
+  }
+
+  nlohmann::json json(const std::string& arguments) {
+    const int status = run(arguments + " --json");
+    INFO(err);
+    REQUIRE(status == 0);
+    auto object = nlohmann::json::parse(out);
+    for (const char* key : {"/tasks", "/batches", "/cuda_tasks", "/launches", "/ranks",
+                            "/seconds/read", "/seconds/total"}) {
+      CHECK(object.at(nlohmann::json::json_pointer(key)).is_number());
+    }
+    return object;
+  }
+};
+
+TEST_CASE_METHOD(Command, "solve writes the solution and reports its errors", "[command]") {
+  folder.write("b.mtx", "%%MatrixMarket matrix array real general\n2 2\n6\n7\n2\n9\n");
+  const auto report = json("solve a.mtx --rhs b.mtx -o x.csv --method lu --repeat 2 --device cpu");
+  CHECK(folder.read("x.csv") == "1,2\n3,1\n");
+  CHECK(report.at("backward_error") == 0);
+  CHECK(report.at("relative_residual") == 0);
+  CHECK(report.at("factor_nonzeros") == 4);
+  for (const char* phase : {"analyze", "factorize", "solve"})
+    CHECK(report.at("seconds").at(phase) > 0);
+
+  CHECK(run("solve a.mtx -o x.csv") == 0);
+  CHECK(folder.read("x.csv") == "1\n1\n");
+  CHECK_THAT(out, Contains("backward error"));
+  CHECK(err.empty());
+}
+
+TEST_CASE_METHOD(Command, "a failed solve gives its status and one line and keeps the old output",
+                 "[command]") {
+  const auto [matrix, arguments, status, words] =
+      GENERATE(table<const char*, const char*, int, const char*>({
+          {"2 3 1\n1 1 1\n", "bad.mtx", 2, "2 x 3"},
+          {"2 2 2\n1 1 1\n2 2 x\n", "bad.mtx", 2, "bad.mtx:4"},
+          {"", "absent.mtx", 2, "absent.mtx: No such file"},
+          {"3 1 0\n", "a.mtx --rhs bad.mtx", 2, "3 x 1"},
+          {"", "a.mtx --device abacus", 2, "abacus"},
+          {"", "a.mtx --repeat 0", 2, "--repeat"},
+          {"2 2 2\n1 1 1\n2 2 0\n", "bad.mtx", 3, "row 2"},
+          {"2000000000 2000000000 1\n1 1 1\n", "bad.mtx", 3, "only 1 entries"},
+          {"2 2 4\n1 1 1\n1 2 1\n2 1 1\n2 2 1\n", "bad.mtx --rhs a.mtx", 3, "singular"},
+      }));
+  folder.write("bad.mtx", banner + std::string(matrix));
+  folder.write("x.csv", "old");
+  CHECK(run(std::string("solve --json -o x.csv ") + arguments) == status);
+  CHECK_THAT(err, Contains(words));
+  CHECK(std::ranges::count(err, '\n') == 1);
+  CHECK(out.empty());
+  CHECK(folder.read("x.csv") == "old");
+  CHECK(folder.file_count() == 3);
+}
+
+TEST_CASE_METHOD(Command, "info shows the variables in force", "[command]") {
+  const Variables variables{
+      {"STARPU_NCPU", "3"}, {"STARPU_SCHED", "lws"}, {"CONVOY_BATCH_US", "77"}};
+  const auto report = json("info");
+  CHECK(report.at("cpu_workers") == 3);
+  CHECK(report.at("policy") == "lws");
+  CHECK(report.at("variables").at("CONVOY_BATCH_US") == "77");
+  CHECK(run("") == 2);
+  CHECK(run("solve --help") == 0);
+  CHECK_THAT(out, Contains("Example: convoy solve"));
+}
+
+TEST_CASE_METHOD(Command, "the demo and the benchmarks run and check themselves", "[command]") {
+  const auto demo = json("demo --device cpu");
+  CHECK(demo.at("batches") < demo.at("tasks"));
+  const auto overhead = json("bench overhead --tasks 2000");
+  for (const char* key : {"starpu", "first_run", "replay"})
+    CHECK(overhead.at("nanoseconds_per_task").at(key) > 0);
+  CHECK(json("bench stream --tasks 100000 --device cpu").at("tasks") == 100000);
+}
+
+TEST_CASE_METHOD(Command, "solve runs on a GPU when asked", "[command-gpu]") {
+  const auto report = json("solve a.mtx --device cuda --no-fuse -o x.csv");
+  CHECK(folder.read("x.csv") == "1\n1\n");
+  CHECK(report.at("cuda_tasks") == report.at("tasks"));
+  CHECK(report.at("launches") == report.at("tasks"));
+}
+
+}  // namespace
+}  // namespace convoy::testing

@@ -1,0 +1,105 @@
+#include "analysis.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "ordering.hpp"
+#include "support/testing.hpp"
+#include "workloads/solver/matrices.hpp"
+
+namespace convoy::testing {
+namespace {
+
+using namespace solver;
+
+double entry(const CsrMatrix<double>& a, Index row, Index col) {
+  for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at) {
+    if (a.columns[at] == col) return a.values[at];
+  }
+  return 0;
+}
+
+double diagonal_product(const CsrMatrix<double>& a, const std::vector<Index>& col_of_row) {
+  double product = 1;
+  for (Index row = 0; row < a.rows; ++row) product *= std::abs(entry(a, row, col_of_row[row]));
+  return product;
+}
+
+/// Plays the elimination game: the later neighbours of each step become a clique.
+std::vector<std::set<Index>> filled_columns(const Adjacency& graph,
+                                            const std::vector<Index>& order) {
+  const std::vector<Index> step_of = inverse(order);
+  std::vector<std::set<Index>> below(order.size());
+  for (Index step = 0; step < graph.size(); ++step) {
+    for (const Index other : graph[order[step]]) {
+      if (step_of[other] > step) below[step].insert(step_of[other]);
+    }
+    for (const Index later : below[step])
+      below[later].insert(below[step].upper_bound(later), below[step].end());
+  }
+  return below;
+}
+
+TEST_CASE("the matching has the largest product of all permutations", "[solver]") {
+  std::mt19937 random(GENERATE(range(0, 60)));
+  const CsrMatrix<double> a = random_matrix(7, 4, 12, random);
+  std::vector<Index> permutation{0, 1, 2, 3, 4, 5, 6};
+  double best = 0;
+  for (bool more = true; more; more = std::ranges::next_permutation(permutation).found) {
+    best = std::max(best, diagonal_product(a, permutation));
+  }
+  const Matching matching = match_and_scale(a);
+  CHECK(std::ranges::is_permutation(matching.col_of_row, permutation));
+  CHECK(diagonal_product(a, matching.col_of_row) == Approx(best));
+}
+
+TEST_CASE("scaling brings the matched entries near one and no other above two", "[solver]") {
+  std::mt19937 random(GENERATE(range(0, 5)));
+  const CsrMatrix<double> a = random_matrix(500, 5, 30, random);
+  const Matching matching = match_and_scale(a);
+  double largest = 0;
+  double smallest_matched = 1;
+  for (Index row = 0; row < a.rows; ++row) {
+    for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at) {
+      const Index col = a.columns[at];
+      const double scaled = std::abs(
+          std::ldexp(a.values[at], matching.row_exponents[row] + matching.col_exponents[col]));
+      largest = std::max(largest, scaled);
+      if (col == matching.col_of_row[row]) smallest_matched = std::min(smallest_matched, scaled);
+    }
+  }
+  CHECK(largest <= 2.001);
+  CHECK(smallest_matched >= 0.499);
+}
+
+TEST_CASE("the tree and the fronts match the elimination game", "[solver]") {
+  std::mt19937 random(GENERATE(range(0, 10)));
+  const CsrMatrix<double> a = random_matrix(250, 2, 0, random);
+  const Adjacency graph = symmetric_pattern(a, match_and_scale(a).col_of_row);
+  const Elimination steps =
+      order_pattern(graph, GENERATE(Ordering::amd, Ordering::metis)).elimination;
+  std::vector<Index> parents;
+  std::vector<Index> counts;
+  for (const std::set<Index>& column : filled_columns(graph, steps.vertex)) {
+    parents.push_back(column.empty() ? none : *column.begin());
+    counts.push_back(static_cast<Index>(column.size()));
+  }
+  CHECK(steps.parent == parents);
+  CHECK(steps.below == counts);
+
+  const FrontTree tree = build_front_tree(graph, steps);
+  const auto columns = filled_columns(graph, tree.vertex_at);
+  CHECK(tree.size() < a.rows / 2);
+  for (Index front = 0; front < tree.size(); ++front) {
+    const Index end = tree.first_pivot[front + 1];
+    std::set<Index> boundary;
+    for (Index pivot = tree.first_pivot[front]; pivot < end; ++pivot) {
+      boundary.insert(columns[pivot].lower_bound(end), columns[pivot].end());
+    }
+    REQUIRE(std::ranges::equal(tree.boundary[front], boundary));
+  }
+}
+
+}  // namespace
+}  // namespace convoy::testing
