@@ -1,12 +1,8 @@
 # shellcheck shell=bash
 # Brings build/ up to date, with all that it needs.
 
-# shellcheck source=tools/setup/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
-# shellcheck source=tools/setup/packages.sh
-source "$root/tools/setup/packages.sh"
 # shellcheck source=tools/setup/starpu.sh
-source "$root/tools/setup/starpu.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/starpu.sh"
 
 configure_convoy() {
   local cuda starpu options=() generator=()

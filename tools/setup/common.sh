@@ -1,8 +1,7 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the scripts that source this file read its variables
 # Paths and messages that every script under tools/ shares.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-# shellcheck disable=SC2034 # read by the scripts that source this file
 build=$root/build
 cache=${CONVOY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/convoy}
 jobs=${CONVOY_BUILD_JOBS:-$(nproc)}

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # The Debian packages that Convoy needs, and their installation.
 
+# shellcheck source=tools/setup/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
 # shellcheck disable=SC2034 # the lists are read by the scripts that source this file
 {
   build_packages=(

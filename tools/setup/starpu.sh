@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Finds or builds StarPU 1.4. Debian 12's own package is 1.3, without CUDA or FxT.
 
+# shellcheck source=tools/setup/packages.sh
+source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
+
 starpu_tarball_name=starpu_1.4.7+dfsg.orig.tar.gz
 starpu_tarball_sha256=3e310ee8742307fec981ca0d83f14a974507f47f5ba589041c9aaf6d0b93b250
 
