@@ -1,6 +1,7 @@
 #include "aggregation/collector.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace convoy::detail {
 
@@ -127,15 +128,14 @@ inline void Collector::take(TaskId task, WorkerClass where) {
   batch_.push_back(task);
   batch_seconds_ += graph_[task].seconds;
   batch_urgency_ = std::max(batch_urgency_, prioritizer_.path_to_end(task));
-  const auto successors = graph_.successors(task);
   // Backwards, so that the earliest submitted ends on top.
-  for (auto after = successors.rbegin(); after != successors.rend(); ++after) {
-    Progress& progress = progress_[*after];
+  for (const TaskId after : std::views::reverse(graph_.successors(task))) {
+    Progress& progress = progress_[after];
     const bool ours_alone = progress.fed_by < fed_by_several_ || progress.fed_by == batch_number_;
     progress.fed_by = ours_alone ? batch_number_ : fed_by_several_;
     if (--progress.waits_for > 0) continue;
-    const bool can_join = ours_alone && placement_.of(graph_[*after]) == where;
-    (can_join ? released_ : next_round_).push_back(*after);
+    const bool can_join = ours_alone && placement_.of(graph_[after]) == where;
+    (can_join ? released_ : next_round_).push_back(after);
   }
 }
 

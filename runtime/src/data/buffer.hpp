@@ -10,7 +10,7 @@
 
 #include "data/host_memory.hpp"
 
-struct _starpu_data_state;  // NOLINT(bugprone-reserved-identifier): StarPU's name
+struct _starpu_data_state;
 
 namespace convoy::detail {
 

@@ -1,7 +1,7 @@
 #include "graph/reductions.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <ranges>
 #include <string>
 
 namespace convoy::detail {
@@ -125,8 +125,8 @@ void Reductions::close(PieceId piece) {
   if (entry == nullptr || !entry->reducing) return;
   entry->reducing = false;
   const Open reduction = std::move(open_.extract(piece.row).mapped());
-  for (auto level = reduction.levels.rbegin(); level != reduction.levels.rend(); ++level) {
-    if (!level->empty()) combine(reduction, *level, piece);
+  for (const std::vector<PieceId>& level : std::views::reverse(reduction.levels)) {
+    if (!level.empty()) combine(reduction, level, piece);
   }
 }
 
