@@ -174,8 +174,8 @@ std::exception_ptr Engine::plan_window() {
 void Engine::retire_emptied_slabs() {
   const BatchId first = dispatcher_.flights().end();
   for (std::shared_ptr<Slab>& slab : store_.sweep()) {
-    if (slab->last_planned_batch && *slab->last_planned_batch >= first) {
-      planned_[*slab->last_planned_batch - first]->retires.push_back(std::move(slab));
+    if (const auto last = slab->last_planned_batch; last && *last >= first) {
+      planned_[*last - first]->retires.push_back(std::move(slab));
     } else {
       dispatcher_.retire(*slab);
     }

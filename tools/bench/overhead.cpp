@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "bench/runtime_peers.hpp"
@@ -10,11 +11,14 @@ namespace {
 using namespace bench;
 
 constexpr int replays = 5;
+/// A first run is over in a tenth of a second, which one hiccup of the machine would spoil.
+constexpr int fresh_runtimes = 5;
 
 struct ConvoySeconds {
   double first_run;
   double replay;
-  Graph plan;
+  std::uint64_t batches;
+  double parallelism;
   int workers;
 };
 
@@ -33,7 +37,17 @@ ConvoySeconds run_on_convoy(Options options, const TinyGraph& graph, Report& rep
   });
   program.check(1 + replays);
   report.count(runtime);
-  return {first_run, replay, recorded, std::max(runtime.machine().cpu_workers, 1)};
+  return {first_run, replay, recorded.batches(), recorded.parallelism(),
+          std::max(runtime.machine().cpu_workers, 1)};
+}
+
+/// The one with the median first run.
+ConvoySeconds typical_run_on_convoy(const Options& options, const TinyGraph& graph,
+                                    Report& report) {
+  std::array<ConvoySeconds, fresh_runtimes> runs{};
+  for (ConvoySeconds& run : runs) run = run_on_convoy(options, graph, report);
+  std::ranges::sort(runs, {}, &ConvoySeconds::first_run);
+  return runs[fresh_runtimes / 2];
 }
 
 }  // namespace
@@ -50,7 +64,7 @@ void bench_overhead(const CommonArguments& common, std::int64_t tasks) {
   for (const auto make : makers) {
     const TinyGraph graph = make(tasks);
     const double scale = 1e9 / static_cast<double>(graph.tasks.size());
-    const ConvoySeconds ours = run_on_convoy(common.runtime, graph, report);
+    const ConvoySeconds ours = typical_run_on_convoy(common.runtime, graph, report);
     const double starpu = run_on_plain_starpu(graph, ours.workers);
     const auto tbb = run_on_flow_graph(graph, ours.workers);
     first_run_gain *= std::pow(starpu / ours.first_run, 1.0 / makers.size());
@@ -61,8 +75,7 @@ void bench_overhead(const CommonArguments& common, std::int64_t tasks) {
         graph.name, graph.tasks.size(), starpu * scale, ours.first_run * scale,
         starpu / ours.first_run, ours.replay * scale, starpu / ours.replay,
         tbb ? fmt::format("{:.0f}", tbb->first_run * scale) : "-",
-        tbb ? fmt::format("{:.0f}", tbb->replay * scale) : "-", ours.plan.batches(),
-        ours.plan.parallelism());
+        tbb ? fmt::format("{:.0f}", tbb->replay * scale) : "-", ours.batches, ours.parallelism);
     const auto set_times = [&](const std::string& prefix) {
       report.set(prefix + "nanoseconds_per_task/starpu", starpu * scale);
       report.set(prefix + "nanoseconds_per_task/first_run", ours.first_run * scale);
@@ -74,8 +87,8 @@ void bench_overhead(const CommonArguments& common, std::int64_t tasks) {
     if (make == stencil_graph) set_times("");
     const std::string prefix = fmt::format("graphs/{}/", graph.name);
     set_times(prefix);
-    report.set(prefix + "batches", ours.plan.batches());
-    report.set(prefix + "parallelism", ours.plan.parallelism());
+    report.set(prefix + "batches", ours.batches);
+    report.set(prefix + "parallelism", ours.parallelism);
   }
   report.line(
       "\nGeometric mean of the gain over plain StarPU: {:.0f}x on a first run, {:.0f}x on replay.",

@@ -155,20 +155,19 @@ void BatchBuilder::copy_records(std::span<const TaskId> tasks, Batch& batch) {
   batch.priority = priority;
   batch.scratch_bytes = scratch_bytes;
 
-  batch.program.resize(bytes);
-  std::byte* to = batch.program.data();
+  batch.program.reserve(bytes);
   // Neighbours in the window are copied in one go.
   const auto* from = reinterpret_cast<const std::byte*>(&window_.header(tasks.front()));
   const std::byte* end = from;
   for (const TaskId task : tasks) {
     const RecordHeader& header = window_.header(task);
     if (const auto* start = reinterpret_cast<const std::byte*>(&header); start != end) {
-      to = std::copy(from, end, to);
+      batch.program.insert(batch.program.end(), from, end);
       from = end = start;
     }
     end += header.bytes;
   }
-  std::copy(from, end, to);
+  batch.program.insert(batch.program.end(), from, end);
 }
 
 void BatchBuilder::run_the_rest() {

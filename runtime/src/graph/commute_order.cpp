@@ -6,6 +6,8 @@
 namespace convoy::detail {
 namespace {
 
+// No order gains anything on tasks shorter than their planning, or with so much to do at once.
+constexpr std::int64_t planning_nanoseconds = 50;
 constexpr std::int64_t ample_parallelism = 128;
 
 /// At least one, so that a task starts strictly after its predecessors. Capped against overflow.
@@ -78,12 +80,14 @@ std::int64_t CommuteOrder::critical_path(const Window& window, std::span<const T
 
 void CommuteOrder::improve(Window& window, std::size_t piece_rows) {
   if (!window.has_commutes()) return;
+  std::int64_t work = 0;
+  for (TaskId task = 0; task < window.size(); ++task) work += nanoseconds(window.facts(task));
+  if (work < planning_nanoseconds * window.size()) return;
+
   times_.resize(piece_rows);
   std::vector<TaskId> order(window.size());
   std::iota(order.begin(), order.end(), 0);
   const std::int64_t path = critical_path(window, order);
-  std::int64_t work = 0;
-  for (const TaskId task : order) work += nanoseconds(window.facts(task));
   if (work / path >= ample_parallelism || !find_free_starts(window)) return;
 
   // Submission order is kinder to caches and to memory, so it takes a real gain to leave it.
