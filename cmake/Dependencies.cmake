@@ -22,6 +22,18 @@ if(NOT STARPU_FOUND)
 endif()
 message(STATUS "StarPU ${STARPU_VERSION} in ${STARPU_PREFIX}")
 
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+set(ENV{PKG_CONFIG_PATH} "${STARPU_LIBDIR}/pkgconfig:$ENV{PKG_CONFIG_PATH}") # Of that same StarPU.
+pkg_check_modules(STARPU_MPI QUIET IMPORTED_TARGET starpumpi-1.4)
+set(MPI_CXX_SKIP_MPICXX ON)
+if(STARPU_MPI_FOUND)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+set(CONVOY_WITH_MPI ${MPI_FOUND})
+if(NOT CONVOY_WITH_MPI)
+  message(NOTICE "Convoy is built for one rank only: StarPU-MPI or MPI was not found.")
+endif()
+
 # convoy_find_library(NAME HEADER LIBRARY DEBIAN_PACKAGE) makes the target convoy::NAME, for a
 # library that ships no CMake or pkg-config file. An empty LIBRARY means headers alone.
 function(convoy_find_library name header library package)

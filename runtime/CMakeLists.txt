@@ -21,6 +21,11 @@ add_library(convoy_runtime_host STATIC
   src/graph/dependencies.cpp
   src/graph/reductions.cpp
   src/graph/window.cpp
+  src/planner.cpp
+  src/ranks/agreement.cpp
+  src/ranks/binding.cpp
+  src/ranks/distributor.cpp
+  src/ranks/exchange.cpp
   src/runtime.cpp
   src/settings.cpp)
 add_library(convoy_runtime_internals INTERFACE)
@@ -28,7 +33,14 @@ target_include_directories(convoy_runtime_internals INTERFACE src)
 target_include_directories(convoy_runtime_host PUBLIC include)
 target_compile_features(convoy_runtime_host PUBLIC cxx_std_20)
 target_link_libraries(convoy_runtime_host
-                      PRIVATE convoy_runtime_internals PkgConfig::STARPU Threads::Threads)
+                      PRIVATE convoy_runtime_internals PkgConfig::STARPU PkgConfig::HWLOC Threads::Threads)
+
+if(CONVOY_WITH_MPI)
+  target_sources(convoy_runtime_host PRIVATE src/execution/messenger.cpp src/ranks/world.cpp)
+  target_link_libraries(convoy_runtime_host PRIVATE PkgConfig::STARPU_MPI MPI::MPI_CXX)
+else()
+  target_sources(convoy_runtime_host PRIVATE src/ranks/without_mpi.cpp)
+endif()
 
 if(CONVOY_WITH_CUDA)
   target_sources(convoy_runtime_host PRIVATE src/execution/cuda_runner.cpp)
@@ -36,7 +48,7 @@ if(CONVOY_WITH_CUDA)
   target_link_libraries(convoy_runtime_host PRIVATE CUDA::cudart CUDA::cublas CUDA::cusolver)
 endif()
 
-convoy_add_kernels(convoy_runtime_kernels SOURCES src/graph/reduction_kinds.cu
+convoy_add_kernels(convoy_runtime_kernels SOURCES src/builtin_kinds.cu
                    USES convoy_runtime_internals)
 
 add_library(convoy_runtime INTERFACE)

@@ -20,6 +20,7 @@ add_library(convoy_test_cases OBJECT
   runtime/misuse_test.cpp
   runtime/random_graph_test.cpp
   runtime/random_program.cpp
+  runtime/ranks_test.cpp
   runtime/tensor_core_test.cpp
   tools/command_test.cpp
   workloads/io/matrix_files_test.cpp
@@ -28,7 +29,7 @@ add_library(convoy_test_cases OBJECT
 target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
 target_link_libraries(convoy_test_cases
   PUBLIC convoy_tool_support convoy_io convoy_codelets PkgConfig::HIGHWAY ZLIB::ZLIB
-  PRIVATE convoy_test_support nlohmann_json::nlohmann_json)
+  PRIVATE convoy_test_support convoy_runtime_internals nlohmann_json::nlohmann_json)
 
 add_library(convoy_test_headers INTERFACE)
 target_include_directories(convoy_test_headers INTERFACE .)
@@ -63,6 +64,27 @@ if(CONVOY_WITH_CUDA)
   convoy_test(bundle ${CMAKE_CURRENT_SOURCE_DIR}/tools/bundle_test.sh ${PROJECT_BINARY_DIR}
               ${STARPU_PREFIX})
   convoy_test(real_gpu convoy-tests --needs-gpu "[gpu]")
+endif()
+
+if(CONVOY_WITH_MPI)
+  set(launch ${CMAKE_CURRENT_SOURCE_DIR}/support/launch.sh ${MPIEXEC_EXECUTABLE})
+  foreach(ranks 1 2 3 4)
+    convoy_test(ranks.${ranks} ${launch} ${ranks} $<TARGET_FILE:convoy-tests> "[ranks]~[gpu]")
+    set_tests_properties(ranks.${ranks} PROPERTIES PROCESSORS ${ranks})
+    if(CONVOY_WITH_CUDA)
+      convoy_test(ranks.${ranks}.emulated ${launch} ${ranks} $<TARGET_FILE:convoy-tests-emulated> "[ranks][gpu]")
+      set_tests_properties(ranks.${ranks}.emulated PROPERTIES PROCESSORS ${ranks})
+    endif()
+  endforeach()
+
+  add_executable(own-communicator runtime/own_communicator.cpp)
+  target_link_libraries(own-communicator PRIVATE Convoy::runtime MPI::MPI_CXX)
+  convoy_test(ranks.own_communicator ${launch} 3 $<TARGET_FILE:own-communicator>)
+  foreach(script launch two_hosts)
+    convoy_test(ranks.${script} ${CMAKE_CURRENT_SOURCE_DIR}/tools/${script}_test.sh
+                ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:convoy>)
+    set_tests_properties(ranks.${script} PROPERTIES PROCESSORS 2)
+  endforeach()
 endif()
 
 set(number 0)

@@ -6,7 +6,7 @@ target_link_libraries(convoy_tool_support
 convoy_add_kernels(convoy_tiny_kernels SOURCES bench/tiny_kinds.cu USES convoy_tool_support)
 
 add_library(convoy_command STATIC
-  bench/overhead.cpp bench/starpu_peer.cpp bench/stream.cpp bench/tbb_peer.cpp
+  bench/overhead.cpp bench/ranks.cpp bench/starpu_peer.cpp bench/stream.cpp bench/tbb_peer.cpp
   cli/demo.cpp cli/info.cpp cli/main.cpp cli/solve.cpp)
 target_compile_definitions(convoy_command PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(convoy_command

@@ -15,9 +15,11 @@ add_library(convoy_solver_host STATIC
   solver/src/front_data.cpp
   solver/src/front_layout.cpp
   solver/src/front_tree.cpp
+  solver/src/mapping.cpp
   solver/src/matching.cpp
   solver/src/ordering.cpp
   solver/src/refinement.cpp
+  solver/src/row_blocks.cpp
   solver/src/solve_graph.cpp
   solver/src/solver.cpp)
 target_include_directories(convoy_solver_host PUBLIC solver/include)

@@ -4,19 +4,14 @@
 #include <cstdio>
 #include <string>
 
-#include "aggregation/policies.hpp"
 #include "data/sizes.hpp"
-#include "execution/batch_builder.hpp"
 #include "execution/cpu_runner.hpp"
-#include "execution/recording.hpp"
 
 namespace convoy::detail {
 namespace {
 
-constexpr int rank_count = 1;
-/// A recording is planned once, so it can afford a wider view.
-constexpr int recorded_window_factor = 8;
-constexpr std::size_t max_window_record_bytes = std::size_t{256} << 20U;
+/// Leaves a local part, where only the wait that all ranks then make can say what failed.
+struct FailureSeen {};
 
 Store::Packing packing_for(const Settings& settings, const Machine& machine) {
   // Without GPUs a collection's slabs mean nothing, and those of temporaries should fit a cache.
@@ -25,171 +20,161 @@ Store::Packing packing_for(const Settings& settings, const Machine& machine) {
   return {bytes, bytes};
 }
 
-std::shared_ptr<AggregationPolicy> policy_for(const Settings& settings, const Options& options) {
-  if (!settings.fuse) return make_unfused_policy();
-  return options.policy ? options.policy : make_fusing_policy(settings);
+template <class Work>
+std::exception_ptr error_of(Work&& work) {
+  try {
+    work();
+  } catch (...) {
+    return std::current_exception();
+  }
+  return nullptr;
 }
-
-class CallbackScope {
- public:
-  CallbackScope(const char*& current, const char* call) : current_(current) { current_ = call; }
-  ~CallbackScope() { current_ = nullptr; }
-  CallbackScope(const CallbackScope&) = delete;
-  CallbackScope& operator=(const CallbackScope&) = delete;
-
- private:
-  const char*& current_;
-};
 
 }  // namespace
 
 Engine::Engine(const Options& options)
-    : settings_(options),
-      dispatcher_(settings_),
-      policy_(policy_for(settings_, options)),
-      store_(packing_for(settings_, machine()), rank_count),
-      window_(store_, machine(), settings_.device),
-      dependencies_(store_),
-      reductions_(store_, [this](const KindInfo& kind, const std::byte* values,
-                                 std::span<const Argument> arguments, Priority priority) {
-        return append(kind, values, arguments, priority);
-      }) {}
+    : world_(options.communicator),
+      binding_(world_),
+      agreement_(world_),
+      dispatcher_(start(options)),
+      store_(packing_for(settings(), machine()), world_.rank(), world_.size()),
+      planner_(settings(), options, store_, *dispatcher_),
+      reductions_(store_, *this) {
+  if (world_.size() == 1) return;
+  dispatcher_->connect(world_);
+  distributor_ = std::make_unique<Distributor>(world_, agreement_, store_, planner_,
+                                               dispatcher_->failure(), settings());
+}
+
+std::unique_ptr<Dispatcher> Engine::start(const Options& options) {
+  std::unique_ptr<Dispatcher> dispatcher;
+  agreement_.meet_or_throw("the start of its Runtime", error_of([&] {
+                             settings_ = std::make_unique<Settings>(options);
+                             dispatcher = std::make_unique<Dispatcher>(*settings_, binding_);
+                           }));
+  return dispatcher;
+}
 
 Engine::~Engine() {
+  const bool was_broken = agreement_.is_broken();
   report_later([this] { separate_from_earlier_tasks(); });
-  dispatcher_.wait_for_all();
+  dispatcher_->wait_for_all();
+  std::exception_ptr error = dispatcher_->failure().take();
+  if (const auto disagreement = agreement_.meet("the end of its Runtime"); !error)
+    error = disagreement;
   try {
-    if (const auto error = dispatcher_.failure().take()) std::rethrow_exception(error);
+    if (error && !was_broken && std::uncaught_exceptions() == 0) std::rethrow_exception(error);
   } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the user asked for it
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "convoy: nothing waited for this error: %s\n", error.what());
+  } catch (const std::exception& unheard) {
+    std::fprintf(stderr, "convoy: nothing waited for this error: %s\n", unheard.what());
   }
   for (const PieceId first : store_.collections()) remove_collection(first);
   release_recordings(true);
 }
 
 inline void Engine::check_caller(const char* call) const {
-  if (!inside_task && calling_back_ == nullptr) [[likely]] {
+  if (!inside_task && showing_ == nullptr && !planner_.is_in_policy()) [[likely]] {
     return;
   }
+  const char* place = showing_ != nullptr ? showing_ : "an aggregation policy";
   throw UsageError(std::string(call) + " cannot be called from inside " +
-                   (inside_task ? "a task" : calling_back_));
+                   (inside_task ? "a task" : place));
+}
+
+void Engine::check_shared(const char* call) const {
+  check_caller(call);
+  if (is_local_)
+    throw UsageError(std::string(call) + " needs all ranks, and cannot be called in a local part");
 }
 
 void Engine::check_not_recording(const char* call) const {
   check_caller(call);
-  if (recording_) throw UsageError(std::string(call) + " cannot be called while recording a graph");
+  if (planner_.is_recording())
+    throw UsageError(std::string(call) + " cannot be called while recording a graph");
 }
 
 /// For destructors: an error waits for the next call that can throw it.
 void Engine::report_later(const std::function<void()>& step) noexcept {
-  try {
-    step();
-  } catch (...) {
-    dispatcher_.failure().note(std::current_exception());
-  }
+  if (const std::exception_ptr error = error_of(step)) dispatcher_->failure().note(error);
 }
 
 PieceId Engine::add_collection(std::string_view name, const Layout& layout,
                                std::size_t element_bytes,
                                std::optional<std::span<std::byte>> memory) {
-  check_caller("collection");
-  return store_.add_collection(name, layout, element_bytes, memory);
+  check_shared("collection");
+  const PieceId first = store_.add_collection(name, layout, element_bytes, memory);
+  if (distributor_) distributor_->name(first, layout.size(), element_bytes);
+  return first;
 }
 
 void Engine::remove_collection(PieceId first) noexcept {
   report_later([&] { reductions_.close_within(first); });
+  // An exception may be this rank's alone, and the others should hear of that, not of a
+  // disagreement.
+  if (distributor_ && distributor_->has_tasks() && std::uncaught_exceptions() > 0) {
+    distributor_->abandon();
+    cancel();
+  }
   report_later([this] { close_window(); });
+  if (distributor_) distributor_->forget_collection(first);
   for (const std::shared_ptr<Slab>& slab : store_.remove_collection(first)) {
-    dispatcher_.release(*slab->buffer);
+    dispatcher_->release(*slab->buffer);
     slab->buffer.reset();
   }
-  dispatcher_.rest_if_idle();
+  dispatcher_->rest_if_idle();
 }
 
-PieceId Engine::add_temporary(Shape shape, std::size_t element_bytes, int owner) {
+PieceId Engine::add_temporary(Shape shape, std::size_t element_bytes, std::optional<int> owner) {
   check_caller("temporary");
-  return store_.add_temporary(shape, element_bytes, owner, recording_);
+  if (is_local_ && owner.value_or(world_.rank()) != world_.rank()) {
+    throw UsageError("a local part's temporaries belong to its own rank");
+  }
+  return make_temporary(shape, element_bytes, owner.value_or(local_rank().value_or(0)));
+}
+
+PieceId Engine::make_temporary(Shape shape, std::size_t element_bytes, int owner) {
+  const PieceId piece = store_.add_temporary(shape, element_bytes, owner, planner_.is_recording());
+  if (distributor_) distributor_->name(piece, 1, element_bytes);
+  return piece;
 }
 
 void Engine::discard(PieceId temporary) {
   check_caller("discard");
   const PieceEntry& entry = store_.at(temporary);
   if (!entry.temporary) throw UsageError("discard takes a temporary, not a collection's piece");
-  if (entry.recorded != recording_) {
+  if (entry.recorded != planner_.is_recording()) {
     throw UsageError("a recorded graph can discard only the temporaries made while recording it");
   }
   reductions_.close(temporary);
-  store_.discard(temporary);
+  drop_temporary(temporary);
 }
 
-inline bool Engine::window_is_full() const {
-  return window_.size() >= settings_.window_tasks * (recording_ ? recorded_window_factor : 1) ||
-         window_.record_bytes() >= max_window_record_bytes ||
-         store_.new_temporary_bytes() >= settings_.temporary_bytes() / 2;
+void Engine::drop_temporary(PieceId temporary) {
+  distributor_ ? distributor_->discard(temporary) : store_.discard(temporary);
 }
 
-inline double Engine::append(const KindInfo& kind, const std::byte* values,
-                             std::span<const Argument> arguments, Priority priority) {
-  return window_.append(kind, values, arguments, priority, recording_);
+std::optional<int> Engine::local_rank() const {
+  return is_local_ ? std::optional(world_.rank()) : std::nullopt;
 }
 
-void Engine::submit(const KindInfo& kind, const std::byte* values,
-                    std::span<const Argument> arguments, Priority priority) {
+double Engine::append(const Call& call) {
+  return distributor_ ? distributor_->submit(call) : planner_.append(call);
+}
+
+void Engine::submit(const Call& call) {
   check_caller("submit");
-  if (window_is_full()) close_window();
-  if (reductions_.any_open() || kind.reduces) {
-    reductions_.submit(kind, values, arguments, priority, recording_);
+  if (distributor_ && !is_local_ ? distributor_->is_full() : planner_.is_full()) close_window();
+  if (reductions_.any_open() || call.kind->reduces) {
+    reductions_.submit(call, planner_.is_recording());
   } else {
-    append(kind, values, arguments, priority);
-  }
-}
-
-std::exception_ptr Engine::plan_window() {
-  if (!recording_) dependencies_.forget_before(dispatcher_.flights().begin());
-  commute_order_.improve(window_, store_.entries().size());
-  dependencies_.infer(window_);
-  const TaskGraph graph = window_.graph();
-  const BatchId first = dispatcher_.flights().end();
-  BatchBuilder builder(window_, graph, store_, machine(), first + planned_.size());
-  std::exception_ptr policy_error;
-  try {
-    const CallbackScope scope(calling_back_, "an aggregation policy");
-    policy_->aggregate(graph, machine(), builder);
-    if (builder.tasks_left() > 0) {
-      throw UsageError("the aggregation policy left " + std::to_string(builder.tasks_left()) +
-                       " of " + std::to_string(graph.size()) + " tasks out of its batches");
-    }
-  } catch (...) {
-    policy_error = std::current_exception();
-    builder.run_the_rest();
-  }
-  std::ranges::move(builder.finish(), std::back_inserter(planned_));
-  dependencies_.note_batches(builder.batch_of_task(), first + planned_.size());
-  planned_tasks_ += window_.size();
-  window_.clear();
-  return policy_error;
-}
-
-void Engine::retire_emptied_slabs() {
-  const BatchId first = dispatcher_.flights().end();
-  for (std::shared_ptr<Slab>& slab : store_.sweep()) {
-    if (const auto last = slab->last_planned_batch; last && *last >= first) {
-      planned_[*last - first]->retires.push_back(std::move(slab));
-    } else {
-      dispatcher_.retire(*slab);
-    }
+    append(call);
   }
 }
 
 void Engine::close_window() {
-  const std::exception_ptr policy_error = window_.size() > 0 ? plan_window() : nullptr;
-  retire_emptied_slabs();
-  if (!recording_) {
-    for (const std::shared_ptr<Batch>& batch : planned_) dispatcher_.launch(batch, false);
-    planned_.clear();
-  }
-  if (policy_error) std::rethrow_exception(policy_error);
+  if (distributor_) distributor_->release();
+  planner_.plan();
+  planner_.launch();
 }
 
 void Engine::flush() {
@@ -199,12 +184,13 @@ void Engine::flush() {
 
 void Engine::wait() {
   check_not_recording("wait");
+  check_shared("wait");
   reductions_.close_all();
   close_window();
-  dispatcher_.wait_for_all();
+  dispatcher_->wait_for_all();
   release_recordings(false);
-  dispatcher_.rest_if_idle();
-  if (const std::exception_ptr error = dispatcher_.failure().take()) std::rethrow_exception(error);
+  dispatcher_->rest_if_idle();
+  agreement_.meet_or_throw("wait", dispatcher_->failure().take());
 }
 
 void Engine::access(PieceId piece, bool writes, const std::function<void(void*, int, int)>& use) {
@@ -213,40 +199,96 @@ void Engine::access(PieceId piece, bool writes, const std::function<void(void*, 
   if (store_.at(piece).unwritten && !writes) {
     throw UsageError("a temporary cannot be inspected before something has written it");
   }
+  if (distributor_ && !is_local_) {
+    store_.at(piece).unwritten = false;
+    agreement_.digest(writes ? 1 : 0);
+    return locally({&piece, writes ? 0U : 1U}, [&] {
+      if (!writes || store_.owner(piece) == world_.rank()) access(piece, writes, use);
+    });
+  }
+
+  if (distributor_) piece = distributor_->reachable(piece, writes);
   reductions_.close(piece);
   close_window();
   PieceEntry& entry = store_.at(piece);
   const Operand where = entry.where;
-  const bool done =
-      dispatcher_.access(*store_.slab(where.slab), dependencies_.conflicts(entry, writes), writes,
-                         [&](std::byte* slab) {
-                           entry.unwritten = false;
-                           const CallbackScope scope(calling_back_, call);
-                           use(slab + where.offset, where.rows, where.cols);
-                         });
+  std::exception_ptr error;
+  const bool done = dispatcher_->access(
+      *store_.slab(where.slab), planner_.conflicts(entry, writes), writes, [&](std::byte* slab) {
+        entry.unwritten = false;
+        showing_ = call;
+        error = error_of([&] { use(slab + where.offset, where.rows, where.cols); });
+        showing_ = nullptr;
+      });
+  if (!done && is_local_) throw FailureSeen();  // NOLINT(misc-throw-by-value-catch-by-reference)
   if (!done) wait();
-  dispatcher_.rest_if_idle();
+  dispatcher_->rest_if_idle();
+  if (error) std::rethrow_exception(error);
+}
+
+void Engine::locally(std::span<const PieceId> needs, const std::function<void()>& part) {
+  check_shared("locally");
+  if (distributor_) {
+    reductions_.close_all();
+    close_window();
+    distributor_->begin_local(needs);
+  }
+  is_local_ = true;
+  bool saw_failure = false;
+  std::exception_ptr error = error_of([&] {
+    try {
+      if (distributor_) close_window();
+      part();
+    } catch (const FailureSeen&) {
+      saw_failure = true;
+    }
+  });
+  if (distributor_) {
+    report_later([this] { reductions_.close_all(); });
+    report_later([this] { close_window(); });
+    distributor_->end_local();
+  }
+  is_local_ = false;
+
+  if (saw_failure) error = std::make_exception_ptr(Cancelled());
+  try {
+    agreement_.meet_or_throw("the end of a local part", error);
+  } catch (const Cancelled&) {
+    wait();
+    throw;
+  }
+  dispatcher_->rest_if_idle();
+}
+
+void Engine::together(const std::function<void()>& work) {
+  check_shared("together");
+  const std::exception_ptr error = agreement_.meet("the end of together", error_of(work));
+  if (error) std::rethrow_exception(agreement_.original_on_one_rank(error));
 }
 
 void Engine::separate_from_earlier_tasks() {
   reductions_.close_all();
   close_window();
-  dispatcher_.fence();
-  dependencies_.forget_all();
+  if (distributor_) {
+    distributor_->forget_copies();
+    planner_.launch();
+  }
+  planner_.fence();
 }
 
 std::shared_ptr<const Recording> Engine::record(const std::function<void()>& submit_tasks) {
   check_not_recording("record");
+  check_shared("record");
+  reductions_.close_all();
   store_.seal_open_slab();
   separate_from_earlier_tasks();
-  recording_ = true;
+  planner_.begin_recording();
   try {
     submit_tasks();
     reductions_.close_all();
     close_window();
   } catch (...) {
     reductions_.abandon_all();
-    window_.clear();
     end_recording();
     throw;
   }
@@ -254,43 +296,45 @@ std::shared_ptr<const Recording> Engine::record(const std::function<void()>& sub
 }
 
 std::shared_ptr<Recording> Engine::end_recording() {
-  store_.discard_recorded_temporaries();
-  retire_emptied_slabs();
-  dependencies_.forget_all();
-  recording_ = false;
-  return make_recording(std::exchange(planned_, {}), store_.start_visit());
+  if (distributor_) distributor_->abandon();
+  std::shared_ptr<Recording> recording = planner_.end_recording();
+  recording->number = ++recordings_made_;
+  return recording;
 }
 
 void Engine::run(const std::shared_ptr<const Recording>& recording) {
   check_not_recording("run");
-  if (std::ranges::count(recordings_, recording) == 0) {
-    throw UsageError("run needs a Graph that this Runtime recorded");
-  }
-  for (const auto& [slab, side] : recording->slabs) {
-    if (!slab->buffer) {
-      throw UsageError("the graph uses collection '" + *slab->collection +
-                       "', which was destroyed");
-    }
-  }
+  check_shared("run");
   separate_from_earlier_tasks();
-  for (const std::shared_ptr<Batch>& batch : recording->batches) dispatcher_.launch(batch, true);
+  // A rank knows only the collections that its own tasks use, so the refusal too is shared.
+  agreement_.digest(recording ? recording->number : 0);
+  agreement_.meet_or_throw("run", error_of([&] {
+                             if (std::ranges::count(recordings_, recording) == 0)
+                               throw UsageError("run needs a Graph that this Runtime recorded");
+                             for (const auto& [slab, side] : recording->slabs) {
+                               if (!slab->buffer)
+                                 throw UsageError("the graph uses collection '" +
+                                                  *slab->collection + "', which was destroyed");
+                             }
+                           }));
+  for (const std::shared_ptr<Batch>& batch : recording->batches) dispatcher_->launch(batch, true);
   for (const auto& [slab, side] : recording->slabs) slab->planned_side = side;
-  dispatcher_.fence();
+  planner_.fence();
 }
 
 void Engine::release_recordings(bool even_if_held) {
   std::erase_if(recordings_, [&](const std::shared_ptr<const Recording>& recording) {
     if (recording.use_count() > 1 && !even_if_held) return false;
     for (const std::shared_ptr<Batch>& batch : recording->batches) {
-      if (batch->resident_program) dispatcher_.release(*batch->resident_program);
+      if (batch->resident_program) dispatcher_->release(*batch->resident_program);
     }
     return true;
   });
 }
 
 Statistics Engine::statistics() const {
-  Statistics statistics = dispatcher_.statistics();
-  statistics.planned_tasks = planned_tasks_;
+  Statistics statistics = dispatcher_->statistics();
+  statistics.planned_tasks = planner_.planned_tasks();
   return statistics;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "engine.hpp"
-#include "execution/recording.hpp"
+#include "ranks/transfer_kinds.hpp"
 
 namespace convoy {
 namespace detail {
@@ -49,16 +49,47 @@ detail::CollectionHandle Runtime::add_collection(std::string_view name, const La
   return {engine_, engine_->add_collection(name, layout, element_bytes, memory), layout.size()};
 }
 
-detail::PieceId Runtime::add_temporary(Shape shape, std::size_t element_bytes, int owner) {
+detail::PieceId Runtime::add_temporary(Shape shape, std::size_t element_bytes,
+                                       std::optional<int> owner) {
   return engine_->add_temporary(shape, element_bytes, owner);
 }
 
 void Runtime::discard(detail::PieceId temporary) { engine_->discard(temporary); }
-int Runtime::owner(detail::PieceId piece) const { return engine_->owner(piece); }
+int Runtime::owner(detail::PieceId piece) const { return engine_->store().owner(piece); }
+
+Shape Runtime::shape(detail::PieceId piece) const {
+  const detail::Operand& where = engine_->store().at(piece).where;
+  return {where.rows, where.cols};
+}
+
+void Runtime::check_rank(int root) const {
+  engine_->store().check_owner(root, "the gathered or scattered elements");
+}
+
+void Runtime::copy(detail::PieceId from, detail::PieceId to, std::uint32_t element_bytes) {
+  const auto text = [](Shape size) {
+    return std::to_string(size.rows) + " x " + std::to_string(size.cols);
+  };
+  if (shape(from).rows != shape(to).rows || shape(from).cols != shape(to).cols) {
+    throw UsageError("cannot copy a piece of " + text(shape(from)) + " to one of " +
+                     text(shape(to)));
+  }
+  if (from.row == to.row) return;
+  engine_->submit(detail::untyped_task<detail::CopyPiece>(element_bytes, Piece<std::byte>(from),
+                                                          Piece<std::byte>(to), element_bytes)
+                      .call());
+}
+
+void Runtime::run_locally(std::span<const detail::PieceId> needs,
+                          const std::function<void()>& part) {
+  engine_->locally(needs, part);
+}
+
+void Runtime::together(const std::function<void()>& work) { engine_->together(work); }
 
 void Runtime::submit(const detail::KindInfo& kind, const std::byte* values,
                      std::span<const detail::Argument> arguments, Priority priority) {
-  engine_->submit(kind, values, arguments, priority);
+  engine_->submit({&kind, values, arguments, priority});
 }
 
 void Runtime::flush() { engine_->flush(); }
@@ -78,8 +109,8 @@ Graph Runtime::record(const std::function<void()>& submit_tasks) {
 
 void Runtime::run(const Graph& graph) { engine_->run(graph.recording_); }
 
-int Runtime::rank() const { return 0; }
-int Runtime::ranks() const { return 1; }
+int Runtime::rank() const { return engine_->world().rank(); }
+int Runtime::ranks() const { return engine_->world().size(); }
 const Machine& Runtime::machine() const { return engine_->machine(); }
 Statistics Runtime::statistics() const { return engine_->statistics(); }
 std::vector<Setting> Runtime::settings() const { return engine_->settings().describe(); }

@@ -49,6 +49,9 @@ void add_word_cases(Bench& bench) {
   std::ranges::generate(values, [&] { return bench.random()() % 1000; });
   bench.submit<WarpFacts>(bench.piece<unsigned>({32}, values), bench.piece<unsigned>({3}, {}));
   // These bring in the runtime's own kinds, over several blocks.
+  for (const int count : {3, 5000}) bench.copy(words(count), words(count));
+  bench.copy(bench.piece<unsigned>({32}, values), bench.piece<unsigned>({32}, {}));
+  bench.copy(bench.piece<char>({3}, {1, 2, 3}), bench.piece<char>({3}, {}));
   bench.submit<SumInto>(words(2500), words(7));
   bench.submit<FoldValue<double, Reduction::sum>>(bench.matrix(33, 2), 0.25);
 }
@@ -101,7 +104,8 @@ TEST_CASE("every kind's bodies agree alone and in a mixed batch", "[kinds][gpu][
   for (const auto* body = detail::cuda_bodies; body != nullptr; body = body->next) {
     const std::string name = body->name;
     INFO("the kind " << name << " needs a case");
-    CHECK((mixed.kinds.contains(name) || name.starts_with("test_") || name.starts_with("reduce_")));
+    CHECK(
+        (mixed.kinds.contains(name) || name.starts_with("test_") || name.starts_with("runtime_")));
   }
 }
 

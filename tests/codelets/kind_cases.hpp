@@ -40,10 +40,16 @@ class Bench {
 
   /// Tasks wait until all pieces are made, since making one would close the window.
   template <class Kind, class... Arguments>
-  void submit(Arguments... arguments) {
+  void submit(const Arguments&... arguments) {
     kinds_.insert(Kind::name);
     owners_.resize(readers_.size(), Kind::name);
     tasks_.emplace_back([this, arguments...] { runtime_.submit<Kind>(arguments...); });
+  }
+
+  template <class T>
+  void copy(Piece<T> from, Piece<T> to) {
+    owners_.resize(readers_.size(), "copy");
+    tasks_.emplace_back([this, from, to] { runtime_.copy(from, to); });
   }
 
   struct Result {

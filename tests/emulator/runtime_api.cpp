@@ -193,7 +193,8 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
   const auto function = reinterpret_cast<void (*)(Launch)>(const_cast<void*>(kernel));
   emulator::enqueue(stream, [=, launch = *static_cast<const Launch*>(arguments[0])] {
     for (const void* argument : std::initializer_list<const void*>{
-             launch.chains, launch.steps, launch.records, launch.slabs, launch.failure}) {
+             launch.chains, launch.steps, launch.records, static_cast<const void*>(launch.slabs),
+             launch.failure}) {
       emulator::require_on_device(argument, 1, current_device(), "a kernel's argument");
     }
     emulator::run_grid({grid.x, static_cast<int>(block.x), shared_bytes},

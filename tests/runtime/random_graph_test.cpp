@@ -23,7 +23,9 @@ Statistics check_programs(Device device, Planner planner, std::uint32_t case_num
   for (int program = 0; program < programs; ++program)
     check_random_program(runtime, seed + program, size);
   const Statistics statistics = runtime.statistics();
-  CHECK((statistics.batches == statistics.tasks) == (planner == Planner::unfused));
+  if (planner == Planner::unfused) CHECK(statistics.batches == statistics.tasks);
+  if (planner != Planner::unfused && runtime.ranks() == 1)
+    CHECK(statistics.batches < statistics.tasks);
   return statistics;
 }
 
@@ -42,6 +44,26 @@ TEST_CASE("random graphs equal serial execution under StarPU's schedulers", "[ra
   CAPTURE(scheduler);
   const Variables variables{{"STARPU_SCHED", scheduler}};
   check_programs(Device::cpu, planner, 10, 3);
+}
+
+TEST_CASE("random graphs equal serial execution across ranks", "[ranks]") {
+  const auto [number, planner, pieces] =
+      GENERATE(table<int, Planner, int>({{12, Planner::fused, 40},
+                                         {13, Planner::fused, 200},
+                                         {14, Planner::unfused, 40},
+                                         {16, Planner::random, 40},
+                                         {17, Planner::fused, 4}}));
+  check_programs(Device::cpu, planner, number, 1, {.pieces = pieces, .steps = 700});
+  if (number == 13)
+    check_programs(Device::cpu, planner, number, 1, {.longest_piece = 20'000, .steps = 300});
+}
+
+TEST_CASE("random graphs equal serial execution across ranks with GPUs", "[ranks][gpu]") {
+  const auto [device, planner] =
+      GENERATE(table<Device, Planner>({{Device::cuda, Planner::fused},
+                                       {Device::cuda, Planner::unfused},
+                                       {Device::automatic, Planner::random}}));
+  CHECK(check_programs(device, planner, 19, 1, {.steps = 300}).cuda_tasks > 0);
 }
 
 TEST_CASE("random graphs equal serial execution on GPUs", "[random][gpu]") {

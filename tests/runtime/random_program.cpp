@@ -23,16 +23,22 @@ class RandomProgram {
       : runtime_(runtime), random_(seed), size_(size) {
     const std::vector<Shape> own_shapes = shapes();
     const std::vector<Shape> wrapped_shapes = shapes();
-    for (const Shape shape : wrapped_shapes) user_memory_.resize(user_memory_.size() + shape.rows);
-    std::ranges::generate(user_memory_, std::ref(random_));
-    auto next = user_memory_.begin();
-    own_ = runtime.collection<Word>("own", Layout(own_shapes));
-    wrapped_ = runtime.wrap("wrapped", std::span(user_memory_), Layout(wrapped_shapes));
+    std::vector<int> owners(own_shapes.size());
+    std::ranges::generate(owners, [this] { return any_rank(); });
+    std::vector<Words> initial;
+    for (std::size_t index = 0; index < owners.size(); ++index) {
+      Words& words = initial.emplace_back(wrapped_shapes[index].rows);
+      std::ranges::generate(words, std::ref(random_));
+      if (owners[index] == runtime.rank())
+        std::ranges::copy(words, std::back_inserter(user_memory_));
+    }
+    own_ = runtime.collection<Word>("own", Layout(own_shapes).block_cyclic(runtime.ranks(), 2));
+    wrapped_ =
+        runtime.wrap("wrapped", std::span(user_memory_),
+                     Layout(wrapped_shapes).owned_by([&](auto index) { return owners[index]; }));
     for (std::size_t index = 0; index < own_.size(); ++index) {
       live_.push_back({own_[index], std::make_shared<Words>(own_shapes[index].rows)});
-      live_.push_back(
-          {wrapped_[index], std::make_shared<Words>(next, next + wrapped_shapes[index].rows)});
-      next += wrapped_shapes[index].rows;
+      live_.push_back({wrapped_[index], std::make_shared<Words>(initial[index])});
     }
     lasting_ = live_.size();
   }
@@ -52,11 +58,12 @@ class RandomProgram {
     std::ranges::for_each(live_, [this](const Operand& operand) { compare(operand); });
     // Wrapped memory is the user's again, with the latest values, once its collection is gone.
     task_on(live_[1])();
-    wrapped_ = {};
     Words expected;
     for (std::size_t index = 1; index < lasting_; index += 2) {
+      if (runtime_.owner(live_[index].piece) != runtime_.rank()) continue;
       std::ranges::copy(*live_[index].expected, std::back_inserter(expected));
     }
+    wrapped_ = {};
     REQUIRE((user_memory_ == expected));
     while (live_.size() > lasting_) discard_one();
     runtime_.wait();
@@ -71,6 +78,7 @@ class RandomProgram {
   using Effect = std::function<void()>;
 
   std::size_t below(std::size_t limit) { return random_() % limit; }
+  int any_rank() { return static_cast<int>(below(runtime_.ranks())); }
   Shape shape() {
     return {static_cast<std::int64_t>(below(8) == 0 ? below(2) : below(size_.longest_piece))};
   }
@@ -108,9 +116,11 @@ class RandomProgram {
 
   Effect task() {
     if (live_.size() > lasting_ && below(12) == 0) discard_one();
+    if (below(100) == 0) return local_part();
     if (below(12) != 0) return task_on(any());
     const Shape fresh = shape();
-    const Operand temporary{runtime_.temporary<Word>(fresh), std::make_shared<Words>(fresh.rows)};
+    const Operand temporary{runtime_.temporary<Word>(fresh, any_rank()),
+                            std::make_shared<Words>(fresh.rows)};
     Effect effect = overwrite(temporary);
     live_.push_back(temporary);
     return effect;
@@ -178,6 +188,9 @@ class RandomProgram {
     std::vector<std::shared_ptr<Words>> targets;
     for (std::size_t count = below(4); count > 0; --count) {
       const Operand& target = any();
+      const bool may_join = std::is_same_v<Access, Reduce<Word>> || pieces.empty() ||
+                            runtime_.owner(target.piece) == runtime_.owner(pieces.front());
+      if (!may_join) continue;
       pieces.push_back(target.piece);
       targets.push_back(target.expected);
     }
@@ -190,11 +203,31 @@ class RandomProgram {
     };
   }
 
+  /// Each rank adds a piece of any rank's to one of its own, and submits no other task.
+  Effect local_part() {
+    const Operand& source = any();
+    std::map<int, Operand> targets;
+    for (int tries = 0; tries < 6; ++tries) {
+      const Operand& target = other_than(source);
+      targets.emplace(runtime_.owner(target.piece), target);
+    }
+    const auto own = targets.find(runtime_.rank());
+    runtime_.locally(std::vector(own != targets.end() ? 1 : 0, source.piece), [&] {
+      if (own != targets.end()) runtime_.submit<SumInto>(own->second.piece, source.piece);
+    });
+    return [targets, from = source.expected] {
+      for (const auto& [rank, target] : targets) {
+        for (std::size_t i = 0; i < target.expected->size(); ++i)
+          (*target.expected)[i] += at(*from, i);
+      }
+    };
+  }
+
   Effect blend(const Operand& target) {
     const Operand& source = any();
     runtime_.submit<Blend>(target.piece, source.piece, target.expected->size());
     return [into = target.expected, from = source.expected] {
-      const Words before = *from;
+      const Words before(from->begin(), from->end());  // It may be the target too.
       for (std::size_t i = 0; i < into->size(); ++i)
         (*into)[i] = stir((*into)[i], at(before, into->size() - 1 - i));
     };

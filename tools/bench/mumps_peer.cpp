@@ -34,11 +34,11 @@ std::vector<int> metis_places(const CsrMatrix<double>& matrix) {
 
 SolverRun run_mumps(const CsrMatrix<double>& matrix, std::span<const double> b, bool with_metis) {
   std::vector<int> rows;
-  std::vector<int> cols;
+  std::vector<int> cols = matrix.columns;
   for (int row = 0; row < matrix.rows; ++row) {
     rows.insert(rows.end(), matrix.row_starts[row + 1] - matrix.row_starts[row], row + 1);
   }
-  for (const int col : matrix.columns) cols.push_back(col + 1);
+  for (int& col : cols) ++col;
   std::vector<double> values = matrix.values;
   std::vector<int> places;
   SolverRun run{.x = {b.begin(), b.end()}};

@@ -1,19 +1,8 @@
-#include <sys/resource.h>
-
 #include "bench/tiny_graphs.hpp"
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
 
 namespace convoy::cli {
-namespace {
-
-double peak_mib() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
-}
-
-}  // namespace
 
 void bench_stream(const CommonArguments& common, std::int64_t tasks) {
   constexpr int stages = 10;

@@ -97,11 +97,14 @@ TinyGraph random_graph(std::int64_t tasks) {
 TinyProgram::TinyProgram(Runtime& runtime, const TinyGraph& graph)
     : runtime_(runtime),
       graph_(graph),
-      data_(runtime.collection<Word>(graph.name, Layout(graph.pieces))) {
+      data_(runtime.collection<Word>(graph.name, Layout(graph.pieces).in_blocks(runtime.ranks()))) {
   const std::vector<Word> words = graph.initial_words();
-  for (std::size_t piece = 0; piece < words.size(); ++piece) {
-    runtime.modify(data_[piece], [&](View<Word> view) { view[0] = words[piece]; });
-  }
+  runtime.locally([&] {
+    for (std::size_t piece = 0; piece < words.size(); ++piece) {
+      if (runtime.owner(data_[piece]) != runtime.rank()) continue;
+      runtime.modify(data_[piece], [&](View<Word> view) { view[0] = words[piece]; });
+    }
+  });
 }
 
 void TinyProgram::submit() {
@@ -122,12 +125,15 @@ void TinyProgram::submit() {
 
 void TinyProgram::check(int runs) {
   const std::vector<Word> expected = graph_.words_after(runs);
-  for (std::size_t piece = 0; piece < expected.size(); ++piece) {
-    runtime_.inspect(data_[piece], [&](View<const Word> view) {
-      if (view[0] != expected[piece])
-        throw Error(std::string("Convoy's result is wrong on ") + graph_.name);
-    });
-  }
+  runtime_.locally([&] {
+    for (std::size_t piece = 0; piece < expected.size(); ++piece) {
+      if (runtime_.owner(data_[piece]) != runtime_.rank()) continue;
+      runtime_.inspect(data_[piece], [&](View<const Word> view) {
+        if (view[0] != expected[piece])
+          throw Error(std::string("Convoy's result is wrong on ") + graph_.name);
+      });
+    }
+  });
 }
 
 }  // namespace convoy::bench

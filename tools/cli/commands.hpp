@@ -25,6 +25,7 @@ void demo(const CommonArguments& common);
 void info(const CommonArguments& common);
 void solve(const CommonArguments& common, const SolveArguments& arguments);
 void bench_overhead(const CommonArguments& common, std::int64_t tasks);
+void bench_ranks(const CommonArguments& common, int side);
 void bench_stream(const CommonArguments& common, std::int64_t tasks);
 
 }  // namespace convoy::cli

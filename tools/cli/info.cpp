@@ -1,11 +1,45 @@
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
 
 namespace convoy::cli {
+namespace {
+
+struct Place {
+  std::array<char, 72> host;
+  cpu_set_t cpus;
+  Machine machine;
+};
+
+Place own_place(const Machine& machine) {
+  Place place{{}, {}, machine};
+  gethostname(place.host.data(), place.host.size() - 1);
+  sched_getaffinity(0, sizeof place.cpus, &place.cpus);
+  return place;
+}
+
+/// As in "0-3,8".
+std::string cpu_list(const cpu_set_t& cpus) {
+  std::string list;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &cpus)) continue;
+    const int first = cpu;
+    while (CPU_ISSET(cpu + 1, &cpus)) ++cpu;
+    list += fmt::format("{}{}", list.empty() ? "" : ",", first);
+    if (cpu > first) list += fmt::format("-{}", cpu);
+  }
+  return list;
+}
+
+}  // namespace
 
 void info(const CommonArguments& common) {
   Report report(common.json);
-  const Runtime runtime(common.runtime);
+  Runtime runtime(common.runtime);
   const Machine& machine = runtime.machine();
 #ifdef CONVOY_WITH_CUDA
   const char* build = "CPU and CUDA";
@@ -19,6 +53,19 @@ void info(const CommonArguments& common) {
                 machine.cuda_workers, machine.multiprocessors, machine.gpu_memory >> 20U);
   }
   report.line("ranks    {}", runtime.ranks());
+  const std::vector<Place> places = from_all_ranks(runtime, own_place(machine));
+  for (std::size_t rank = 0; rank < places.size(); ++rank) {
+    const Place& place = places[rank];
+    const std::string cpus = cpu_list(place.cpus);
+    if (places.size() > 1)
+      report.line("  {:<6} {}, CPUs {}: {}", rank, place.host.data(), cpus,
+                  describe_workers(place.machine));
+    report.set(fmt::format("per_rank/{}/host", rank), place.host.data());
+    report.set(fmt::format("per_rank/{}/cpus", rank), cpus);
+    report.set(fmt::format("per_rank/{}/cpu_workers", rank),
+               std::int64_t{place.machine.cpu_workers});
+    report.set(fmt::format("per_rank/{}/gpus", rank), std::int64_t{place.machine.gpus});
+  }
   report.set("version", CONVOY_VERSION);
   report.set("build", build);
   report.set("cpu_workers", std::int64_t{machine.cpu_workers});

@@ -64,6 +64,7 @@ int run(int argc, char** argv) {
   CommonArguments common;
   SolveArguments solve_arguments;
   std::int64_t overhead_tasks = 1 << 20;
+  int ranks_side = 50;
   std::int64_t stream_tasks = 100'000'000;
 
   add_command(app, "demo", "Solve a generated system, fused and unfused", "convoy demo", common)
@@ -83,6 +84,11 @@ int run(int argc, char** argv) {
       .callback([&] { bench_stream(common, stream_tasks); })
       ->add_option("--tasks", stream_tasks, "Tasks to submit")
       ->check(CLI::Range(1'000LL, 1'000'000'000'000LL));
+  add_command(bench, "ranks", "Each rank's share of a 3-D solve", "mpirun -np 4 convoy bench ranks",
+              common)
+      .callback([&] { bench_ranks(common, ranks_side); })
+      ->add_option("--side", ranks_side, "The grid's side")
+      ->check(CLI::Range(2, 1000));
 
   try {
     app.parse(argc, argv);
@@ -110,6 +116,9 @@ int main(int argc, char** argv) {
   setenv("STARPU_SILENT", "1", 0);
   try {
     return cli::run(argc, argv);
+  } catch (const RankError& error) {  // The rank that it came from says why.
+    if (error.was<InputError>() || error.was<UsageError>()) return cli::bad_input;
+    return error.was<SingularError>() ? cli::no_answer : cli::failed;
   } catch (const InputError& error) {
     return cli::complain(error.what(), cli::bad_input);
   } catch (const UsageError& error) {

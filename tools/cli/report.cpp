@@ -1,33 +1,54 @@
 #include "cli/report.hpp"
 
+#include <sys/resource.h>
+
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
 namespace convoy::cli {
 
-void Report::print_line(const std::string& text) const {
-  if (json_) return;
-  fmt::print("{}\n", text);
+void Report::print_line(const std::string& text) {
+  if (!json_) waiting_lines_ += text + "\n";
+  print_waiting_lines();
+}
+
+void Report::print_waiting_lines() {
+  if (rank_ != 0) return;
+  fmt::print("{}", std::exchange(waiting_lines_, {}));
   std::fflush(stdout);
 }
 
-void Report::count(const Runtime& runtime) {
-  const Statistics statistics = runtime.statistics();
-  counts_.tasks += statistics.tasks;
-  counts_.batches += statistics.batches;
-  counts_.cuda_tasks += statistics.cuda_tasks;
-  counts_.launches += statistics.launches;
+const Statistics& Report::count(Runtime& runtime) {
+  for (const Statistics& statistics : from_all_ranks(runtime, runtime.statistics())) {
+    counts_.tasks += statistics.tasks;
+    counts_.batches += statistics.batches;
+    counts_.cuda_tasks += statistics.cuda_tasks;
+    counts_.launches += statistics.launches;
+    counts_.messages += statistics.messages;
+    counts_.bytes_sent += statistics.bytes_sent;
+  }
+  rank_ = runtime.rank();
   ranks_ = runtime.ranks();
+  print_waiting_lines();
+  return counts_;
 }
 
-void Report::finish() const {
-  if (json_) {
+double peak_mib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+void Report::finish() {
+  if (json_ && rank_ == 0) {
     using Json = nlohmann::ordered_json;
     Json object{{"tasks", counts_.tasks},
                 {"batches", counts_.batches},
                 {"cuda_tasks", counts_.cuda_tasks},
                 {"launches", counts_.launches},
                 {"ranks", ranks_},
+                {"messages", counts_.messages},
+                {"bytes_sent", counts_.bytes_sent},
                 {"seconds", {{"read", 0.0}, {"total", total_.seconds()}}}};
     for (const auto& [path, value] : values_) {
       Json& place = object[Json::json_pointer("/" + path)];

@@ -20,9 +20,9 @@ class Report {
 
   explicit Report(bool json) : json_(json) {}
 
-  /// Printed at once, unless the report is JSON.
+  /// Printed by rank 0, as soon as `count` has told which rank this is, unless the report is JSON.
   template <class... Arguments>
-  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     print_line(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
 
@@ -30,19 +30,32 @@ class Report {
   void set(std::string path, Value value) {
     values_.emplace_back(std::move(path), std::move(value));
   }
-  /// Adds what the runtime has done to the counts that every report has.
-  void count(const Runtime& runtime);
-  void finish() const;
+  /// Adds what all ranks have done to the counts that every report has, and returns the sums.
+  const Statistics& count(Runtime& runtime);
+  void finish();
 
  private:
-  void print_line(const std::string& text) const;
+  void print_line(const std::string& text);
+  void print_waiting_lines();
 
   bool json_;
   Stopwatch total_;
   Statistics counts_;
+  int rank_ = -1;
   int ranks_ = 1;
+  std::string waiting_lines_;
   std::vector<std::pair<std::string, Value>> values_;
 };
+
+/// Every rank's `own`, in rank order.
+template <class T>
+std::vector<T> from_all_ranks(Runtime& runtime, T own) {
+  return runtime.gather(runtime.wrap("figures", std::span(&own, 1),
+                                     Layout(runtime.ranks()).in_blocks(runtime.ranks())));
+}
+
+/// The most memory that the process has held.
+double peak_mib();
 
 /// As in "2 CPU workers, 1 GPU".
 std::string describe_workers(const Machine& machine);

@@ -9,10 +9,8 @@
 namespace convoy::cli {
 namespace {
 
-void warn(const std::string& message) { fmt::print(stderr, "convoy: warning: {}\n", message); }
-
 /// Both checks come before anything is allocated for the size that the file claims.
-CsrMatrix<double> read_system_matrix(const std::string& path) {
+CsrMatrix<double> read_system_matrix(const std::string& path, const io::Warn& warn) {
   const io::Triplets triplets = io::read_matrix_market(path, warn);
   if (triplets.rows != triplets.cols) {
     throw InputError(fmt::format("{}: the matrix is {} x {}; solving needs a square one", path,
@@ -25,7 +23,8 @@ CsrMatrix<double> read_system_matrix(const std::string& path) {
   return io::to_csr(triplets);
 }
 
-io::DenseMatrix read_right_hand_sides(const std::string& path, const CsrMatrix<double>& matrix) {
+io::DenseMatrix read_right_hand_sides(const std::string& path, const CsrMatrix<double>& matrix,
+                                      const io::Warn& warn) {
   if (path.empty()) return {matrix.rows, 1, problems::row_sums(matrix)};
   const io::Triplets triplets = io::read_matrix_market(path, warn);
   if (triplets.rows != matrix.rows || triplets.cols == 0) {
@@ -51,17 +50,17 @@ SolveReport solve_columns(SparseSolver& solver, const io::DenseMatrix& b, io::De
   return worst;
 }
 
-}  // namespace
-
-void solve(const CommonArguments& common, const SolveArguments& arguments) {
-  Report report(common.json);
-  if (!arguments.output.empty()) io::check_dense_output(arguments.output);
+void solve_on(Runtime& runtime, const SolveArguments& arguments, Report& report) {
+  const bool is_first = runtime.rank() == 0;
+  const io::Warn warn = [&](const std::string& message) {
+    if (is_first) fmt::print(stderr, "convoy: warning: {}\n", message);
+  };
+  if (is_first && !arguments.output.empty()) io::check_dense_output(arguments.output);
   const Stopwatch reading;
-  const CsrMatrix<double> matrix = read_system_matrix(arguments.matrix);
-  const io::DenseMatrix b = read_right_hand_sides(arguments.rhs, matrix);
+  const CsrMatrix<double> matrix = read_system_matrix(arguments.matrix, warn);
+  const io::DenseMatrix b = read_right_hand_sides(arguments.rhs, matrix, warn);
   const double read_seconds = reading.seconds();
 
-  Runtime runtime(common.runtime);
   SparseSolver solver(runtime, arguments.solver);
   io::DenseMatrix x = b;
   SolveReport errors;
@@ -69,10 +68,10 @@ void solve(const CommonArguments& common, const SolveArguments& arguments) {
   const double factorize_seconds = fastest_of(arguments.repeat, [&] { solver.factorize(matrix); });
   const double solve_seconds =
       fastest_of(arguments.repeat, [&] { errors = solve_columns(solver, b, x); });
-  if (!arguments.output.empty()) io::write_dense(arguments.output, x);
+  if (is_first && !arguments.output.empty()) io::write_dense(arguments.output, x);
 
   const FactorSummary factors = solver.summary();
-  const Statistics counts = runtime.statistics();
+  const Statistics counts = report.count(runtime);
   const char* ordering = factors.ordering == Ordering::metis ? "metis" : "amd";
   report.line("matrix     {} x {}, {} entries, read in {:.3f} s", matrix.rows, matrix.cols,
               matrix.values.size(), read_seconds);
@@ -85,6 +84,10 @@ void solve(const CommonArguments& common, const SolveArguments& arguments) {
               errors.refinement_steps);
   report.line("runtime    {} tasks in {} batches, {} on a GPU; {}", counts.tasks, counts.batches,
               counts.cuda_tasks, describe_workers(runtime.machine()));
+  if (runtime.ranks() > 1) {
+    report.line("ranks      {}, which sent {:.1f} MiB in {} messages", runtime.ranks(),
+                static_cast<double>(counts.bytes_sent) / (1 << 20), counts.messages);
+  }
   report.line("backward error {:.1e}, relative residual {:.1e}", errors.backward_error,
               errors.relative_residual);
 
@@ -101,7 +104,14 @@ void solve(const CommonArguments& common, const SolveArguments& arguments) {
   report.set("factor_nonzeros", factors.nonzeros);
   report.set("flops", factors.flops);
   report.set("raised_pivots", factors.raised_pivots);
-  report.count(runtime);
+}
+
+}  // namespace
+
+void solve(const CommonArguments& common, const SolveArguments& arguments) {
+  Report report(common.json);
+  Runtime runtime(common.runtime);
+  runtime.together([&] { solve_on(runtime, arguments, report); });
   report.finish();
 }
 

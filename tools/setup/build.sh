@@ -5,13 +5,18 @@
 source "$(dirname "${BASH_SOURCE[0]}")/starpu.sh"
 
 configure_convoy() {
-  local cuda starpu options=() generator=()
+  local cuda mpicc starpu options=() generator=()
   cuda=$(cuda_home)
   starpu=$(pkg-config --variable=prefix starpu-1.4)
   if [[ -n $cuda ]]; then
     options=(-DCONVOY_CUDA=ON "-DCUDAToolkit_ROOT=$cuda")
   else
     options=(-DCONVOY_CUDA=OFF)
+  fi
+  # CMake must find the MPI that StarPU was built with.
+  mpicc=$(mpi_compiler)
+  if [[ -n ${MPICC:-} && -x ${mpicc/mpicc/mpicxx} ]]; then
+    options+=("-DMPI_CXX_COMPILER=${mpicc/mpicc/mpicxx}" "-DMPIEXEC_EXECUTABLE=${mpicc/mpicc/mpiexec}")
   fi
   options+=("$@")
 

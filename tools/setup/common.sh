@@ -35,3 +35,8 @@ cuda_home() {
     fi
   done
 }
+
+# Prints the site's MPI compiler, or nothing where there is none.
+mpi_compiler() {
+  command -v "${MPICC:-mpicc}" || [[ -z ${MPICC:-} ]] || die "MPICC names $MPICC, which was not found"
+}

@@ -11,8 +11,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
     libsuitesparse-dev libhwy-dev libfast-float-dev zlib1g-dev libcli11-dev libfmt-dev
     nlohmann-json3-dev libtbb-dev
   )
-  starpu_packages=(libfxt-dev libopenmpi-dev openmpi-bin debian-archive-keyring)
-  test_packages=(catch2 libboost-context-dev libmumps-seq-dev patchelf)
+  starpu_packages=(libfxt-dev)
+  mpi_packages=(libopenmpi-dev openmpi-bin)
+  test_packages=(catch2 libboost-context-dev libmumps-seq-dev patchelf iproute2 procps)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
 }
 

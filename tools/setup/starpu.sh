@@ -76,12 +76,16 @@ require_starpu() {
     return
   fi
   require_packages "${starpu_packages[@]}"
+  [[ -n $(mpi_compiler) ]] || require_packages "${mpi_packages[@]}"
 
-  local cuda flags=(
-    --enable-fast --enable-fxt --enable-maxcpus=256 --enable-maxnumanodes=8 --enable-blas-lib=none
+  local cuda mpicc flags=(
+    --enable-fast --enable-maxcpus=256 --enable-maxnumanodes=8 --enable-blas-lib=none
     --disable-{opencl,hip,fortran,build-doc,build-doc-pdf,build-examples,build-tests,starpufft}
     --disable-{starpupy,socl,mlr,openmp,static,dependency-tracking} "CFLAGS=-O2 -g0"
   )
+  if pkg-config --exists fxt; then flags+=(--enable-fxt); fi
+  mpicc=$(mpi_compiler)
+  if [[ -n $mpicc ]]; then flags+=("--with-mpicc=$mpicc"); else flags+=(--disable-mpi); fi
   cuda=$(cuda_home)
   if [[ -n $cuda ]]; then
     flags+=(--enable-cuda "--with-cuda-dir=$cuda" --enable-maxcudadev=8 "NVCC=$cuda/bin/nvcc")
@@ -93,6 +97,7 @@ require_starpu() {
   local recipe prefix
   recipe=$({
     echo "$checksum" "${flags[@]}"
+    [[ -z $mpicc ]] || "$mpicc" -show || true # One path can stand for different MPIs.
     declare -f patch_starpu
   } | sha256sum | cut -c 1-12)
   prefix=$cache/starpu-$recipe

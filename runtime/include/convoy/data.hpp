@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "convoy/error.hpp"
+
 namespace convoy {
 
 class Runtime;
@@ -68,6 +70,21 @@ class Layout {
   Layout& owned_by(std::function<int(std::size_t)> owner) {
     owner_ = std::move(owner);
     return *this;
+  }
+
+  /// Gives each of `ranks` a run of pieces, of nearly equal lengths.
+  Layout& in_blocks(int ranks) {
+    return owned_by([ranks, count = count_](std::size_t piece) {
+      return static_cast<int>(piece * ranks / count);
+    });
+  }
+
+  /// Deals runs of `block` pieces to `ranks` in turn.
+  Layout& block_cyclic(int ranks, std::size_t block = 1) {
+    if (ranks < 1 || block < 1)
+      throw UsageError("block_cyclic needs at least one rank, and blocks of at least one piece");
+    return owned_by(
+        [ranks, block](std::size_t piece) { return static_cast<int>(piece / block % ranks); });
   }
 
   std::size_t size() const { return count_; }

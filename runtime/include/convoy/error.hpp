@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstring>
 #include <exception>
 #include <stdexcept>
 #include <string>
+#include <typeinfo>
 #include <utility>
 
 namespace convoy {
@@ -25,22 +27,36 @@ class Cancelled : public Error {
   Cancelled() : Error("the tasks were cancelled") {}
 };
 
+/// Stands for an exception that another rank threw. It has that one's message.
+class RankError : public Error {
+ public:
+  RankError(const std::string& message, int rank, const char* type)
+      : Error(message), rank_(rank), type_(type) {}
+
+  int rank() const { return rank_; }
+  /// Whether the original's type is exactly `Exception`.
+  template <class Exception>
+  bool was() const {
+    return std::strcmp(type_, typeid(Exception).name()) == 0;
+  }
+
+ private:
+  int rank_;
+  const char* type_;
+};
+
 /// A task's CPU body threw, or its CUDA body called Block::fail.
 class TaskError : public Error {
  public:
-  TaskError(const char* kind, const std::string& piece, int rank, const std::string& reason,
-            std::exception_ptr cause, int code)
-      : Error(std::string("task '") + kind + "'" + (piece.empty() ? "" : " on " + piece) +
-              " failed on rank " + std::to_string(rank) + ": " + reason),
-        kind_(kind),
-        rank_(rank),
-        code_(code) {
+  TaskError(const std::string& message, const char* kind, int rank, std::exception_ptr cause,
+            int code)
+      : Error(message), kind_(kind), rank_(rank), code_(code) {
     cause_ = std::move(cause);
   }
 
   const char* kind() const { return kind_; }
   int rank() const { return rank_; }
-  /// What the CPU body threw; null for a CUDA body.
+  /// What the CPU body threw; null for a CUDA body, and on other ranks.
   std::exception_ptr cause() const { return cause_; }
   /// What the CUDA body passed to Block::fail; 0 for a CPU body.
   int code() const { return code_; }

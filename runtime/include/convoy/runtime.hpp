@@ -36,6 +36,9 @@ struct Options {
   /// False gives each task its own StarPU task, and overrides `policy`.
   std::optional<bool> fuse = {};
   std::shared_ptr<AggregationPolicy> policy = {};
+  /// `MPI_Comm_c2f` of the communicator to run on, in a program that has initialised MPI itself,
+  /// with MPI_THREAD_MULTIPLE. By default: all the ranks that were launched.
+  std::optional<int> communicator = {};
 };
 
 /// Tasks of higher priority start first. From -100 to 100; 0 by default.
@@ -43,13 +46,15 @@ struct Priority {
   int value = 0;
 };
 
-/// Counts since the runtime started.
+/// This rank's counts since the runtime started.
 struct Statistics {
   std::uint64_t tasks = 0;
   std::uint64_t batches = 0;        // StarPU tasks.
   std::uint64_t cuda_tasks = 0;     // Tasks that went to a GPU.
   std::uint64_t launches = 0;       // Kernel launches and library calls.
   std::uint64_t planned_tasks = 0;  // Those that went through the planner, which a replay skips.
+  std::uint64_t messages = 0;       // Sent to other ranks.
+  std::uint64_t bytes_sent = 0;
 };
 
 /// A tuning variable, and the value in force.
@@ -59,7 +64,7 @@ struct Setting {
   std::string meaning;
 };
 
-/// Recorded tasks with their plan. Cheap to copy.
+/// This rank's share of some recorded tasks, with their plan. Cheap to copy.
 class Graph {
  public:
   std::uint64_t tasks() const;
@@ -74,6 +79,9 @@ class Graph {
 
 /// Starts StarPU and runs tasks on it. A process has one at a time, called from one thread at a
 /// time. Results are those of running the tasks one by one in the order of submission.
+///
+/// On several ranks, all make the same calls in the same order, except inside `locally`. A task
+/// runs on the owner of what it writes.
 class Runtime {
  public:
   explicit Runtime(const Options& options = {});
@@ -88,8 +96,8 @@ class Runtime {
     return Collection<T>(add_collection(name, layout, element_bytes<T>(), std::nullopt));
   }
 
-  /// Pieces that lie one after another in the caller's `memory`, which is not copied. Until the
-  /// collection is destroyed, reach that memory only through `inspect` and `modify`.
+  /// This rank's pieces lie one after another in the caller's `memory`, which is not copied. Until
+  /// the collection is destroyed, reach that memory only through `inspect` and `modify`.
   template <class T>
   Collection<T> wrap(std::string_view name, std::span<T> memory, const Layout& layout) {
     return Collection<T>(
@@ -97,8 +105,9 @@ class Runtime {
   }
 
   /// A piece that holds memory only from its first task, which must Write it, until `discard`.
+  /// Its owner is by default rank 0, or in a local part that part's rank.
   template <class T>
-  Piece<T> temporary(Shape shape, int owner = 0) {
+  Piece<T> temporary(Shape shape, std::optional<int> owner = {}) {
     return Piece<T>(add_temporary(shape, element_bytes<T>(), owner));
   }
 
@@ -111,6 +120,11 @@ class Runtime {
   template <class T>
   int owner(Piece<T> piece) const {
     return owner(piece.id());
+  }
+
+  template <class T>
+  Shape shape(Piece<T> piece) const {
+    return shape(piece.id());
   }
 
   /// Adds a task, with one argument for each parameter of `Kind::cpu`. It starts at the latest
@@ -126,6 +140,12 @@ class Runtime {
     submit<Kind>(Priority{}, arguments...);
   }
 
+  /// Adds a task that copies one piece to another of the same shape, on any rank.
+  template <class T>
+  void copy(Piece<T> from, Piece<T> to) {
+    copy(from.id(), to.id(), sizeof(T));
+  }
+
   /// Starts the tasks submitted so far, without waiting for them.
   void flush();
 
@@ -137,7 +157,7 @@ class Runtime {
   /// Skips the bodies that have not started. Safe from any thread, and from a signal handler.
   void cancel() noexcept;
 
-  /// Waits for the tasks that write `piece`, and calls `look(View<const T>)`.
+  /// Waits for the tasks that write `piece`, and calls `look(View<const T>)` on every rank.
   template <class T, class Look>
   void inspect(Piece<T> piece, Look&& look) {
     access(piece.id(), false, [&](void* data, int rows, int cols) {
@@ -145,7 +165,7 @@ class Runtime {
     });
   }
 
-  /// Waits for the tasks that use `piece`, and calls `change(View<T>)`.
+  /// Waits for the tasks that use `piece`, and calls `change(View<T>)` on its owner.
   template <class T, class Change>
   void modify(Piece<T> piece, Change&& change) {
     access(piece.id(), true, [&](void* data, int rows, int cols) {
@@ -163,6 +183,53 @@ class Runtime {
     if (!result) throw UsageError("value() needs a piece of one element; use inspect()");
     return *result;
   }
+
+  /// The elements of all the pieces, one piece after another: on rank `root`, or on all ranks.
+  template <class T>
+  std::vector<T> gather(const Collection<T>& pieces, std::optional<int> root = {}) {
+    check_rank(root.value_or(0));
+    std::vector<Piece<T>> needs(root.value_or(rank()) == rank() ? pieces.size() : 0);
+    for (std::size_t index = 0; index < needs.size(); ++index) needs[index] = pieces[index];
+    std::vector<T> elements;
+    locally(needs, [&] {
+      for (const Piece<T> piece : needs) {
+        inspect(piece, [&](View<const T> view) {
+          elements.insert(elements.end(), view.begin(), view.end());
+        });
+      }
+    });
+    return elements;
+  }
+
+  /// The reverse of `gather`: fills the pieces from the elements that rank `root` gives.
+  template <class T>
+  void scatter(std::vector<T> elements, const Collection<T>& pieces, int root) {
+    check_rank(root);
+    std::vector<Shape> shapes(pieces.size());
+    for (std::size_t index = 0; index < shapes.size(); ++index)
+      shapes[index] = shape(pieces[index]);
+    if (rank() != root) elements.clear();
+    Collection<T> whole;
+    together([&] {
+      whole = wrap("scattered", std::span(elements),
+                   Layout(shapes).owned_by([root](auto) { return root; }));
+    });
+    for (std::size_t index = 0; index < shapes.size(); ++index) copy(whole[index], pieces[index]);
+  }
+
+  /// Runs `part` on every rank, in which each submits, inspects and modifies for itself alone. It
+  /// may write its own pieces, and read those and the ones that it names in `needs`, whose values
+  /// are those from before this call. What one rank's part throws ends this call on all.
+  template <class T>
+  void locally(const std::vector<Piece<T>>& needs, const std::function<void()>& part) {
+    run_locally({reinterpret_cast<const detail::PieceId*>(needs.data()), needs.size()}, part);
+  }
+  void locally(const std::function<void()>& part) { run_locally({}, part); }
+
+  /// Runs `work` on every rank. If it throws on any, the call ends on all: one rank throws the
+  /// original, and the others a RankError. If that cut short calls that other ranks went on to
+  /// make, the runtime is of no further use.
+  void together(const std::function<void()>& work);
 
   /// Plans the tasks that `submit_tasks` submits, without running them. They may use collections
   /// and temporaries of their own, and nothing may wait meanwhile.
@@ -189,9 +256,13 @@ class Runtime {
   detail::CollectionHandle add_collection(std::string_view name, const Layout& layout,
                                           std::size_t element_bytes,
                                           std::optional<std::span<std::byte>> memory);
-  detail::PieceId add_temporary(Shape shape, std::size_t element_bytes, int owner);
+  detail::PieceId add_temporary(Shape shape, std::size_t element_bytes, std::optional<int> owner);
   void discard(detail::PieceId temporary);
   int owner(detail::PieceId piece) const;
+  Shape shape(detail::PieceId piece) const;
+  void check_rank(int root) const;
+  void copy(detail::PieceId from, detail::PieceId to, std::uint32_t element_bytes);
+  void run_locally(std::span<const detail::PieceId> needs, const std::function<void()>& part);
   void submit(const detail::KindInfo& kind, const std::byte* values,
               std::span<const detail::Argument> arguments, Priority priority);
   void access(detail::PieceId piece, bool writes, const std::function<void(void*, int, int)>& use);

@@ -66,6 +66,7 @@ HostPool::~HostPool() {
 }
 
 std::byte* HostPool::take(std::size_t bytes) {
+  bytes = round_up(bytes, cache_line);
   const std::scoped_lock lock(mutex_);
   const auto cut = [bytes](Region& region, auto gap) {
     auto node = region.gaps.extract(gap);
@@ -88,6 +89,7 @@ std::byte* HostPool::take(std::size_t bytes) {
 }
 
 void HostPool::give_back(std::byte* memory, std::size_t bytes) {
+  bytes = round_up(bytes, cache_line);
   const std::scoped_lock lock(mutex_);
   auto& gaps = std::ranges::find_if(regions_, [memory](const Region& region) {
                  return memory >= region.start && memory < region.start + region.bytes;

@@ -12,7 +12,8 @@
 
 namespace convoy::detail {
 
-/// Neighbouring pieces of one owner, which are allocated and moved as one. Slabs never order tasks.
+/// Neighbouring pieces, which are allocated and moved as one. Slabs never order tasks. All the
+/// pieces of another rank share one slab that has no memory.
 struct Slab {
   std::uint32_t id = 0;
   std::size_t bytes = 0;
@@ -21,8 +22,11 @@ struct Slab {
 
   /// Its collection's name, or null for temporaries.
   std::shared_ptr<const std::string> collection;
-  std::size_t first_piece = 0;
-  std::vector<std::uint32_t> piece_offsets;
+  struct Member {
+    std::uint32_t offset;
+    std::uint32_t piece;  // Within the collection.
+  };
+  std::vector<Member> members;
 
   std::uint32_t live_temporaries = 0;
 
@@ -37,8 +41,8 @@ struct Slab {
 
   std::string name_of_piece(std::uint32_t offset) const {
     if (is_temporary()) return "a temporary";
-    const auto after = std::ranges::upper_bound(piece_offsets, offset) - piece_offsets.begin();
-    return *collection + "[" + std::to_string(first_piece + after - 1) + "]";
+    const auto after = std::ranges::upper_bound(members, offset, {}, &Member::offset);
+    return *collection + "[" + std::to_string(std::prev(after)->piece) + "]";
   }
 };
 

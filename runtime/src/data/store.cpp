@@ -48,7 +48,15 @@ Operand operand_at(std::uint32_t slab, std::size_t offset, Shape shape) {
 
 }  // namespace
 
-Store::Store(Packing packing, int ranks) : packing_(packing), ranks_(ranks) {}
+Store::Store(Packing packing, int rank, int ranks) : packing_(packing), rank_(rank), ranks_(ranks) {
+  for (int owner = 0; owner < ranks; ++owner) {
+    if (owner == rank) continue;
+    const auto slab = std::make_shared<Slab>();
+    slab->owner = owner;
+    slab->live_temporaries = 1;  // So that it is never swept.
+    adopt(slab);
+  }
+}
 
 void Store::check_owner(int owner, std::string_view of) const {
   if (owner >= 0 && owner < ranks_) return;
@@ -67,6 +75,7 @@ PieceId Store::add_collection(std::string_view name, const Layout& layout,
   // Everything that can fail comes before the tables change.
   std::vector<std::shared_ptr<Slab>> slabs;
   std::vector<std::size_t> slab_starts;
+  std::vector<int> owners(layout.size());
   std::size_t end = 0;
   for (std::size_t piece = 0; piece < layout.size(); ++piece) {
     const Shape shape = layout.shape(piece);
@@ -74,25 +83,26 @@ PieceId Store::add_collection(std::string_view name, const Layout& layout,
       throw_bad_shape(*shared_name + "[" + std::to_string(piece) + "]", shape);
     }
     const std::size_t bytes = bytes_of(shape, element_bytes);
-    const int owner = layout.owner(piece);
-    std::size_t start = memory ? end : round_up(end, alignment_for(bytes));
-    if (slabs.empty() || owner != slabs.back()->owner ||
-        start + bytes - slab_starts.back() > packing_.collection_bytes) {
+    const int owner = owners[piece] = layout.owner(piece);
+    if (owner < 0 || owner >= ranks_)
       check_owner(owner, *shared_name + "[" + std::to_string(piece) + "]");
+    if (owner != rank_) continue;
+    std::size_t start = memory ? end : round_up(end, alignment_for(bytes));
+    if (slabs.empty() || start + bytes - slab_starts.back() > packing_.collection_bytes) {
       if (!memory) start = round_up(start, 64);
       slab_starts.push_back(start);
       Slab& slab = *slabs.emplace_back(std::make_shared<Slab>());
       slab.owner = owner;
       slab.collection = shared_name;
-      slab.first_piece = piece;
       if (memory) slab.planned_side = WorkerClass::cpu;
     }
     end = start + bytes;
-    slabs.back()->piece_offsets.push_back(static_cast<std::uint32_t>(start - slab_starts.back()));
+    slabs.back()->members.push_back({static_cast<std::uint32_t>(start - slab_starts.back()),
+                                     static_cast<std::uint32_t>(piece)});
     slabs.back()->bytes = end - slab_starts.back();
   }
   if (memory && memory->size() != end) {
-    throw UsageError("the layout of '" + *shared_name + "' has " +
+    throw UsageError("the layout of '" + *shared_name + "' gives this rank " +
                      std::to_string(end / element_bytes) + " elements, but the memory has " +
                      std::to_string(memory->size() / element_bytes));
   }
@@ -108,12 +118,15 @@ PieceId Store::add_collection(std::string_view name, const Layout& layout,
     slab.buffer = std::make_shared<Buffer>(block, base + slab_starts[index], slab.bytes);
     adopt(slabs[index]);
     collection.slabs.push_back(slab.id);
-    std::size_t piece = slab.first_piece;
-    for (const std::uint32_t offset : slab.piece_offsets) {
+    for (const auto [offset, piece] : slab.members) {
       entries_[first.row + piece] = {operand_at(slab.id, offset, layout.shape(piece)),
                                      first.generation};
-      ++piece;
     }
+  }
+  for (std::size_t piece = 0; piece < layout.size(); ++piece) {
+    if (owners[piece] == rank_) continue;
+    entries_[first.row + piece] = {operand_at(foreign_slab(owners[piece]), 0, layout.shape(piece)),
+                                   first.generation};
   }
   collections_.emplace(first.row, std::move(collection));
   return first;
@@ -141,26 +154,39 @@ PieceId Store::add_temporary(Shape shape, std::size_t element_bytes, int owner, 
   check_owner(owner, "a temporary");
   const std::size_t bytes = bytes_of(shape, element_bytes);
 
-  Slab* slab = nullptr;
-  std::size_t offset = 0;
-  if (bytes >= packing_.temporary_bytes / 2) {
-    slab = &new_temporary_slab(bytes, owner);
-  } else {
-    offset = round_up(open_slab_used_, alignment_for(bytes));
-    if (open_slab_ == nullptr || open_slab_->owner != owner || offset + bytes > open_slab_->bytes) {
-      seal_open_slab();
-      open_slab_ = &new_temporary_slab(packing_.temporary_bytes, owner);
-      offset = 0;
-    }
-    slab = open_slab_;
-    open_slab_used_ = offset + bytes;
-  }
-  ++slab->live_temporaries;
+  if (owner != rank_) return place_temporary(*slabs_[foreign_slab(owner)], 0, shape, recorded);
+  if (bytes >= packing_.temporary_bytes / 2)
+    return place_temporary(new_temporary_slab(size_class(bytes)), 0, shape, recorded);
 
+  std::size_t offset = round_up(open_slab_used_, alignment_for(bytes));
+  if (open_slab_ == nullptr || offset + bytes > open_slab_->bytes) {
+    seal_open_slab();
+    open_slab_ = &new_temporary_slab(size_class(packing_.temporary_bytes));
+    offset = 0;
+  }
+  open_slab_used_ = offset + bytes;
+  return place_temporary(*open_slab_, offset, shape, recorded);
+}
+
+std::vector<PieceId> Store::add_message(std::span<const Part> parts, bool recorded) {
+  Slab& slab = new_temporary_slab(0);
+  std::vector<PieceId> pieces;
+  pieces.reserve(parts.size());
+  for (const auto& [shape, element_bytes] : parts) {
+    const std::size_t bytes = bytes_of(shape, element_bytes);
+    const std::size_t offset = round_up(slab.bytes, alignment_for(bytes));
+    pieces.push_back(place_temporary(slab, offset, shape, recorded));
+    slab.bytes = offset + bytes;
+  }
+  return pieces;
+}
+
+PieceId Store::place_temporary(Slab& slab, std::size_t offset, Shape shape, bool recorded) {
+  ++slab.live_temporaries;
   if (free_temporary_rows_.empty()) free_temporary_rows_.push_back(take_rows(1));
   const PieceId piece{free_temporary_rows_.back(), next_generation()};
   free_temporary_rows_.pop_back();
-  entries_[piece.row] = {.where = operand_at(slab->id, offset, shape),
+  entries_[piece.row] = {.where = operand_at(slab.id, offset, shape),
                          .generation = piece.generation,
                          .temporary = true,
                          .unwritten = true,
@@ -248,10 +274,10 @@ std::shared_ptr<Slab> Store::release(std::uint32_t slab) {
   return std::exchange(slabs_[slab], nullptr);
 }
 
-Slab& Store::new_temporary_slab(std::size_t bytes, int owner) {
+Slab& Store::new_temporary_slab(std::size_t bytes) {
   const auto slab = std::make_shared<Slab>();
-  slab->bytes = size_class(bytes);
-  slab->owner = owner;
+  slab->bytes = bytes;
+  slab->owner = rank_;
   adopt(slab);
   new_temporary_bytes_ += slab->bytes;
   return *slab;

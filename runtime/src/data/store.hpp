@@ -35,7 +35,7 @@ class Store {
     std::size_t temporary_bytes;
   };
 
-  Store(Packing packing, int ranks);
+  Store(Packing packing, int rank, int ranks);
 
   PieceId add_collection(std::string_view name, const Layout& layout, std::size_t element_bytes,
                          std::optional<std::span<std::byte>> memory);
@@ -44,6 +44,12 @@ class Store {
   std::vector<PieceId> collections() const;
 
   PieceId add_temporary(Shape shape, std::size_t element_bytes, int owner, bool recorded);
+  struct Part {
+    Shape shape;
+    std::size_t element_bytes;
+  };
+  /// Temporaries of this rank that fill a slab of their own, to the byte.
+  std::vector<PieceId> add_message(std::span<const Part> parts, bool recorded);
   /// The name goes stale now; the row and the slab are freed by `sweep`.
   void discard(PieceId temporary);
   void discard_recorded_temporaries();
@@ -63,6 +69,9 @@ class Store {
   /// Throws UsageError where `find` gives null.
   PieceEntry& at(PieceId piece);
 
+  int owner(PieceId piece) { return slabs_[at(piece).where.slab]->owner; }
+  void check_owner(int owner, std::string_view of) const;
+
   std::span<PieceEntry> entries() { return entries_; }
   const std::shared_ptr<Slab>& slab(std::uint32_t id) const { return slabs_[id]; }
   std::uint64_t start_visit() { return ++visits_; }
@@ -74,19 +83,21 @@ class Store {
     std::vector<std::uint32_t> slabs;
   };
 
-  void check_owner(int owner, std::string_view of) const;
+  std::uint32_t foreign_slab(int owner) const { return 1 + owner - (owner > rank_ ? 1 : 0); }
+  PieceId place_temporary(Slab& slab, std::size_t offset, Shape shape, bool recorded);
   std::uint32_t take_rows(std::uint32_t count);
   void free_rows(std::uint32_t first, std::uint32_t count);
   void adopt(const std::shared_ptr<Slab>& slab);
   std::shared_ptr<Slab> release(std::uint32_t slab);
-  Slab& new_temporary_slab(std::size_t bytes, int owner);
+  Slab& new_temporary_slab(std::size_t bytes);
 
   Packing packing_;
+  int rank_;
   int ranks_;
   std::vector<PieceEntry> entries_;
   std::map<std::uint32_t, std::uint32_t> free_runs_;  // First row to length.
   std::map<std::uint32_t, CollectionEntry> collections_;
-  std::vector<std::shared_ptr<Slab>> slabs_{1};  // Id 0 is scratch.
+  std::vector<std::shared_ptr<Slab>> slabs_{1};  // Id 0 is scratch; the other ranks follow.
   std::vector<std::uint32_t> free_slab_ids_;
   std::uint64_t visits_ = 0;
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "convoy/detail/kind.hpp"
@@ -20,12 +21,19 @@ struct CudaOperation {
   std::size_t shared_bytes;
 };
 
+struct Transfer {
+  int peer;
+  bool sends;
+};
+
 struct Batch {
   struct SlabUse {
     std::shared_ptr<Slab> slab;
     bool written;
   };
 
+  /// Set if it has no tasks, and sends or receives its one slab.
+  std::optional<Transfer> transfer;
   WorkerClass where = WorkerClass::cpu;
   /// The kind of all its tasks, or null for a mix.
   const KindInfo* kind = nullptr;

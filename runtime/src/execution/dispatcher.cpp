@@ -40,7 +40,8 @@ struct Dispatcher::Submission {
   }
 };
 
-Dispatcher::Dispatcher(Settings& settings) : settings_(settings), session_(settings) {
+Dispatcher::Dispatcher(Settings& settings, const Binding& binding)
+    : settings_(settings), session_(settings, binding) {
   settings.fit_to(machine());
 #ifdef CONVOY_WITH_CUDA
   if (machine().gpus > 0) cuda_runner_ = make_cuda_runner(failure_);
@@ -51,6 +52,13 @@ Dispatcher::~Dispatcher() {
   wait_for_all();
   session_.wake();
   for (const auto& [bytes, handle] : work_buffers_) starpu_data_unregister_no_coherency(handle);
+}
+
+void Dispatcher::connect(const World& world) {
+  session_.wake();
+  failure_.set_rank(world.rank());
+  messenger_ = make_messenger(world, failure_);
+  session_.rest();
 }
 
 void Dispatcher::throttle() {
@@ -70,7 +78,8 @@ void Dispatcher::throttle() {
 
 void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded) {
   session_.wake();
-  throttle();
+  // Two ranks that each paused halfway through an exchange would wait for one another.
+  if (!batch->transfer) throttle();
   if (flights_.all_landed()) epoch_ = flights_.end();
 
   const BatchId id = flights_.end();
@@ -83,17 +92,32 @@ void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded) {
   Flight& flight = new_flight(recorded ? 0 : batch->tasks);
   flight.batch = batch;
   flight.seconds = batch->seconds;
-  flight.operands.reserve(batch->slabs.size());
-  for (const Batch::SlabUse& use : batch->slabs) add_slab(use, flight, id, submission);
-  if (batch->where == WorkerClass::cuda) add_cuda_buffers(flight, id, submission);
+  starpu_task* first = flight.task;
+  if (const std::optional<Transfer> transfer = batch->transfer) {
+    first = prepare_message(flight, *transfer);
+  } else {
+    flight.operands.reserve(batch->slabs.size());
+    for (const Batch::SlabUse& use : batch->slabs) add_slab(use, flight, id, submission);
+    if (batch->where == WorkerClass::cuda) add_cuda_buffers(flight, id, submission);
+    describe_task(flight, id, submission);
+    statistics_.tasks += batch->tasks;
+    ++statistics_.batches;
+    if (batch->where == WorkerClass::cuda) statistics_.cuda_tasks += batch->tasks;
+    statistics_.launches += batch->operations.size();
+  }
   for (const std::shared_ptr<Slab>& slab : batch->retires) retire(*slab);
+  submit(first, submission.after);
+}
 
-  statistics_.tasks += batch->tasks;
-  ++statistics_.batches;
-  if (batch->where == WorkerClass::cuda) statistics_.cuda_tasks += batch->tasks;
-  statistics_.launches += batch->operations.size();
-  describe_task(flight, id, submission);
-  submit(flight, submission.after);
+starpu_task* Dispatcher::prepare_message(Flight& flight, Transfer transfer) {
+  Slab& slab = *flight.batch->slabs.front().slab;
+  buffer_of(slab).blank = false;
+  flight.operands.push_back({slab.buffer});
+  if (transfer.sends) {
+    ++statistics_.messages;
+    statistics_.bytes_sent += slab.bytes;
+  }
+  return messenger_->prepare(flight, transfer);
 }
 
 Buffer& Dispatcher::buffer_of(Slab& slab) {
@@ -186,12 +210,12 @@ Flight& Dispatcher::new_flight(std::uint32_t streamed_tasks) {
   return flight;
 }
 
-void Dispatcher::submit(Flight& flight, std::vector<BatchId>& after) {
+void Dispatcher::submit(starpu_task* task, std::vector<BatchId>& after) {
   std::ranges::sort(after);
   after.erase(std::ranges::unique(after).begin(), after.end());
-  flights_.order_after(flight, after);
+  flights_.order_after(task, after);
   // It fails only where no worker can run the task, which the planner has ruled out.
-  if (starpu_task_submit(flight.task) != 0) std::abort();
+  if (starpu_task_submit(task) != 0) std::abort();
 }
 
 void Dispatcher::retire(Slab& slab) {
@@ -207,7 +231,7 @@ void Dispatcher::fence() {
   std::iota(after.begin(), after.end(), flights_.end() - after.size());
   Flight& flight = new_flight(0);
   flight.task->name = "fence";
-  submit(flight, after);
+  submit(flight.task, after);
   fence_end_ = flights_.end();
 }
 

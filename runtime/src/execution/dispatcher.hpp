@@ -11,6 +11,7 @@
 #include "execution/cuda_runner.hpp"
 #include "execution/failure.hpp"
 #include "execution/flights.hpp"
+#include "execution/messenger.hpp"
 #include "execution/session.hpp"
 
 namespace convoy::detail {
@@ -18,8 +19,11 @@ namespace convoy::detail {
 class Dispatcher {
  public:
   /// Starts StarPU, and fits `settings` to the machine.
-  explicit Dispatcher(Settings& settings);
+  Dispatcher(Settings& settings, const Binding& binding);
   ~Dispatcher();
+
+  /// Collective. Starts StarPU-MPI.
+  void connect(const World& world);
 
   /// May first wait for earlier batches, to bound the memory of plans and of temporaries.
   void launch(const std::shared_ptr<Batch>& batch, bool recorded);
@@ -52,7 +56,8 @@ class Dispatcher {
   void add_cuda_buffers(Flight& flight, BatchId id, Submission& submission);
   void describe_task(Flight& flight, BatchId id, const Submission& submission);
   Flight& new_flight(std::uint32_t streamed_tasks);
-  void submit(Flight& flight, std::vector<BatchId>& after);
+  void submit(starpu_task* task, std::vector<BatchId>& after);
+  starpu_task* prepare_message(Flight& flight, Transfer transfer);
 
   const Settings& settings_;
   Codelets codelets_;
@@ -62,6 +67,7 @@ class Dispatcher {
   /// Bytes of retired temporaries that batches in flight still hold.
   std::atomic<std::size_t> retired_bytes_{0};
   Session session_;
+  std::unique_ptr<Messenger> messenger_;
   std::unique_ptr<CudaRunner> cuda_runner_;
   std::map<std::size_t, Buffer::Handle> work_buffers_;
   Statistics statistics_;

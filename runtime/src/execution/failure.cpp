@@ -7,21 +7,21 @@
 namespace convoy::detail {
 namespace {
 
-std::exception_ptr task_error(const Batch& batch, const RecordHeader& header,
+std::exception_ptr task_error(int rank, const Batch& batch, const RecordHeader& header,
                               const std::string& reason, const std::exception_ptr& cause,
                               int code) {
   std::string piece;
-  int rank = 0;
   if (header.subject >= 0) {
     const Operand& operand = header.operands()[header.subject];
     const auto use = batch.where == WorkerClass::cuda
                          ? batch.slabs.begin() + (operand.slab - 1)
                          : std::ranges::find(batch.slabs, operand.slab,
                                              [](const auto& each) { return each.slab->id; });
-    piece = use->slab->name_of_piece(operand.offset);
-    rank = use->slab->owner;
+    piece = " on " + use->slab->name_of_piece(operand.offset);
   }
-  return std::make_exception_ptr(TaskError(header.kind->name, piece, rank, reason, cause, code));
+  const std::string message = std::string("task '") + header.kind->name + "'" + piece +
+                              " failed on rank " + std::to_string(rank) + ": " + reason;
+  return std::make_exception_ptr(TaskError(message, header.kind->name, rank, cause, code));
 }
 
 }  // namespace
@@ -31,14 +31,16 @@ void Failure::note_exception(const Batch& batch, const RecordHeader& header) {
   try {
     std::rethrow_exception(cause);
   } catch (const std::exception& error) {
-    note(task_error(batch, header, error.what(), cause, 0));
+    note(task_error(rank_, batch, header, error.what(), cause, 0));
   } catch (...) {
-    note(task_error(batch, header, "it threw something that is not a std::exception", cause, 0));
+    note(task_error(rank_, batch, header, "it threw something that is not a std::exception", cause,
+                    0));
   }
 }
 
 void Failure::note_code(const Batch& batch, const RecordHeader& header, int code) {
-  note(task_error(batch, header, "its CUDA body gave code " + std::to_string(code), nullptr, code));
+  note(task_error(rank_, batch, header, "its CUDA body gave code " + std::to_string(code), nullptr,
+                  code));
 }
 
 void Failure::note(std::exception_ptr error) {

@@ -12,6 +12,7 @@ namespace convoy::detail {
 
 class Failure {
  public:
+  void set_rank(int rank) { rank_ = rank; }
   bool stops_bodies() const { return stop_.load(std::memory_order_relaxed); }
   void cancel() noexcept { stop_ = true; }
 
@@ -25,6 +26,7 @@ class Failure {
   std::exception_ptr take();
 
  private:
+  int rank_ = 0;
   std::atomic<bool> stop_{false};
   std::mutex mutex_;
   std::exception_ptr first_;

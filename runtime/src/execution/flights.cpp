@@ -14,7 +14,7 @@ Flight& Flights::add(std::uint32_t streamed_tasks) {
 
 // StarPU 1.4.7 counts a dependency twice if it is declared while its task is releasing its
 // successors, and the dependent task then starts early or never. The lock keeps the two apart.
-void Flights::order_after(Flight& flight, std::span<const BatchId> earlier) {
+void Flights::order_after(starpu_task* task, std::span<const BatchId> earlier) {
   if (earlier.empty()) return;
   std::vector<starpu_task*> tasks;
   tasks.reserve(earlier.size());
@@ -22,7 +22,7 @@ void Flights::order_after(Flight& flight, std::span<const BatchId> earlier) {
   for (const BatchId id : earlier) {
     if (id >= begin_ && !flights_[id - begin_].has_run) tasks.push_back(flights_[id - begin_].task);
   }
-  starpu_task_declare_deps_array(flight.task, tasks.size(), tasks.data());
+  starpu_task_declare_deps_array(task, tasks.size(), tasks.data());
 }
 
 void Flights::note_run(Flight& flight) {

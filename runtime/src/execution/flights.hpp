@@ -14,8 +14,8 @@ namespace convoy::detail {
 class Flights {
  public:
   Flight& add(std::uint32_t streamed_tasks);
-  /// Makes the flight's task wait for those of `earlier` that have not run yet.
-  void order_after(Flight& flight, std::span<const BatchId> earlier);
+  /// Makes `task` wait for those of `earlier` that have not run yet.
+  void order_after(starpu_task* task, std::span<const BatchId> earlier);
   /// Called before StarPU releases the flight's successors.
   void note_run(Flight& flight);
   /// The last thing that a worker does with a flight.

@@ -13,6 +13,7 @@ struct Recording {
   std::vector<std::shared_ptr<Batch>> batches;
   /// The collections' slabs that it uses, and where it leaves each.
   std::vector<std::pair<std::shared_ptr<Slab>, WorkerClass>> slabs;
+  std::uint64_t number = 0;  // The same on all ranks.
   std::uint64_t tasks = 0;
   double parallelism = 0;
 };

@@ -177,6 +177,9 @@ starpu_sched_policy make_policy() {
   policy.prefetches = 1;
   policy.init_sched = [](unsigned context) {
     starpu_sched_ctx_set_policy_data(context, new Scheduler);
+    // StarPU clamps priorities to the policy's range, which is otherwise zero to zero.
+    starpu_sched_ctx_set_min_priority(context, std::numeric_limits<int>::min());
+    starpu_sched_ctx_set_max_priority(context, std::numeric_limits<int>::max());
   };
   policy.deinit_sched = [](unsigned context) { delete &scheduler_of(context); };
   policy.push_task = [](starpu_task* task) {

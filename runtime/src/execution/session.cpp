@@ -8,6 +8,7 @@
 #include <limits>
 #include <string>
 
+#include "execution/home_lock.hpp"
 #include "execution/scheduler.hpp"
 
 namespace convoy::detail {
@@ -54,6 +55,22 @@ starpu_conf configure(const Settings& settings) {
   return conf;
 }
 
+/// Only where the user's STARPU_* variables leave the choice open.
+void keep_to_share(const Binding& binding, starpu_conf& conf) {
+  if (binding.cores() == 0) return;
+  conf.will_use_mpi = 1;
+  // On fewer cores, a whole one for MPI's progress thread costs more than sharing does.
+  constexpr int cores_that_spare_one = 8;
+  if (conf.ncpus == -1 && conf.reserve_ncpus <= 0 && binding.cores() >= cores_that_spare_one)
+    conf.reserve_ncpus = 1;
+  if (binding.gpus().empty() || conf.ncuda == 0 || std::getenv("STARPU_WORKERS_CUDAID") != nullptr)
+    return;
+  const auto count = static_cast<int>(binding.gpus().size());
+  conf.ncuda = conf.ncuda == -1 ? count : std::min(conf.ncuda, count);
+  conf.use_explicit_workers_cuda_gpuid = 1;
+  std::ranges::copy(binding.gpus(), conf.workers_cuda_gpuid);
+}
+
 Machine describe_machine() {
   Machine machine;
   machine.cpu_workers = static_cast<int>(starpu_cpu_worker_get_count());
@@ -83,15 +100,17 @@ const char* why_no_gpu() {
 
 }  // namespace
 
-Session::Session(const Settings& settings) {
+Session::Session(const Settings& settings, const Binding& binding) {
   if (starpu_is_initialized() != 0) {
     throw UsageError("StarPU is running already; a process has one convoy::Runtime at a time");
   }
   starpu_conf conf = configure(settings);
+  keep_to_share(binding, conf);
   if (conf.ncpus == 0 && conf.ncuda == 0) {
     throw UsageError("there would be no workers: STARPU_NCPU is 0, and no GPU is to be used");
   }
   avoid_chunks_on_small_gpus();
+  const HomeLock lock;
   if (const int status = starpu_init(&conf); status == -ENODEV) {
     throw UsageError(std::string("there are no workers: STARPU_NCPU is 0, and ") + why_no_gpu());
   } else if (status != 0) {
@@ -108,6 +127,7 @@ Session::Session(const Settings& settings) {
 Session::~Session() {
   wake();
   starpu_task_wait_for_all();
+  const HomeLock lock;
   starpu_shutdown();
 }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "convoy/aggregation.hpp"
+#include "ranks/binding.hpp"
 #include "settings.hpp"
 
 namespace convoy::detail {
 
 class Session {
  public:
-  explicit Session(const Settings& settings);
+  Session(const Settings& settings, const Binding& binding);
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;

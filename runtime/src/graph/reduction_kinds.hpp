@@ -66,7 +66,7 @@ CONVOY_HOST_DEVICE void with_arithmetic(Number number, Call call) {
 inline constexpr int fold_elements_per_block = 1024;
 
 struct StartPartial {
-  static constexpr const char* name = "reduce_start";
+  static constexpr const char* name = "runtime_start_partial";
 
   static int blocks(Write<std::byte> partial, Fold) {
     return 1 + (partial.size() - 1) / fold_elements_per_block;
@@ -84,7 +84,7 @@ struct StartPartial {
 };
 
 struct CombinePartials {
-  static constexpr const char* name = "reduce_combine";
+  static constexpr const char* name = "runtime_combine_partials";
 
   static int blocks(Many<Read<std::byte>>, ReadWrite<std::byte> result, Fold) {
     return 1 + (result.size() - 1) / fold_elements_per_block;

@@ -11,76 +11,81 @@ constexpr std::size_t fan_in = 16;
 /// A partial takes this many times the work of starting it.
 constexpr double work_per_partial = 32;
 
-std::span<const PieceId> pieces_of(const Argument& argument) {
-  if (argument.is_list) return argument.list();
-  return {&argument.piece, argument.mode == Mode::scratch ? 0U : 1U};
-}
-
 }  // namespace
 
-void Reductions::check(const KindInfo& kind, std::span<const Argument> arguments, bool recording) {
-  const auto refuse = [&](const std::string& why) {
-    throw UsageError(std::string("task '") + kind.name + "': " + why);
-  };
-  for (const Argument& argument : arguments) {
+void Reductions::check(const Call& call, bool recording) {
+  for (const Argument& argument : call.arguments) {
     if (argument.mode != Mode::reduce) continue;
-    for (const PieceId piece : pieces_of(argument)) {
+    for (const PieceId piece : argument.all_pieces()) {
       const PieceEntry* entry = store_.find(piece);
       if (entry == nullptr)
-        refuse("it reduces into a piece that does not exist, or no longer does");
-      if (entry->unwritten) refuse("a temporary's first task must Write it");
+        refuse_task(*call.kind, "it reduces into a piece that does not exist, or no longer does");
+      if (entry->unwritten) refuse_task(*call.kind, "a temporary's first task must Write it");
       if (entry->temporary && entry->recorded != recording) {
-        refuse("a recorded graph can use only the temporaries made while recording it");
+        refuse_task(*call.kind,
+                    "a recorded graph can use only the temporaries made while recording it");
       }
-      for (const Argument& other : arguments) {
+      if (sink_.local_rank().value_or(store_.owner(piece)) != store_.owner(piece)) {
+        refuse_task(*call.kind, "a local part can reduce only into its own rank's pieces");
+      }
+      for (const Argument& other : call.arguments) {
         if (other.mode == Mode::reduce && other.reduction == argument.reduction) continue;
-        if (std::ranges::count(pieces_of(other), piece.row, &PieceId::row) > 0) {
-          refuse("it reduces into a piece that it also uses in another way");
+        if (std::ranges::count(other.all_pieces(), piece.row, &PieceId::row) > 0) {
+          refuse_task(*call.kind, "it reduces into a piece that it also uses in another way");
         }
       }
     }
   }
 }
 
-void Reductions::submit(const KindInfo& kind, const std::byte* values,
-                        std::span<const Argument> arguments, Priority priority, bool recording) {
-  check(kind, arguments, recording);
-  std::size_t reduced_count = 0;
-  for (const Argument& argument : arguments) {
-    for (const PieceId piece : pieces_of(argument)) {
+/// The owner of what it writes; failing that of what it reads, and then of what it reduces into.
+int Reductions::rank_of(const Call& call) {
+  int rank = 0;
+  int best_claim = 0;
+  for (const Argument& argument : call.arguments) {
+    const int claim = argument.mode == Mode::reduce ? 1 : argument.mode == Mode::read ? 2 : 3;
+    const std::span<const PieceId> pieces = argument.all_pieces();
+    if (claim <= best_claim || pieces.empty() || store_.find(pieces.front()) == nullptr) continue;
+    rank = store_.owner(pieces.front());
+    best_claim = claim;
+  }
+  return sink_.local_rank().value_or(rank);
+}
+
+void Reductions::submit(const Call& call, bool recording) {
+  check(call, recording);
+  const int rank = call.kind->reduces ? rank_of(call) : 0;
+  std::vector<PieceId> targets;
+  for (const Argument& argument : call.arguments) {
+    for (const PieceId piece : argument.all_pieces()) {
       if (argument.mode != Mode::reduce) {
         close(piece);
         continue;
       }
-      ++reduced_count;
-      if (Open& reduction = open(piece, argument); reduction.seconds_left <= 0) {
-        start_partial(reduction, recording);
-      }
+      targets.push_back(piece);
+      if (Open& reduction = open(piece, argument); reduction.lanes[rank].seconds_left <= 0)
+        start_partial(reduction, rank);
     }
   }
-  if (reduced_count == 0) {
-    append_(kind, values, arguments, priority);
+  if (!call.kind->reduces) {
+    sink_.append(call);
     return;
   }
 
-  std::vector<Argument> rewritten(arguments.begin(), arguments.end());
-  std::vector<PieceId> partials;
-  partials.reserve(reduced_count);
+  const auto lane_of = [&](PieceId target) -> Lane& { return open_.at(target.row).lanes[rank]; };
+  std::vector<PieceId> partials(targets.size());
+  std::ranges::transform(targets, partials.begin(),
+                         [&](PieceId target) { return lane_of(target).levels[0].back(); });
+  std::vector<Argument> rewritten(call.arguments.begin(), call.arguments.end());
+  std::span<const PieceId> rest = partials;
   for (Argument& argument : rewritten) {
     if (argument.mode != Mode::reduce) continue;
-    const PieceId* first = partials.data() + partials.size();
-    for (const PieceId piece : pieces_of(argument)) {
-      partials.push_back(open_.at(piece.row).levels[0].back());
-    }
     argument.mode = Mode::read_write;
-    argument.pieces = first;
-    if (!argument.is_list) argument.piece = *first;
+    argument.name_pieces(rest.first(argument.all_pieces().size()));
+    rest = rest.subspan(argument.all_pieces().size());
   }
-  const double seconds = append_(kind, values, rewritten, priority);
-  for (const Argument& argument : arguments) {
-    if (argument.mode != Mode::reduce) continue;
-    for (const PieceId piece : pieces_of(argument)) open_.at(piece.row).seconds_left -= seconds;
-  }
+  const double seconds = sink_.append({call.kind, call.values, rewritten, call.priority});
+  for (const PieceId target : targets) lane_of(target).seconds_left -= seconds;
 }
 
 Reductions::Open& Reductions::open(PieceId piece, const Argument& argument) {
@@ -89,12 +94,12 @@ Reductions::Open& Reductions::open(PieceId piece, const Argument& argument) {
     close(piece);
   }
   store_.at(piece).reducing = true;
-  const Open fresh{piece, {argument.number, argument.reduction}, argument.element_bytes};
+  const Open fresh{piece, {argument.number, argument.reduction}, argument.element_bytes, ++opened_};
   return open_.emplace(piece.row, fresh).first->second;
 }
 
-void Reductions::start_partial(Open& reduction, bool recording) {
-  auto& levels = reduction.levels;
+void Reductions::start_partial(Open& reduction, int rank) {
+  auto& [levels, seconds_left] = reduction.lanes[rank];
   for (std::size_t level = 0; levels[level].size() == fan_in; ++level) {
     if (level + 1 == levels.size()) levels.emplace_back();
     combine(reduction, std::span(levels[level]).subspan(1), levels[level].front());
@@ -103,21 +108,21 @@ void Reductions::start_partial(Open& reduction, bool recording) {
   }
 
   const Operand target = store_.at(reduction.target).where;
-  const PieceId partial = store_.add_temporary({target.rows, target.cols}, reduction.element_bytes,
-                                               store_.slab(target.slab)->owner, recording);
-  Encoded<SignatureOf<StartPartial>> task(Piece<std::byte>(partial), reduction.fold);
-  task.argument_storage[0].element_bytes = reduction.element_bytes;
-  reduction.seconds_left =
-      work_per_partial * append_(kind_info<StartPartial>, task.value_storage, task.arguments(), {});
+  const PieceId partial =
+      sink_.make_temporary({target.rows, target.cols}, reduction.element_bytes, rank);
+  const auto task = untyped_task<StartPartial>(reduction.element_bytes, Piece<std::byte>(partial),
+                                               reduction.fold);
+  seconds_left = work_per_partial * sink_.append(task.call());
   levels[0].push_back(partial);
 }
 
 void Reductions::combine(const Open& reduction, std::span<const PieceId> partials, PieceId into) {
+  if (partials.empty()) return;
   const std::vector<Piece<std::byte>> pieces(partials.begin(), partials.end());
-  Encoded<SignatureOf<CombinePartials>> task(pieces, Piece<std::byte>(into), reduction.fold);
-  for (Argument& argument : task.argument_storage) argument.element_bytes = reduction.element_bytes;
-  append_(kind_info<CombinePartials>, task.value_storage, task.arguments(), {});
-  for (const PieceId partial : partials) store_.discard(partial);
+  sink_.append(untyped_task<CombinePartials>(reduction.element_bytes, pieces,
+                                             Piece<std::byte>(into), reduction.fold)
+                   .call());
+  for (const PieceId partial : partials) sink_.drop_temporary(partial);
 }
 
 void Reductions::close(PieceId piece) {
@@ -125,21 +130,30 @@ void Reductions::close(PieceId piece) {
   if (entry == nullptr || !entry->reducing) return;
   entry->reducing = false;
   const Open reduction = std::move(open_.extract(piece.row).mapped());
-  for (const std::vector<PieceId>& level : std::views::reverse(reduction.levels)) {
-    if (!level.empty()) combine(reduction, level, piece);
+  std::vector<PieceId> last;
+  for (const auto& [rank, lane] : reduction.lanes) {
+    const std::size_t first = last.size();
+    for (const std::vector<PieceId>& level : std::views::reverse(lane.levels))
+      last.insert(last.end(), level.begin(), level.end());
+    if (rank == store_.owner(piece) || last.size() == first) continue;
+    combine(reduction, std::span(last).subspan(first + 1), last[first]);
+    last.resize(first + 1);
   }
+  combine(reduction, last, piece);
 }
 
-void Reductions::close_within(PieceId first) {
-  for (auto at = open_.lower_bound(first.row);
-       at != open_.end() && at->second.target.generation == first.generation;) {
-    close((at++)->second.target);
+void Reductions::close_those(std::optional<std::uint32_t> generation) {
+  std::map<std::uint64_t, PieceId> in_order;
+  for (const auto& [row, reduction] : open_) {
+    if (generation.value_or(reduction.target.generation) == reduction.target.generation) {
+      in_order.emplace(reduction.number, reduction.target);
+    }
   }
+  for (const auto& [number, target] : in_order) close(target);
 }
 
-void Reductions::close_all() {
-  while (any_open()) close(open_.begin()->second.target);
-}
+void Reductions::close_within(PieceId first) { close_those(first.generation); }
+void Reductions::close_all() { close_those(std::nullopt); }
 
 void Reductions::abandon_all() {
   for (const auto& [row, reduction] : open_) store_.entries()[row].reducing = false;

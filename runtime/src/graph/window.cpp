@@ -25,15 +25,11 @@ constexpr int max_blocks = 1 << 24;
 constexpr std::int64_t max_operands = 1 << 24;
 constexpr std::size_t max_scratch_bytes = std::size_t{1} << 30U;
 
-[[noreturn]] void refuse(const KindInfo& kind, const std::string& why) {
-  throw UsageError(std::string("task '") + kind.name + "': " + why);
-}
-
 std::size_t scratch_bytes_of(const KindInfo& kind, const Argument& argument, std::size_t so_far) {
   const auto most = (max_scratch_bytes - so_far) / argument.element_bytes;
   if (argument.count < 0 || static_cast<std::size_t>(argument.count) > most) {
-    refuse(kind, "its scratch of " + std::to_string(argument.count) +
-                     " elements is negative or over 1 GiB");
+    refuse_task(kind, "its scratch of " + std::to_string(argument.count) +
+                          " elements is negative or over 1 GiB");
   }
   return round_up(argument.count * argument.element_bytes, 64);
 }
@@ -90,18 +86,19 @@ void Window::reject(const KindInfo& kind, PieceId piece, Mode mode) {
     }
     throw UsageError("a recorded graph can use only the temporaries made while recording it");
   } catch (const UsageError& error) {
-    refuse(kind, error.what());
+    refuse_task(kind, error.what());
   }
 }
 
-double Window::append(const KindInfo& kind, const std::byte* values,
-                      std::span<const Argument> arguments, Priority priority, bool recording) {
+double Window::append(const Call& call, bool recording) {
+  const auto [kind_pointer, values, arguments, priority] = call;
+  const KindInfo& kind = *kind_pointer;
   if (priority.value < -max_priority || priority.value > max_priority) {
-    refuse(kind, "its priority " + std::to_string(priority.value) + " is outside -100 to 100");
+    refuse_task(kind, "its priority " + std::to_string(priority.value) + " is outside -100 to 100");
   }
   auto operand_count = static_cast<std::int64_t>(arguments.size());
   for (const Argument& argument : arguments) operand_count += argument.is_list ? argument.count : 0;
-  if (operand_count > max_operands) refuse(kind, "it has more than 2^24 operands");
+  if (operand_count > max_operands) refuse_task(kind, "it has more than 2^24 operands");
 
   const auto bytes = static_cast<std::uint32_t>(sizeof(RecordHeader) + kind.value_bytes +
                                                 operand_count * sizeof(Operand));
@@ -118,7 +115,8 @@ double Window::append(const KindInfo& kind, const std::byte* values,
     if (argument.is_list) {
       draft.operands[index] = {list_marker, static_cast<std::uint32_t>(next_item),
                                static_cast<std::int32_t>(argument.count), 0};
-      for (const PieceId piece : argument.list()) add_operand(draft, next_item++, piece, argument);
+      for (const PieceId piece : argument.all_pieces())
+        add_operand(draft, next_item++, piece, argument);
     } else if (argument.mode == Mode::scratch) {
       draft.operands[index] = {scratch_slab, static_cast<std::uint32_t>(draft.scratch_bytes),
                                static_cast<std::int32_t>(argument.count), 1};
@@ -133,10 +131,11 @@ double Window::append(const KindInfo& kind, const std::byte* values,
     measure.cost.bytes = static_cast<double>(draft.read_bytes + draft.written_bytes);
   const double seconds = core_seconds(measure.cost);
   if (!(measure.cost.flops >= 0 && measure.cost.bytes >= 0 && seconds < 1e9)) {
-    refuse(kind, "its cost is negative or not finite");
+    refuse_task(kind, "its cost is negative or not finite");
   }
   if (measure.blocks < 0 || measure.blocks > max_blocks) {
-    refuse(kind, "it asks for " + std::to_string(measure.blocks) + " blocks; 2^24 is the most");
+    refuse_task(kind,
+                "it asks for " + std::to_string(measure.blocks) + " blocks; 2^24 is the most");
   }
   const Task& task = *new (tasks_.room_for(1)) Task{
       static_cast<std::uint32_t>(records_.size()), static_cast<std::uint32_t>(uses_.size()),
@@ -149,7 +148,8 @@ double Window::append(const KindInfo& kind, const std::byte* values,
       draft.commutes,
       true,
       false};
-  if (machine_.gpus > 0) choose_workers(*header, task, facts);
+  // A message has no body, and needs no worker.
+  if (machine_.gpus > 0 && kind.run_on_cpu != nullptr) choose_workers(*header, task, facts);
 
   tasks_.count_in(1);
   facts_.count_in(1);
@@ -176,15 +176,17 @@ void Window::choose_workers(const RecordHeader& header, const Task& task, TaskFa
   const KindInfo& kind = *header.kind;
   const bool compiled = kind.cuda->kernel != nullptr;
   if (kind.declares_cuda && !compiled && (device_ == Device::cuda || machine_.cpu_workers == 0)) {
-    refuse(kind, "its CUDA body is not in the program; list it in CONVOY_CUDA_KINDS in a .cu file");
+    refuse_task(kind,
+                "its CUDA body is not in the program; list it in CONVOY_CUDA_KINDS in a .cu file");
   }
   const std::size_t capacity = cuda_batch_capacity(machine_);
   facts.on_cuda = compiled && cuda_bytes(header, task) <= capacity;
   facts.on_cpu = machine_.cpu_workers > 0 && !(facts.on_cuda && device_ == Device::cuda);
   if (facts.on_cpu || facts.on_cuda) return;
-  if (!compiled) refuse(kind, "it has no CUDA body, and there is no CPU worker (STARPU_NCPU)");
-  refuse(kind, "it needs " + std::to_string(cuda_bytes(header, task)) + " bytes, a GPU allows " +
-                   std::to_string(capacity) + " for a task, and there is no CPU worker");
+  if (!compiled) refuse_task(kind, "it has no CUDA body, and there is no CPU worker (STARPU_NCPU)");
+  refuse_task(kind, "it needs " + std::to_string(cuda_bytes(header, task)) +
+                        " bytes, a GPU allows " + std::to_string(capacity) +
+                        " for a task, and there is no CPU worker");
 }
 
 void Window::reorder(std::span<const TaskId> order) {

@@ -7,6 +7,7 @@
 
 #include "convoy/runtime.hpp"
 #include "data/store.hpp"
+#include "graph/call.hpp"
 #include "graph/growing_array.hpp"
 
 namespace convoy::detail {
@@ -62,8 +63,7 @@ class Window {
   Window(Store& store, const Machine& machine, Device device);
 
   /// Adds a task and returns its estimated seconds. If it throws, nothing was added.
-  double append(const KindInfo& kind, const std::byte* values, std::span<const Argument> arguments,
-                Priority priority, bool recording);
+  double append(const Call& call, bool recording);
   /// Puts the tasks in another order, before their dependencies are found.
   void reorder(std::span<const TaskId> order);
   void clear();

@@ -158,6 +158,47 @@ TEST_CASE("factors larger than the GPU's memory stream through it", "[solver][gp
   CHECK(runtime.statistics().cuda_tasks > runtime.statistics().tasks * 9 / 10);
 }
 
+void check_on_ranks(const Options& options, int side, int dense_size) {
+  check_tiled_fronts(options, side, dense_size);
+  Runtime runtime(options);
+  for (const auto& [name, matrix] : awkward_matrices()) {
+    CAPTURE(name);
+    check_solves(runtime, matrix);
+  }
+}
+
+TEST_CASE("systems are solved across ranks", "[ranks]") { check_on_ranks(on_cpu(), 24, 900); }
+TEST_CASE("systems are solved across ranks with GPUs", "[ranks][gpu]") {
+  check_on_ranks(on_gpu(), 11, 400);
+}
+
+TEST_CASE("ranks share the factors of a matrix given as row blocks", "[ranks]") {
+  Runtime runtime(on_cpu());
+  const Matrix a = convection_diffusion(3, 24, 0.5);
+  // Rank 0 has no rows, unless it is alone.
+  const auto first_row = [&](int rank) {
+    return runtime.ranks() == 1 ? rank * a.rows
+                                : std::max(rank - 1, 0) * a.rows / (runtime.ranks() - 1);
+  };
+  io::Triplets block{first_row(runtime.rank() + 1) - first_row(runtime.rank()), a.cols, {}};
+  for (auto entry : entries_of(a)) {
+    entry.row -= first_row(runtime.rank());
+    if (entry.row >= 0 && entry.row < block.rows) block.entries.push_back(entry);
+  }
+  const Matrix joined = join_row_blocks(runtime, io::to_csr(block));
+  SparseSolver solver(runtime);
+  solver.analyze(joined);
+  solver.factorize(joined);
+  check_solution(solver, a);
+
+  const FactorSummary summary = solver.summary();
+  CHECK(summary.own_nonzeros <= summary.nonzeros * 16 / 10 / runtime.ranks());
+  const std::uint64_t before = runtime.statistics().bytes_sent;
+  check_solution(solver, a);
+  CHECK(runtime.statistics().bytes_sent - before <
+        summary.own_nonzeros * sizeof(double) / 8);  // Factors stay put.
+}
+
 TEST_CASE("new values are factorized by replay", "[solver]") {
   Runtime runtime(on_cpu());
   SparseSolver solver(runtime);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mapping.hpp"
 #include "ordering.hpp"
 
 namespace convoy::solver {
@@ -68,7 +69,8 @@ void localize(Lists<Source> by_front, Analysis& analysis) {
 
 }  // namespace
 
-Analysis analyze_matrix(const CsrMatrix<double>& matrix, Ordering ordering, Tiling tiling) {
+Analysis analyze_matrix(const CsrMatrix<double>& matrix, Ordering ordering, Tiling tiling,
+                        int ranks) {
   Analysis analysis;
   analysis.matching = match_and_scale(matrix);
   {
@@ -78,6 +80,7 @@ Analysis analyze_matrix(const CsrMatrix<double>& matrix, Ordering ordering, Tili
     analysis.tree = build_front_tree(graph, ordered.elimination);
   }
   analysis.fronts = lay_out_fronts(analysis.tree, tiling);
+  analysis.schedule = map_fronts(analysis.tree, ranks, analysis.fronts);
   const std::vector<Index> row_of_col = inverse(analysis.matching.col_of_row);
   for (const Index vertex : analysis.tree.vertex_at) analysis.row_at.push_back(row_of_col[vertex]);
   localize(entries_by_front(matrix, analysis), analysis);

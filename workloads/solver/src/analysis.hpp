@@ -15,6 +15,8 @@ struct Analysis {
   Ordering ordering;
   FrontTree tree;
   std::vector<FrontLayout> fronts;
+  /// The order to submit the fronts in. Children come before their parents.
+  std::vector<Index> schedule;
   /// The matrix's row that is equation number `position`.
   std::vector<Index> row_at;
   /// In step with `tree.boundary.items`: each one's row in the parent front.
@@ -32,6 +34,7 @@ struct Analysis {
 };
 
 /// For a square matrix in canonical form.
-Analysis analyze_matrix(const CsrMatrix<double>& matrix, Ordering ordering, Tiling tiling);
+Analysis analyze_matrix(const CsrMatrix<double>& matrix, Ordering ordering, Tiling tiling,
+                        int ranks);
 
 }  // namespace convoy::solver

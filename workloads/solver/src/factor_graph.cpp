@@ -13,17 +13,11 @@ constexpr double tiny_pivot = 1e-13;
 class FactorGraph {
  public:
   FactorGraph(Runtime& runtime, const Analysis& analysis, const FrontData& data)
-      : runtime_(runtime), analysis_(analysis), data_(data) {}
+      : runtime_(runtime), analysis_(analysis), data_(data), waiting_(analysis.tree.size()) {}
 
   void submit() {
-    for (Index front = 0; front < analysis_.tree.size(); ++front) {
-      // In a postorder, the children's tiles are the last ones made.
-      const auto theirs =
-          std::ranges::find_if(waiting_.rbegin(), waiting_.rend(), [&](const SchurTile& tile) {
-            return analysis_.tree.parent[tile.front] != front;
-          }).base();
-      incoming_.assign(theirs, waiting_.end());
-      waiting_.erase(theirs, waiting_.end());
+    for (const Index front : analysis_.schedule) {
+      incoming_ = std::move(waiting_[front]);
       if (analysis_.fronts[front].is_small) {
         submit_small(front);
       } else {
@@ -35,7 +29,6 @@ class FactorGraph {
  private:
   /// A tile of a front's Schur complement, on its way to the parent.
   struct SchurTile {
-    Index front;
     Piece<double> values;
     Piece<Index> row_map;
     Piece<Index> col_map;
@@ -65,12 +58,12 @@ class FactorGraph {
   Piece<double> new_schur_tile(Index front, Index down, Index across) {
     const FrontLayout& layout = analysis_.fronts[front];
     const auto values =
-        runtime_.temporary<double>({layout.tiles[down].size(), layout.tiles[across].size()});
+        runtime_.temporary<double>({layout.tiles[down].size(), layout.tiles[across].size()},
+                                   layout.owner_of(layout.panels.parts() + across));
     if (layout.tiles.length() > 0) {
-      waiting_.push_back({front, values, data_.maps[layout.first_map + down],
-                          data_.maps[layout.first_map + across],
-                          reach_in_parent(analysis_, front, down),
-                          reach_in_parent(analysis_, front, across)});
+      waiting_[analysis_.tree.parent[front]].push_back(
+          {values, data_.maps[layout.first_map + down], data_.maps[layout.first_map + across],
+           reach_in_parent(analysis_, front, down), reach_in_parent(analysis_, front, across)});
     }
     return values;
   }
@@ -144,7 +137,7 @@ class FactorGraph {
   Runtime& runtime_;
   const Analysis& analysis_;
   const FrontData& data_;
-  std::vector<SchurTile> waiting_;
+  std::vector<std::vector<SchurTile>> waiting_;  // By parent.
   std::vector<SchurTile> incoming_;
   std::vector<Piece<double>> sources_;
   std::vector<Piece<Index>> row_maps_;

@@ -18,6 +18,10 @@ class Factors {
   void apply(std::span<double> vector);
 
  private:
+  template <class T, class Fill>
+  void fill_own(const Collection<T>& pieces, Fill fill);
+  void run(const Graph& graph);
+
   Runtime& runtime_;
   const Analysis& analysis_;
   FrontData data_;

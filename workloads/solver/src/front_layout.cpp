@@ -21,6 +21,15 @@ Cuts::Cuts(Index length, Index longest_part)
   parts_ = parts_of(length, step_);
 }
 
+double FrontLayout::column_flops(Index j) const {
+  const double pivots = panels.length();
+  const double size = pivots + tiles.length();
+  if (j >= panels.parts()) return cols(j).size() * pivots * (2 * size - pivots);
+  // The same for a column with x pivots before it, summed over the panel.
+  const auto up_to = [size](double x) { return x * x * (size - x / 3); };
+  return up_to(cols(j).end) - up_to(cols(j).begin);
+}
+
 std::size_t FrontLayout::entry_list_at(Index row, Index col) const {
   if (is_small) return first_entries;
   const Index pivots = panels.length();

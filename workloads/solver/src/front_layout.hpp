@@ -49,6 +49,12 @@ struct FrontLayout {
   std::size_t first_panel;
   std::size_t first_map;
   std::size_t first_entries;
+  int owner = 0;
+  /// Only for a front that ranks share. A block column's pieces all have its owner.
+  std::vector<int> column_owners = {};
+
+  int owner_of(Index j) const { return column_owners.empty() ? owner : column_owners[j]; }
+  double column_flops(Index j) const;
 
   Index block_cols() const { return panels.parts() + tiles.parts(); }
   /// Block row 0 is all the pivot rows, and block row i + 1 is tile i.

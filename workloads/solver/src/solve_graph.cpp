@@ -1,5 +1,7 @@
 #include "solve_graph.hpp"
 
+#include <ranges>
+
 #include "frontal/factor_kinds.hpp"
 #include "frontal/solve_kinds.hpp"
 
@@ -20,15 +22,17 @@ class SolveGraph {
         vectors_(data.maps.size()) {}
 
   void submit() {
-    for (Index front = 0; front < tree_.size(); ++front) {
+    for (const Index front : analysis_.schedule) {
       forward(front);
       for (const Index child : tree_.children[front]) discard_vectors(child);
       if (tree_.parent[front] == none) discard_vectors(front);
     }
-    for (Index front = tree_.size() - 1; front >= 0; --front) {
+    std::vector<std::size_t> children_done(tree_.size());
+    for (const Index front : std::views::reverse(analysis_.schedule)) {
       backward(front);
       const Index parent = tree_.parent[front];
-      if (parent != none && tree_.children[parent].front() == front) discard_vectors(parent);
+      if (parent != none && ++children_done[parent] == tree_.children[parent].size())
+        discard_vectors(parent);
       if (tree_.children[front].empty()) discard_vectors(front);
     }
   }
@@ -40,11 +44,47 @@ class SolveGraph {
   }
 
   std::span<Piece<double>> new_vectors(Index front) {
-    const Cuts& tiles = analysis_.fronts[front].tiles;
-    for (Index tile = 0; tile < tiles.parts(); ++tile) {
-      vectors_of(front)[tile] = runtime_.temporary<double>({tiles[tile].size()});
+    const FrontLayout& layout = analysis_.fronts[front];
+    for (Index tile = 0; tile < layout.tiles.parts(); ++tile) {
+      vectors_of(front)[tile] = runtime_.temporary<double>(
+          {layout.tiles[tile].size()}, layout.owner_of(layout.panels.parts() + tile));
     }
     return vectors_of(front);
+  }
+
+  /// Calls `update(j, vector)` for each of `cols`, with the vector on that block column's owner. A
+  /// task runs where its result lives, so this way the vector travels and the factors stay.
+  template <class Update>
+  void visit_columns(const FrontLayout& layout, const std::vector<Index>& cols, Piece<double> home,
+                     Update update) {
+    Piece<double> vector = home;
+    const auto move_to = [&](int rank) {
+      if (runtime_.owner(vector) == rank) return;
+      const bool is_leaving_home = runtime_.owner(vector) == runtime_.owner(home);
+      const Piece<double> next = rank == runtime_.owner(home)
+                                     ? home
+                                     : runtime_.temporary<double>(runtime_.shape(home), rank);
+      runtime_.copy(vector, next);
+      if (!is_leaving_home) runtime_.discard(vector);
+      vector = next;
+    };
+    for (const Index j : cols) {
+      move_to(layout.owner_of(j));
+      update(j, vector);
+    }
+    move_to(runtime_.owner(home));
+  }
+
+  static std::vector<Index> columns_from(Index first, Index count) {
+    std::vector<Index> cols(count);
+    std::iota(cols.begin(), cols.end(), first);
+    return cols;
+  }
+
+  /// For updates that commute: each rank is visited once.
+  static std::vector<Index> by_owner(const FrontLayout& layout, std::vector<Index> cols) {
+    std::ranges::stable_sort(cols, {}, [&](Index j) { return layout.owner_of(j); });
+    return cols;
   }
 
   void discard_vectors(Index front) {
@@ -77,20 +117,23 @@ class SolveGraph {
     }
     choose_updates(front, layout.rows(0));
     runtime_.submit<AddUpdates>(x, sources_, maps_);
-    for (Index k = 0; k < layout.panels.parts(); ++k) {
+    const std::vector<Index> panels = columns_from(0, layout.panels.parts());
+    visit_columns(layout, panels, x, [&](Index k, Piece<double> vector) {
       const Range own = layout.panels[k];
       const Range below{own.end, layout.panels.length()};
-      runtime_.submit<SolveRows>(column(layout, k), data_.pivots[layout.first_panel + k], x,
+      runtime_.submit<SolveRows>(column(layout, k), data_.pivots[layout.first_panel + k], vector,
                                  own.begin);
-      if (below.size() > 0) runtime_.submit<UpdateColumn>(column(layout, k), x, own.begin, below);
-    }
+      if (below.size() > 0)
+        runtime_.submit<UpdateColumn>(column(layout, k), vector, own.begin, below);
+    });
     for (Index tile = 0; tile < layout.tiles.parts() && layout.tiles.length() > 0; ++tile) {
       choose_updates(front, layout.tile_range(tile));
       runtime_.submit<StartUpdate>(updates[tile], layout.tile_range(tile).begin, sources_, maps_);
-      for (Index k = 0; k < layout.panels.parts(); ++k) {
-        runtime_.submit<UpdateTile>(data_.factors[layout.lower_piece(tile, k)], x,
-                                    layout.panels[k].begin, updates[tile]);
-      }
+      visit_columns(layout, by_owner(layout, panels), updates[tile],
+                    [&](Index k, Piece<double> vector) {
+                      runtime_.submit<UpdateTile>(data_.factors[layout.lower_piece(tile, k)], x,
+                                                  layout.panels[k].begin, vector);
+                    });
     }
   }
 
@@ -108,17 +151,23 @@ class SolveGraph {
                                      data_.maps[layout.first_map], sources_);
       return;
     }
+    const Index panels = layout.panels.parts();
     for (Index tile = 0; tile < layout.tiles.parts(); ++tile) {
       runtime_.submit<GatherBoundary>(boundary[tile], data_.maps[layout.first_map + tile],
                                       sources_);
-      runtime_.submit<UpdateTile>(column(layout, layout.panels.parts() + tile), boundary[tile], 0,
-                                  x);
     }
-    for (Index k = layout.panels.parts() - 1; k >= 0; --k) {
+    visit_columns(layout, by_owner(layout, columns_from(panels, layout.tiles.parts())), x,
+                  [&](Index j, Piece<double> vector) {
+                    runtime_.submit<UpdateTile>(column(layout, j), boundary[j - panels], 0, vector);
+                  });
+    std::vector<Index> last_to_first = columns_from(0, panels);
+    std::ranges::reverse(last_to_first);
+    visit_columns(layout, last_to_first, x, [&](Index k, Piece<double> vector) {
       const Index first = layout.panels[k].begin;
-      runtime_.submit<SolveDiagonal>(column(layout, k), x, first);
-      if (first > 0) runtime_.submit<UpdateColumn>(column(layout, k), x, first, Range{0, first});
-    }
+      runtime_.submit<SolveDiagonal>(column(layout, k), vector, first);
+      if (first > 0)
+        runtime_.submit<UpdateColumn>(column(layout, k), vector, first, Range{0, first});
+    });
   }
 
   Piece<double> column(const FrontLayout& layout, Index j) const {

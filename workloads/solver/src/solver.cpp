@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "analysis.hpp"
 #include "factors.hpp"
@@ -38,8 +37,9 @@ CsrMatrix<double> checked(const CsrMatrix<double>& given) {
 struct SparseSolver::State {
   CsrMatrix<double> matrix;
   solver::Analysis analysis;
-  std::optional<solver::Factors> factors = {};
-  std::optional<std::int64_t> raised_pivots = {};  // Set while the factors are those of `matrix`.
+  std::unique_ptr<solver::Factors> factors = {};
+  bool is_factorized = false;
+  std::int64_t raised_pivots = 0;
 };
 
 SparseSolver::SparseSolver(Runtime& runtime, const SolverOptions& options)
@@ -51,7 +51,7 @@ SparseSolver& SparseSolver::operator=(SparseSolver&&) noexcept = default;
 void SparseSolver::analyze(const CsrMatrix<double>& matrix) {
   CsrMatrix<double> own = checked(matrix);
   solver::Analysis analysis = solver::analyze_matrix(
-      own, options_.ordering, solver::Tiling::for_machine(runtime_->machine()));
+      own, options_.ordering, solver::Tiling::for_machine(runtime_->machine()), runtime_->ranks());
   state_ = std::make_unique<State>(std::move(own), std::move(analysis));
 }
 
@@ -61,14 +61,16 @@ void SparseSolver::factorize(const CsrMatrix<double>& matrix) {
   if (own.row_starts != state_->matrix.row_starts || own.columns != state_->matrix.columns) {
     throw InputError("the matrix's pattern is not the analyzed one; call analyze again");
   }
-  state_->raised_pivots.reset();
+  state_->is_factorized = false;
   state_->matrix = std::move(own);
-  if (!state_->factors) state_->factors.emplace(*runtime_, state_->analysis);
+  if (!state_->factors)
+    state_->factors = std::make_unique<solver::Factors>(*runtime_, state_->analysis);
   state_->raised_pivots = state_->factors->compute(state_->matrix.values);
+  state_->is_factorized = true;
 }
 
 SolveReport SparseSolver::solve(std::span<const double> b, std::span<double> x) {
-  if (!state_ || !state_->factors || !state_->raised_pivots) {
+  if (!state_ || !state_->is_factorized) {
     throw UsageError("solve needs factorize to have been called");
   }
   if (std::ssize(b) != state_->matrix.rows || x.size() != b.size()) {
@@ -88,7 +90,7 @@ SolveReport SparseSolver::solve(std::span<const double> b, std::span<double> x) 
     throw SingularError(fmt::format(
         "no trustworthy solution: the matrix is singular or nearly so (backward error {:.1e}, "
         "relative residual {:.1e}, {} pivots near zero)",
-        report.backward_error, report.relative_residual, *state_->raised_pivots));
+        report.backward_error, report.relative_residual, state_->raised_pivots));
   }
   std::ranges::copy(solution, x.begin());
   return report;
@@ -98,11 +100,18 @@ FactorSummary SparseSolver::summary() const {
   if (!state_) throw UsageError("summary needs analyze to have been called");
   FactorSummary summary{.ordering = state_->analysis.ordering,
                         .fronts = state_->analysis.tree.size(),
-                        .raised_pivots = state_->raised_pivots.value_or(0)};
+                        .raised_pivots = state_->raised_pivots};
   for (const solver::FrontLayout& front : state_->analysis.fronts) {
     summary.nonzeros +=
         std::llround(solver::front_entries(front.panels.length(), front.tiles.length()));
-    summary.flops += solver::front_flops(front.panels.length(), front.tiles.length());
+    for (Index j = 0; j < front.block_cols(); ++j) {
+      summary.flops += front.column_flops(j);
+      if (front.owner_of(j) != runtime_->rank()) continue;
+      const std::int64_t rows =
+          front.panels.length() + (j < front.panels.parts() ? front.tiles.length() : 0);
+      summary.own_nonzeros += rows * front.cols(j).size();
+      summary.own_flops += front.column_flops(j);
+    }
   }
   return summary;
 }

@@ -21,7 +21,20 @@ struct Argument {
   Reduction reduction;
   Number number;
 
-  std::span<const PieceId> list() const { return {pieces, static_cast<std::size_t>(count)}; }
+  std::span<const PieceId> all_pieces() const {
+    if (is_list) return {pieces, static_cast<std::size_t>(count)};
+    return {&piece, mode == Mode::scratch ? 0U : 1U};
+  }
+
+  /// Points a list at `others`, or gives a single piece's place to their first.
+  void name_pieces(std::span<const PieceId> others) {
+    if (is_list) {
+      pieces = others.data();
+      count = std::ssize(others);
+    } else if (!others.empty()) {
+      piece = others.front();
+    }
+  }
 };
 
 template <class P>

@@ -35,6 +35,9 @@ struct FactorSummary {
   std::int64_t fronts = 0;
   std::int64_t nonzeros = 0;  // Stored in L and U, with the zeros that merged fronts add.
   double flops = 0;
+  /// The shares of those two that this rank stores and does.
+  std::int64_t own_nonzeros = 0;
+  double own_flops = 0;
   /// Pivots that the last `factorize` found too small and raised. Refinement makes up for them.
   std::int64_t raised_pivots = 0;
 };
@@ -45,7 +48,12 @@ struct SolveReport {
   int refinement_steps = 0;      // Triangular solves after the first.
 };
 
-/// Solves A·x = b by multifrontal LU. The runtime must outlive every call.
+/// For a matrix of which each rank has some consecutive rows, in rank order, with their true column
+/// numbers: the whole of it, on every rank, as SparseSolver takes it.
+CsrMatrix<double> join_row_blocks(Runtime& runtime, const CsrMatrix<double>& block);
+
+/// Solves A·x = b by multifrontal LU. The runtime must outlive every call. On several ranks, all
+/// make the same calls with the same A and b, and all get x; the factors are shared among them.
 class SparseSolver {
  public:
   explicit SparseSolver(Runtime& runtime, const SolverOptions& options = {});

@@ -1,0 +1,32 @@
+// Stands in for world.cpp and messenger.cpp where StarPU has no MPI. One rank calls no collective.
+#include "convoy/error.hpp"
+#include "execution/messenger.hpp"
+#include "ranks/launcher.hpp"
+#include "ranks/world.hpp"
+
+namespace convoy::detail {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw UsageError("this build of Convoy runs on one rank only, because its StarPU has no MPI");
+}
+
+}  // namespace
+
+World::World(std::optional<int> communicator) {
+  if (communicator || launched_ranks() > 1) refuse();
+}
+
+World::~World() = default;
+void World::minimum(std::span<std::int64_t>) const { refuse(); }
+std::string World::broadcast(std::string, int) const { refuse(); }  // NOLINT(performance-*)
+World::Share World::share_on_host(const std::string&, unsigned) const { refuse(); }
+
+std::vector<std::vector<std::uint64_t>> World::exchange(
+    const std::vector<std::vector<std::uint64_t>>&) const {
+  refuse();
+}
+
+std::unique_ptr<Messenger> make_messenger(const World&, Failure&) { refuse(); }
+
+}  // namespace convoy::detail

@@ -1,0 +1,150 @@
+#include "ranks/world.hpp"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <functional>
+#include <numeric>
+#include <thread>
+
+#include "convoy/error.hpp"
+#include "ranks/launcher.hpp"
+
+namespace convoy::detail {
+namespace {
+
+/// Once for the process, since MPI cannot start again and a Runtime can.
+void initialise_mpi() {
+  // StarPU-MPI's progress thread polls, and would otherwise take half of a core that it shares.
+  setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
+  int level = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  std::atexit([] {
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    if (finalized == 0) MPI_Finalize();
+  });
+}
+
+/// A blocking collective would spin on a core that a worker needs.
+void finish(MPI_Request& request) {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
+    if (std::chrono::steady_clock::now() - start < 500us) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(200us);
+    }
+  }
+}
+
+int duplicate(MPI_Comm communicator) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(communicator, &copy);
+  MPI_Comm_set_errhandler(copy, MPI_ERRORS_ARE_FATAL);
+  return MPI_Comm_c2f(copy);
+}
+
+}  // namespace
+
+World::World(std::optional<int> communicator) {
+  int initialised = 0;
+  int finalized = 0;
+  MPI_Initialized(&initialised);
+  MPI_Finalized(&finalized);
+  if (communicator && (initialised == 0 || finalized != 0)) {
+    throw UsageError("a communicator was given, but MPI is not initialised, or is finalized");
+  }
+  const int launched = launched_ranks();
+  if (finalized != 0 || (initialised == 0 && launched == 1)) return;
+  if (initialised == 0) initialise_mpi();
+
+  MPI_Comm ranks = communicator ? MPI_Comm_f2c(*communicator) : MPI_COMM_WORLD;
+  if (ranks == MPI_COMM_NULL) throw UsageError("the communicator is MPI_COMM_NULL");
+  MPI_Comm_rank(ranks, &rank_);
+  MPI_Comm_size(ranks, &size_);
+  if (!communicator && size_ == 1 && launched > 1) {
+    throw UsageError(
+        "the launcher started " + std::to_string(launched) +
+        " ranks, but MPI sees one; use the launcher of the MPI that Convoy was built with");
+  }
+  if (size_ == 1) return;
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level < MPI_THREAD_MULTIPLE)
+    throw UsageError("Convoy needs MPI initialised with MPI_THREAD_MULTIPLE");
+  control_ = duplicate(ranks);
+  data_ = duplicate(ranks);
+}
+
+World::~World() {
+  if (size_ == 1) return;
+  for (const int handle : {control_, data_}) {
+    MPI_Comm communicator = MPI_Comm_f2c(handle);
+    MPI_Comm_free(&communicator);
+  }
+}
+
+void World::minimum(std::span<std::int64_t> values) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MIN,
+                 MPI_Comm_f2c(control_), &request);
+  finish(request);
+}
+
+std::string World::broadcast(std::string text, int root) const {
+  auto length = static_cast<int>(text.size());
+  MPI_Bcast(&length, 1, MPI_INT, root, MPI_Comm_f2c(control_));
+  text.resize(length);
+  MPI_Bcast(text.data(), length, MPI_CHAR, root, MPI_Comm_f2c(control_));
+  return text;
+}
+
+std::vector<std::vector<std::uint64_t>> World::exchange(
+    const std::vector<std::vector<std::uint64_t>>& lists) const {
+  std::vector<std::uint64_t> out;
+  std::vector<int> out_counts;
+  for (const auto& list : lists) {
+    out.insert(out.end(), list.begin(), list.end());
+    out_counts.push_back(static_cast<int>(list.size()));
+  }
+  std::vector<int> in_counts(size_);
+  MPI_Alltoall(out_counts.data(), 1, MPI_INT, in_counts.data(), 1, MPI_INT, MPI_Comm_f2c(control_));
+  const auto starts_of = [](const std::vector<int>& counts) {
+    std::vector<int> starts(counts.size() + 1);
+    std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
+    return starts;
+  };
+  const std::vector<int> in_starts = starts_of(in_counts);
+  std::vector<std::uint64_t> in(in_starts.back());
+  MPI_Alltoallv(out.data(), out_counts.data(), starts_of(out_counts).data(), MPI_UINT64_T,
+                in.data(), in_counts.data(), in_starts.data(), MPI_UINT64_T,
+                MPI_Comm_f2c(control_));
+  std::vector<std::vector<std::uint64_t>> received(size_);
+  for (int rank = 0; rank < size_; ++rank) {
+    received[rank].assign(in.begin() + in_starts[rank], in.begin() + in_starts[rank + 1]);
+  }
+  return received;
+}
+
+World::Share World::share_on_host(const std::string& key, unsigned order) const {
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_Comm_f2c(control_), MPI_COMM_TYPE_SHARED, static_cast<int>(order),
+                      MPI_INFO_NULL, &host);
+  int place = 0;
+  int count = 0;
+  MPI_Comm_rank(host, &place);
+  MPI_Comm_size(host, &count);
+  const std::uint64_t own = std::hash<std::string>()(key);
+  std::vector<std::uint64_t> keys(count);
+  MPI_Allgather(&own, 1, MPI_UINT64_T, keys.data(), 1, MPI_UINT64_T, host);
+  MPI_Comm_free(&host);
+  return {static_cast<int>(std::count(keys.begin(), keys.begin() + place, own)),
+          static_cast<int>(std::ranges::count(keys, own))};
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,46 @@
+// The ranks of a program. Plain MPI serves set-up and errors here; data goes through StarPU-MPI.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace convoy::detail {
+
+/// A process that no MPI launcher started, and that has not initialised MPI, never touches it.
+/// Every call but the first three is collective, and is only for more than one rank.
+class World {
+ public:
+  explicit World(std::optional<int> communicator);
+  ~World();
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  /// The Fortran handle of a communicator that is StarPU-MPI's alone.
+  int data_communicator() const { return data_; }
+
+  void minimum(std::span<std::int64_t> values) const;
+  std::string broadcast(std::string text, int root) const;
+  /// `lists[r]` goes to rank r. Returns what each rank sent here.
+  std::vector<std::vector<std::uint64_t>> exchange(
+      const std::vector<std::vector<std::uint64_t>>& lists) const;
+
+  struct Share {
+    int index;
+    int parts;
+  };
+  /// This rank's place among those of its host that give the same key, by `order`.
+  Share share_on_host(const std::string& key, unsigned order) const;
+
+ private:
+  int rank_ = 0;
+  int size_ = 1;
+  int control_ = 0;
+  int data_ = 0;
+};
+
+}  // namespace convoy::detail
