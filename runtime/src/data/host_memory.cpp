@@ -69,6 +69,7 @@ std::byte* HostPool::take(std::size_t bytes) {
   bytes = round_up(bytes, cache_line);
   const std::scoped_lock lock(mutex_);
   const auto cut = [bytes](Region& region, auto gap) {
+    region.is_dirty = true;
     auto node = region.gaps.extract(gap);
     std::byte* memory = node.key();
     node.key() += bytes;
@@ -112,15 +113,18 @@ void HostPool::give_back(std::byte* memory, std::size_t bytes) {
 void HostPool::trim(std::size_t keep_bytes) {
   const std::scoped_lock lock(mutex_);
   std::size_t kept = 0;
-  std::erase_if(regions_, [&](const Region& region) {
-    if (region.gaps.size() != 1 || region.gaps.begin()->second != region.bytes) return false;
+  for (Region& region : regions_) {
+    if (!region.is_dirty || region.gaps.size() != 1 || region.gaps.begin()->second != region.bytes)
+      continue;
     if (kept < keep_bytes && region.bytes == smallest_region) {
       kept += region.bytes;
-      return false;
+      continue;
     }
-    munmap(region.start, region.bytes);
-    return true;
-  });
+    // The system takes the pages only if it needs them, so the next run seldom faults them in
+    // again.
+    madvise(region.start, region.bytes, MADV_FREE);
+    region.is_dirty = false;
+  }
 }
 
 }  // namespace convoy::detail

@@ -37,7 +37,7 @@ class HostPool {
 
   std::byte* take(std::size_t bytes);
   void give_back(std::byte* memory, std::size_t bytes);
-  /// Returns wholly free regions to the system, apart from the first `keep_bytes` of them.
+  /// Offers wholly free regions to the system, apart from the first `keep_bytes` of them.
   void trim(std::size_t keep_bytes);
 
  private:
@@ -45,6 +45,7 @@ class HostPool {
     std::byte* start;
     std::size_t bytes;
     std::map<std::byte*, std::size_t> gaps;
+    bool is_dirty = false;
   };
 
   std::mutex mutex_;

@@ -1,14 +1,15 @@
 #include "mapping.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <set>
 
 namespace convoy::solver {
 namespace {
 
-/// How far the busiest rank's subtrees may exceed the mean, as a share of a rank's whole work.
-constexpr double tolerated_imbalance = 0.04;
+/// What work costs on a shared front, with its copies and its waits, against on one rank.
+constexpr double sharing_penalty = 1.3;
 constexpr int most_splits_per_rank = 32;
 
 double work_of(const FrontLayout& front) {
@@ -31,33 +32,43 @@ std::vector<double> deal_subtrees(std::vector<Index>& roots,
   return loads;
 }
 
-/// After Geist and Ng (1989): splits the heaviest subtree until the subtrees can be dealt evenly.
-/// Marks the fronts that were split off, and returns each rank's work.
+/// After Geist and Ng (1989): splits the heaviest subtree again and again, and keeps the step at
+/// which the busiest rank and the shared fronts together take least. Marks the fronts that were
+/// split off, and returns each rank's work.
 std::vector<double> choose_subtrees(const FrontTree& tree, int ranks,
                                     std::vector<FrontLayout>& fronts, std::vector<bool>& is_top) {
   std::vector<double> subtree_work(tree.size());
   std::vector<Index> roots;
-  double total = 0;
   for (Index front = 0; front < tree.size(); ++front) {
     subtree_work[front] += work_of(fronts[front]);
-    total += work_of(fronts[front]);
     if (tree.parent[front] == none) {
       roots.push_back(front);
     } else {
       subtree_work[tree.parent[front]] += subtree_work[front];
     }
   }
-  for (int splits = 0;; ++splits) {
-    std::vector<double> loads = deal_subtrees(roots, subtree_work, ranks, fronts);
-    const double excess =
-        *std::ranges::max_element(loads) - std::reduce(loads.begin(), loads.end()) / ranks;
-    if (excess <= tolerated_imbalance * total / ranks || splits == most_splits_per_rank * ranks)
-      return loads;
-    const Index heaviest = roots.front();
-    is_top[heaviest] = true;
+  std::vector<Index> split_off;
+  std::vector<Index> best_roots;
+  std::size_t best_splits = 0;
+  double best_time = std::numeric_limits<double>::infinity();
+  double shared_time = 0;
+  while (std::ssize(split_off) <= most_splits_per_rank * ranks && shared_time < best_time) {
+    const double time =
+        shared_time + std::ranges::max(deal_subtrees(roots, subtree_work, ranks, fronts));
+    if (time < best_time) {
+      best_time = time;
+      best_roots = roots;
+      best_splits = split_off.size();
+    }
+    if (roots.empty()) break;
+    const Index heaviest = split_off.emplace_back(roots.front());
+    shared_time +=
+        sharing_penalty * work_of(fronts[heaviest]) / (fronts[heaviest].is_small ? 1 : ranks);
     roots.erase(roots.begin());
     std::ranges::copy(tree.children[heaviest], std::back_inserter(roots));
   }
+  for (const Index front : std::span(split_off).first(best_splits)) is_top[front] = true;
+  return deal_subtrees(best_roots, subtree_work, ranks, fronts);
 }
 
 /// Each column goes to the rank with the least of this front, so that equal ones go round in turn.
