@@ -67,7 +67,7 @@ if(CONVOY_WITH_CUDA)
 endif()
 
 if(CONVOY_WITH_MPI)
-  set(launch ${CMAKE_CURRENT_SOURCE_DIR}/support/launch.sh ${MPIEXEC_EXECUTABLE})
+  set(launch ${PROJECT_SOURCE_DIR}/tools/bench/launch ${MPIEXEC_EXECUTABLE})
   foreach(ranks 1 2 3 4)
     convoy_test(ranks.${ranks} ${launch} ${ranks} $<TARGET_FILE:convoy-tests> "[ranks]~[gpu]")
     set_tests_properties(ranks.${ranks} PROPERTIES PROCESSORS ${ranks})

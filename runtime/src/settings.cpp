@@ -88,12 +88,11 @@ Settings::Settings(const Options& options)
   if (const auto name = text_of("STARPU_SCHED"); !name.empty()) scheduler = name;
 }
 
-void Settings::fit_to(const Machine& machine, bool has_peers) {
+void Settings::fit_to(const Machine& machine) {
   // Planning is fastest within the cache, but a GPU wants whole levels.
   if (window_tasks == 0) window_tasks = machine.gpus > 0 ? 65536 : 8192;
   if (temporary_mib == 0) {
-    // Batches that wait for another rank hold memory, and must not keep later ones from starting.
-    temporary_mib = std::max<std::int64_t>((has_peers ? 240 : 16) + 16LL * machine.cpu_workers,
+    temporary_mib = std::max<std::int64_t>(16 + 16LL * machine.cpu_workers,
                                            static_cast<std::int64_t>(machine.gpu_memory >> 24U));
   }
   if (machine.gpus > 0) {

@@ -24,7 +24,7 @@ struct Settings {
   /// Reads the environment, over which `options` wins. Throws UsageError on a bad value.
   explicit Settings(const Options& options);
 
-  void fit_to(const Machine& machine, bool has_peers);
+  void fit_to(const Machine& machine);
   std::size_t temporary_bytes() const { return static_cast<std::size_t>(temporary_mib) << 20U; }
   std::vector<Setting> describe() const;
 };

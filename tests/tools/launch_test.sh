@@ -2,7 +2,7 @@
 # launch_test.sh MPIEXEC CONVOY: the command under a launcher, as on a cluster.
 set -uo pipefail
 
-launch=("$(realpath "$(dirname "${BASH_SOURCE[0]}")/../support/launch.sh")" "$1")
+launch=("$(realpath "$(dirname "${BASH_SOURCE[0]}")/../../tools/bench/launch")" "$1")
 convoy=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -42,7 +42,7 @@ struct Dispatcher::Submission {
 
 Dispatcher::Dispatcher(Settings& settings, const Binding& binding)
     : settings_(settings), session_(settings, binding) {
-  settings.fit_to(machine(), binding.cores() > 0);
+  settings.fit_to(machine());
 #ifdef CONVOY_WITH_CUDA
   if (machine().gpus > 0) cuda_runner_ = make_cuda_runner(failure_);
 #endif
