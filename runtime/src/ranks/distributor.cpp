@@ -51,6 +51,8 @@ void Distributor::name(PieceId first, std::size_t count, std::size_t element_byt
 }
 
 void Distributor::forget_collection(PieceId first) {
+  // Copies end here, so a rank that did this alone would wait for messages that are never sent.
+  agreement_.digest_text("a collection ends");
   if (store_.find(first) != nullptr) first_by_number_.erase(states_[first.row].number);
   exchange_.forget_all();
 }
