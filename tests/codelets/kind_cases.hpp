@@ -24,7 +24,7 @@ class Bench {
         std::make_shared<Collection<T>>(runtime_.collection<T>("case", Layout(1, shape)));
     runtime_.modify((*collection)[0],
                     [&](View<T> view) { std::ranges::copy(values, view.begin()); });
-    readers_.emplace_back([this, collection] {
+    readers_.emplace_back([&, collection] {
       std::vector<double> numbers;
       if constexpr (std::is_arithmetic_v<T>) {
         runtime_.inspect((*collection)[0],

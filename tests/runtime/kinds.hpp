@@ -23,7 +23,7 @@ CONVOY_HOST_DEVICE Word cyclic(View<const Word> source, int index) {
 
 /// Gives a kind both bodies from `element(i, target, others...)`, run for each index of the target.
 template <class Kind, class Target, class... Others>
-struct Elementwise {
+struct Elementwise {  // NOLINT(bugprone-crtp-constructor-accessibility): never constructed
   static constexpr int threads = 64;
   static void cpu(Target target, Others... others) {
     for (int i = 0; i < target.size(); ++i) Kind::element(i, target, others...);

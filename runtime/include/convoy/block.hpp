@@ -26,7 +26,7 @@ class Block {
       int step;
       CONVOY_HOST_DEVICE int operator*() const { return static_cast<int>(index); }
       CONVOY_HOST_DEVICE void operator++() { index += step; }
-      CONVOY_HOST_DEVICE bool operator!=(int limit) const { return index < limit; }
+      CONVOY_HOST_DEVICE bool operator!=(int end) const { return index < end; }
     };
     CONVOY_HOST_DEVICE Iterator begin() const { return {first, step}; }
     CONVOY_HOST_DEVICE int end() const { return limit; }
