@@ -19,7 +19,7 @@ struct Scale {
 };
 
 struct TakesPointer {
-  static constexpr const char* name = "takes_pointer";
+  [[maybe_unused]] static constexpr const char* name = "takes_pointer";
   static void cpu(const double*) {}
 };
 
