@@ -1,4 +1,5 @@
-add_library(convoy_codelets STATIC dense/cpu.cpp frontal/cpu.cpp)
+add_library(convoy_codelets STATIC
+  dense/blas.cpp dense/cpu.cpp dense/simd.cpp frontal/factor_cpu.cpp frontal/solve_cpu.cpp)
 target_include_directories(convoy_codelets PUBLIC .)
 target_link_libraries(convoy_codelets
                       PUBLIC convoy_runtime_host
@@ -10,4 +11,4 @@ if(CONVOY_WITH_CUDA)
   target_link_libraries(convoy_codelets PRIVATE CUDA::cublas CUDA::cusolver)
 endif()
 
-convoy_add_kernels(convoy_frontal_kernels SOURCES frontal/cuda.cu USES convoy_codelets)
+convoy_add_kernels(convoy_frontal_kernels SOURCES frontal/kernels.cu USES convoy_codelets)

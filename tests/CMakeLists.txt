@@ -24,12 +24,19 @@ add_library(convoy_test_cases OBJECT
   runtime/tensor_core_test.cpp
   tools/command_test.cpp
   workloads/io/matrix_files_test.cpp
+  workloads/io/other_formats_test.cpp
   workloads/solver/analysis_test.cpp
+  workloads/solver/features_test.cpp
+  workloads/solver/hard_matrices_test.cpp
+  workloads/solver/matrices.cpp
   workloads/solver/solver_test.cpp)
 target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
 target_link_libraries(convoy_test_cases
-  PUBLIC convoy_tool_support convoy_io convoy_codelets PkgConfig::HIGHWAY ZLIB::ZLIB
+  PUBLIC convoy_tool_support convoy_io convoy_codelets PkgConfig::HIGHWAY PkgConfig::LIBZIP ZLIB::ZLIB
   PRIVATE convoy_test_support convoy_runtime_internals nlohmann_json::nlohmann_json)
+
+# Its oracles do real arithmetic.
+set_source_files_properties(workloads/solver/matrices.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_library(convoy_test_headers INTERFACE)
 target_include_directories(convoy_test_headers INTERFACE .)

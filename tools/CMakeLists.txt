@@ -22,11 +22,21 @@ convoy_add_program(convoy USES convoy_command
 
 if(CONVOY_TESTS)
   convoy_find_library(mumps dmumps_c.h dmumps_seq libmumps-seq-dev)
-  add_library(convoy_peers STATIC bench/mumps_peer.cpp bench/peers_main.cpp)
+  foreach(peer cholmod klu umfpack)
+    convoy_find_library(${peer} ${peer}.h ${peer} libsuitesparse-dev)
+  endforeach()
+  add_library(convoy_peers STATIC
+    bench/isolated_run.cpp bench/mumps_peer.cpp bench/pardiso_peer.cpp bench/peers_main.cpp
+    bench/solver_bulk_race.cpp bench/solver_cpu_race.cpp bench/solver_problem.cpp
+    bench/suitesparse_peers.cpp)
   target_link_libraries(convoy_peers
-                        PRIVATE convoy_tool_support convoy::mumps convoy::metis PkgConfig::OPENBLAS)
+                        PRIVATE convoy_tool_support convoy_io convoy::cholmod convoy::klu
+                                convoy::metis convoy::mumps convoy::umfpack PkgConfig::OPENBLAS
+                                ${CMAKE_DL_LIBS})
+  target_link_options(convoy_peers INTERFACE LINKER:--export-dynamic-symbol=mkl_serv_intel_cpu_true)
   if(CONVOY_WITH_CUDA)
-    target_sources(convoy_peers PRIVATE bench/cusolver_peer.cpp bench/launch_peer.cu)
+    target_sources(convoy_peers PRIVATE bench/cusolver_peer.cpp bench/launch_peer.cu
+                                        bench/solver_gpu_race.cpp)
     target_link_libraries(convoy_peers PRIVATE CUDA::cusolver CUDA::cusparse)
   endif()
   convoy_add_program(convoy-bench USES convoy_peers

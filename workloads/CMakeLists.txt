@@ -3,29 +3,49 @@ target_include_directories(convoy_sparse PUBLIC sparse/include)
 target_link_libraries(convoy_sparse PUBLIC convoy_runtime_host PRIVATE fmt::fmt)
 
 add_library(convoy_io STATIC
-  io/atomic_file.cpp io/dense_output.cpp io/line_reader.cpp io/matrix_market.cpp io/triplets.cpp)
+  io/atomic_file.cpp io/byte_reader.cpp io/dense_output.cpp io/harwell_boeing.cpp
+  io/line_reader.cpp io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/triplets.cpp)
 target_include_directories(convoy_io PUBLIC io/include)
-target_link_libraries(convoy_io PUBLIC convoy_sparse PRIVATE convoy::fast_float fmt::fmt ZLIB::ZLIB)
+target_link_libraries(convoy_io
+                      PUBLIC convoy_sparse
+                      PRIVATE convoy::fast_float fmt::fmt PkgConfig::LIBZIP ZLIB::ZLIB)
 
 add_library(convoy_solver_host STATIC
   solver/src/analysis.cpp
+  solver/src/batch_solver.cpp
+  solver/src/checked_solve.cpp
+  solver/src/derived.cpp
+  solver/src/dissection.cpp
   solver/src/elimination.cpp
   solver/src/factor_graph.cpp
+  solver/src/factorization.cpp
   solver/src/factors.cpp
   solver/src/front_data.cpp
-  solver/src/front_layout.cpp
   solver/src/front_tree.cpp
+  solver/src/grouping.cpp
+  solver/src/input.cpp
   solver/src/mapping.cpp
   solver/src/matching.cpp
+  solver/src/minimum_degree.cpp
+  solver/src/node.cpp
   solver/src/ordering.cpp
+  solver/src/pivot_list.cpp
+  solver/src/pivoting.cpp
   solver/src/refinement.cpp
+  solver/src/residual.cpp
   solver/src/row_blocks.cpp
+  solver/src/separator.cpp
   solver/src/solve_graph.cpp
-  solver/src/solver.cpp)
+  solver/src/solver.cpp
+  solver/src/summary.cpp
+  solver/src/symmetry.cpp)
 target_include_directories(convoy_solver_host PUBLIC solver/include)
 target_link_libraries(convoy_solver_host
                       PUBLIC convoy_sparse
-                      PRIVATE convoy_codelets convoy::amd convoy::metis fmt::fmt)
+                      PRIVATE convoy_codelets convoy::amd convoy::camd convoy::metis fmt::fmt)
+
+set_source_files_properties(solver/src/residual.cpp
+                            PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
 
 add_library(convoy_solver INTERFACE)
 target_link_libraries(convoy_solver

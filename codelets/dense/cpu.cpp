@@ -1,268 +1,318 @@
 #include "dense/cpu.hpp"
 
-#include <cblas.h>
-
 #include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <limits>
 #include <utility>
 
-// Highway compiles this file once for each instruction set, and picks one at run time.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
-#define HWY_TARGET_INCLUDE "dense/cpu.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "dense/blas.hpp"
+#include "dense/simd.hpp"
 
-HWY_BEFORE_NAMESPACE();
-namespace convoy::dense::cpu::HWY_NAMESPACE {
+namespace convoy::dense::cpu {
+namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-// Capped, so that the lane count is a constant and vectors fit in arrays.
-using Tag = hn::CappedTag<double, 8>;
-using Vector = hn::Vec<Tag>;
-constexpr Tag tag;
-constexpr int lanes = static_cast<int>(hn::MaxLanes(tag));
-/// Where the recursions end.
-constexpr int leaf = 8;
-/// Up to this many elements of `a`, it stays in cache without BLAS's packing.
-constexpr int unpacked_elements = 96 * 96;
+/// Up to this size the left operand stays in cache without BLAS's packing.
+constexpr std::size_t unpacked_bytes = std::size_t{72} << 10U;
+/// A matrix-vector product reads this many columns side by side, which the prefetcher can follow.
+constexpr int streams = 8;
 
 int split_point(int size) { return std::max(leaf, size / 2 / leaf * leaf); }
 
-/// c -= a·b on the rows from `row`, held in registers. The last vector starts at `last_row`: where
-/// the rows end inside it, it steps back over rows already done and leaves those alone.
-template <int Vectors, int Cols>
-HWY_INLINE void subtract_tile(ConstMatrix a, ConstMatrix b, Matrix c, int row, int last_row,
-                              int col) {
-  int rows[Vectors];
-  Vector sums[Vectors][Cols];
-  for (int v = 0; v < Vectors; ++v) {
-    rows[v] = v + 1 < Vectors ? row + v * lanes : last_row;
-    for (int j = 0; j < Cols; ++j) sums[v][j] = hn::Zero(tag);
-  }
-  for (int k = 0; k < a.cols(); ++k) {
-    Vector left[Vectors];
-    for (int v = 0; v < Vectors; ++v) left[v] = hn::LoadU(tag, &a(rows[v], k));
-    for (int j = 0; j < Cols; ++j) {
-      const Vector right = hn::Set(tag, b(k, col + j));
-      for (int v = 0; v < Vectors; ++v) sums[v][j] = hn::MulAdd(left[v], right, sums[v][j]);
-    }
-  }
-  const auto done = hn::FirstN(tag, row + (Vectors - 1) * lanes - last_row);
-  for (int j = 0; j < Cols; ++j) {
-    sums[Vectors - 1][j] = hn::IfThenZeroElse(done, sums[Vectors - 1][j]);
-    for (int v = 0; v < Vectors; ++v) {
-      double* target = &c(rows[v], col + j);
-      hn::StoreU(hn::Sub(hn::LoadU(tag, target), sums[v][j]), tag, target);
-    }
+template <class T>
+bool is_worth_blas(In<T> a, View<T> c) {
+  if (is_complex<T>) return c.rows() > 3 && c.cols() > 3 && 1.0 * a.size() * c.cols() > 1000;
+  return a.size() * sizeof(T) > unpacked_bytes && c.cols() > leaf;
+}
+
+template <class T>
+void subtract_matrix_vector(In<T> a, const Oriented<T>& x, View<T> c) {
+  const int step = a.size() * sizeof(T) > unpacked_bytes ? streams : a.cols();
+  for (int first = 0; first < a.cols(); first += step) {
+    const int count = std::min(step, a.cols() - first);
+    loops<T>().subtract_product(cols_of(a, first, count), x.part(first, 0, count, 1), c,
+                                Wanted::all);
   }
 }
 
-template <int Cols>
-HWY_INLINE void subtract_columns(ConstMatrix a, ConstMatrix b, Matrix c, int col) {
-  const int last_row = c.rows() - lanes;
-  int row = 0;
-  for (; c.rows() - row > 2 * lanes; row += 3 * lanes) {
-    subtract_tile<3, Cols>(a, b, c, row, std::min(row + 2 * lanes, last_row), col);
-  }
-  if (c.rows() - row > lanes) {
-    subtract_tile<2, Cols>(a, b, c, row, last_row, col);
-  } else if (c.rows() > row) {
-    subtract_tile<1, Cols>(a, b, c, row, last_row, col);
-  }
-}
-
-void subtract_product(ConstMatrix a, ConstMatrix b, Matrix c) {
-  if (c.size() == 0 || a.cols() == 0) return;
-  if (a.size() > unpacked_elements && c.cols() == 1) {
-    cblas_dgemv(CblasColMajor, CblasNoTrans, a.rows(), a.cols(), -1, a.data(), a.stride(), b.data(),
-                1, 1, c.data(), 1);
-  } else if (a.size() > unpacked_elements && c.cols() > leaf) {
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, c.rows(), c.cols(), a.cols(), -1,
-                a.data(), a.stride(), b.data(), b.stride(), 1, c.data(), c.stride());
-  } else if (c.rows() >= lanes) {
-    int col = 0;
-    for (; col + 4 <= c.cols(); col += 4) subtract_columns<4>(a, b, c, col);
-    for (; col < c.cols(); ++col) subtract_columns<1>(a, b, c, col);
-  } else {
-    for (int j = 0; j < c.cols(); ++j) {
-      for (int i = 0; i < c.rows(); ++i) {
-        double sum = 0;
-        for (int k = 0; k < a.cols(); ++k) sum += a(i, k) * b(k, j);
-        c(i, j) -= sum;
-      }
+template <class T>
+void solve_unit_lower_leaf(In<T> lu, View<T> b) {
+  for (int j = 0; j < b.cols(); ++j) {
+    T x[leaf];
+#pragma GCC unroll 8
+    for (int i = 0; i < leaf; ++i) {
+      if (i >= b.rows()) break;
+      x[i] = b(i, j);
+#pragma GCC unroll 8
+      for (int k = 0; k < i; ++k) x[i] -= lu(i, k) * x[k];
+      b(i, j) = x[i];
     }
   }
 }
 
-template <int Size>
-void solve_unit_lower_leaf(ConstMatrix lu, Matrix b) {
-  if constexpr (Size > 1) {
-    if (b.rows() < Size) return solve_unit_lower_leaf<Size - 1>(lu, b);
-    for (int j = 0; j < b.cols(); ++j) {
-      double x[Size];
-      HWY_UNROLL(8)
-      for (int i = 0; i < Size; ++i) {
-        x[i] = b(i, j);
-        HWY_UNROLL(8)
-        for (int k = 0; k < i; ++k) x[i] -= lu(i, k) * x[k];
-        b(i, j) = x[i];
-      }
-    }
-  }
-}
-
-void solve_unit_lower(ConstMatrix lu, Matrix b) {
-  const int size = b.rows();
-  if (size <= leaf) return solve_unit_lower_leaf<leaf>(lu, b);
-  const int half = split_point(size);
-  const Matrix top = b.part(0, 0, half, b.cols());
-  const Matrix bottom = b.part(half, 0, size - half, b.cols());
-  solve_unit_lower(lu.part(0, 0, half, half), top);
-  subtract_product(lu.part(half, 0, size - half, half), top, bottom);
-  solve_unit_lower(lu.part(half, half, size - half, size - half), bottom);
-}
-
-void solve_upper(ConstMatrix lu, Matrix b) {
-  const int size = b.rows();
-  if (size <= leaf) {
-    for (int j = 0; j < b.cols(); ++j) {
-      for (int k = size - 1; k >= 0; --k) {
-        const double x = b(k, j) /= lu(k, k);
-        for (int i = 0; i < k; ++i) b(i, j) -= lu(i, k) * x;
-      }
-    }
-    return;
-  }
-  const int half = split_point(size);
-  const Matrix top = b.part(0, 0, half, b.cols());
-  const Matrix bottom = b.part(half, 0, size - half, b.cols());
-  solve_upper(lu.part(half, half, size - half, size - half), bottom);
-  subtract_product(lu.part(0, half, half, size - half), bottom, top);
-  solve_upper(lu.part(0, 0, half, half), top);
-}
-
-/// Column `col` of `b` becomes (itself - b[:, :col]·weights)·scale.
-HWY_INLINE void eliminate_into(Matrix b, int col, const double* weights, double scale) {
-  int i = 0;
-  for (; i + lanes <= b.rows(); i += lanes) {
-    Vector x = hn::LoadU(tag, &b(i, col));
-    for (int k = 0; k < col; ++k) {
-      x = hn::NegMulAdd(hn::LoadU(tag, &b(i, k)), hn::Set(tag, weights[k]), x);
-    }
-    hn::StoreU(hn::Mul(x, hn::Set(tag, scale)), tag, &b(i, col));
-  }
-  for (; i < b.rows(); ++i) {
-    double x = b(i, col);
-    for (int k = 0; k < col; ++k) x -= b(i, k) * weights[k];
-    b(i, col) = x * scale;
-  }
-}
-
-void solve_upper_on_right(ConstMatrix lu, Matrix b) {
-  const int size = b.cols();
-  if (size <= leaf) {
-    for (int j = 0; j < size; ++j) eliminate_into(b, j, &lu(0, j), 1 / lu(j, j));
-    return;
-  }
-  const int half = split_point(size);
-  const Matrix left = b.part(0, 0, b.rows(), half);
-  const Matrix right = b.part(0, half, b.rows(), size - half);
-  solve_upper_on_right(lu.part(0, 0, half, half), left);
-  subtract_product(left, lu.part(0, half, half, size - half), right);
-  solve_upper_on_right(lu.part(half, half, size - half, size - half), right);
-}
-
-HWY_INLINE int index_of_largest(const double* x, int size) {
-  Vector largest = hn::Zero(tag);
-  int i = 0;
-  for (; i + lanes <= size; i += lanes) largest = hn::Max(largest, hn::Abs(hn::LoadU(tag, x + i)));
-  double magnitude = hn::GetLane(hn::MaxOfLanes(tag, largest));
-  for (; i < size; ++i) magnitude = std::max(magnitude, std::abs(x[i]));
-  for (i = 0; i < size; ++i) {
-    if (std::abs(x[i]) == magnitude) return i;
-  }
-  return 0;  // NaN
+template <class T>
+void scale(T* x, int size, T factor) {
+  for (int i = 0; i < size; ++i) x[i] *= factor;
 }
 
 /// Left-looking, so that each column is written twice and not once for every pivot before it.
-void factor_leaf(Matrix a, int* pivots) {
+template <class T>
+void factor_lu_leaf(View<T> a, View<int> swaps) {
+  const Loops<T>& simd = loops<T>();
   for (int j = 0; j < a.cols(); ++j) {
     for (int i = 1; i < j; ++i) {
       for (int k = 0; k < i; ++k) a(i, j) -= a(i, k) * a(k, j);
     }
     const int below = a.rows() - j;
-    if (j > 0) eliminate_into(a.part(j, 0, below, j + 1), j, &a(0, j), 1);
-    const int best = j + index_of_largest(&a(j, j), below);
-    pivots[j] = best + 1;
-    if (best != j) {
-      for (int k = 0; k < a.cols(); ++k) std::swap(a(j, k), a(best, k));
+    if (j > 0) {
+      simd.subtract_product(a.part(j, 0, below, j), {a.part(0, j, j, 1)}, a.part(j, j, below, 1),
+                            Wanted::all);
     }
-    if (std::abs(a(j, j)) >= std::numeric_limits<double>::min()) {
-      eliminate_into(a.part(j + 1, j, below - 1, 1), 0, nullptr, 1 / a(j, j));
-    }
+    swaps[j] = simd.index_of_largest(&a(j, j), below);
+    for (int k = 0; swaps[j] > 0 && k < a.cols(); ++k) exchange(a(j, k), a(j + swaps[j], k));
+    if (magnitude(a(j, j)) >= smallest_divisor<T>)
+      scale(&a(j, j) + 1, below - 1, reciprocal(a(j, j)));
   }
 }
 
-void factor(Matrix a, int* pivots) {
-  if (a.cols() <= leaf) return factor_leaf(a, pivots);
-  const int half = split_point(a.cols());
-  const int rest = a.cols() - half;
-  const Matrix lower_left = a.part(half, 0, a.rows() - half, half);
-  const Matrix upper_right = a.part(0, half, half, rest);
-  const Matrix lower_right = a.part(half, half, a.rows() - half, rest);
-  factor(a.part(0, 0, a.rows(), half), pivots);
-  swap_rows(a.part(0, half, a.rows(), rest), pivots, half);
-  solve_unit_lower(a.part(0, 0, half, half), upper_right);
-  subtract_product(lower_left, upper_right, lower_right);
-  factor(lower_right, pivots + half);
-  swap_rows(lower_left, pivots + half, rest);
-  for (int k = half; k < a.cols(); ++k) pivots[k] += half;
+template <class T>
+void factor_cholesky_leaf(View<T> a, View<T> d) {
+  for (int j = 0; j < a.cols(); ++j) {
+    for (int k = 0; k < j; ++k) {
+      const T weight = conjugate_if(true, a(j, k));
+      for (int i = j; i < a.rows(); ++i) a(i, j) -= a(i, k) * weight;
+    }
+    const Real<T> pivot = real_part(a(j, j));
+    d[j] = pivot;
+    a(j, j) = pivot > 0 ? std::sqrt(pivot) : 1;
+    scale(&a(j, j) + 1, a.rows() - j - 1, T{1 / real_part(a(j, j))});
+  }
 }
 
-}  // namespace convoy::dense::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+template <class T>
+class LdlFactorization {
+ public:
+  LdlFactorization(LdlStep<T> step, View<int> swaps, double tiny, View<T> work)
+      : step_(step), swaps_(swaps), tiny_(tiny), size_(step.a.rows()), work_(work) {}
 
-#if HWY_ONCE
-namespace convoy::dense::cpu {
+  void run() {
+    T* const own = &work_(0, 0);
+    T* const rival = &work_(0, 1);
+    while (step_.k < size_) {
+      const int k = step_.k;
+      update_column(k, own);
+      const int row = k + 1 < size_ ? largest_from(own, k + 1) : k;
+      const BunchKaufman rule{magnitude(own[k]), row > k ? magnitude(own[row]) : 0};
+      auto choice = BunchKaufman::own;
+      if (rule.needs_rival(tiny_)) {
+        update_column(row, rival);
+        const T diagonal = std::exchange(rival[row], T{0});
+        choice = rule.choose(magnitude(diagonal), magnitude(rival[largest_from(rival, k)]));
+        rival[row] = diagonal;
+      }
+      swaps_[k] = 0;
+      if (choice != BunchKaufman::own) swap(choice == BunchKaufman::pair ? k + 1 : k, row);
+      if (choice == BunchKaufman::pair) {
+        store_pair(own, rival);
+      } else {
+        store_single(choice == BunchKaufman::own ? own : rival);
+      }
+    }
+  }
 
-HWY_EXPORT(subtract_product);
-HWY_EXPORT(solve_unit_lower);
-HWY_EXPORT(solve_upper);
-HWY_EXPORT(solve_upper_on_right);
-HWY_EXPORT(factor);
+ private:
+  int largest_from(const T* x, int first) const {
+    return first + loops<T>().index_of_largest(x + first, size_ - first);
+  }
 
-void subtract_product(ConstMatrix a, ConstMatrix b, Matrix c) {
-  HWY_DYNAMIC_DISPATCH(subtract_product)(a, b, c);
+  void update_column(int col, T* result) {
+    const int k = step_.k;
+    for (int i = k; i < size_; ++i) result[i] = step_.given(i, col);
+    for (int j = 0; j < k; ++j) work_(j, 2) = step_.weight(j, col);
+    subtract_product<T>(step_.a.part(k, 0, size_ - k, k), {work_.part(0, 2, k, 1)},
+                        View<T>(result + k, size_ - k));
+  }
+
+  void swap(int from, int to) {
+    swaps_[from] = to - from;
+    if (from == to) return;
+    for (int i = 0; i < size_; ++i) step_.swap(i, from, to);
+    for (const int column : {0, 1}) exchange(work_(from, column), work_(to, column));
+  }
+
+  void store_single(const T* column) {
+    const int k = step_.k++;
+    step_.d(0, k) = raised_to(tiny_, step_.on_diagonal(column[k]));
+    step_.d(1, k) = 0;
+    const T factor = reciprocal(step_.d(0, k));
+    step_.a(k, k) = 1;
+    for (int i = k + 1; i < size_; ++i) step_.a(i, k) = column[i] * factor;
+  }
+
+  void store_pair(T* first, T* second) {
+    const int k = std::exchange(step_.k, step_.k + 2);
+    step_.d(0, k) = step_.on_diagonal(first[k]);
+    step_.d(0, k + 1) = step_.on_diagonal(second[k + 1]);
+    step_.d(1, k) = first[k + 1];
+    step_.d(1, k + 1) = step_.a(k + 1, k) = 0;
+    step_.a(k, k) = step_.a(k + 1, k + 1) = 1;
+    const auto inverse = step_.pivots().pair_inverse(k);
+    for (int i = k + 2; i < size_; ++i) {
+      inverse.apply(first[i], second[i]);
+      step_.a(i, k) = first[i];
+      step_.a(i, k + 1) = second[i];
+    }
+  }
+
+  LdlStep<T> step_;
+  View<int> swaps_;
+  double tiny_;
+  int size_;
+  View<T> work_;
+};
+
+}  // namespace
+
+template <class T>
+void subtract_product(In<T> a, const Oriented<T>& b, View<T> c, Wanted wanted) {
+  if (c.size() == 0 || a.cols() == 0) return;
+  if (c.rows() == 1 && a.stride() == 1 && c.stride() == 1 && b.op != Op::adjoint) {
+    if (b.is_plain()) return loops<T>().subtract_dots(a.data(), b.stored, c.data());
+    return subtract_matrix_vector<T>(b.stored, {{a.data(), a.cols()}}, View<T>(c.data(), c.cols()));
+  }
+  if (c.cols() == 1) return subtract_matrix_vector<T>(a, b, c);
+  if (!is_worth_blas(a, c)) return loops<T>().subtract_product(a, b, c, wanted);
+  if (wanted == Wanted::all) return blas::subtract_product(a, b, c);
+  const bool is_square = a.data() == b.stored.data() && c.rows() == c.cols() &&
+                         (is_complex<T> ? b.op == Op::adjoint : !b.is_plain());
+  if (is_square) return blas::subtract_square(a, c);
+
+  const int half = c.cols() <= 4 * leaf ? c.cols() : split_point(c.cols());
+  const int rest = c.rows() - half;
+  subtract_product(a.part(0, 0, half, a.cols()), b.part(0, 0, a.cols(), half),
+                   c.part(0, 0, half, half), half < c.cols() ? Wanted::lower : Wanted::all);
+  subtract_product(a.part(half, 0, rest, a.cols()), b.part(0, 0, a.cols(), half),
+                   c.part(half, 0, rest, half));
+  subtract_product(a.part(half, 0, rest, a.cols()), b.part(0, half, a.cols(), c.cols() - half),
+                   c.part(half, half, rest, c.cols() - half), Wanted::lower);
 }
 
-void solve_unit_lower(ConstMatrix lu, Matrix b) { HWY_DYNAMIC_DISPATCH(solve_unit_lower)(lu, b); }
-void solve_upper(ConstMatrix lu, Matrix b) { HWY_DYNAMIC_DISPATCH(solve_upper)(lu, b); }
-
-void solve_upper_on_right(ConstMatrix lu, Matrix b) {
-  HWY_DYNAMIC_DISPATCH(solve_upper_on_right)(lu, b);
+template <class T>
+void solve_on_right(const Triangle<T>& t, View<T> b) {
+  if (b.size() == 0) return;
+  if (b.cols() <= leaf) return loops<T>().solve_on_right(t, b);
+  const int half = split_point(b.cols());
+  const int sizes[] = {half, b.cols() - half};
+  const int early = t.half == Half::upper ? 0 : 1;
+  const int late = 1 - early;
+  const View<T> solved = cols_of(b, early * half, sizes[early]);
+  const View<T> rest = cols_of(b, late * half, sizes[late]);
+  solve_on_right(t.part(early * half, sizes[early]), solved);
+  subtract_product(solved, t.matrix.part(early * half, late * half, sizes[early], sizes[late]),
+                   rest);
+  solve_on_right(t.part(late * half, sizes[late]), rest);
 }
 
-void factor(Matrix a, int* pivots) { HWY_DYNAMIC_DISPATCH(factor)(a, pivots); }
+template <class T>
+void solve_unit_lower(In<T> lu, View<T> b) {
+  const int size = b.rows();
+  if (size <= leaf) return solve_unit_lower_leaf(lu, b);
+  const int half = split_point(size);
+  const View<T> top = b.part(0, 0, half, b.cols());
+  const View<T> bottom = b.part(half, 0, size - half, b.cols());
+  solve_unit_lower(lu.part(0, 0, half, half), top);
+  subtract_product<T>(lu.part(half, 0, size - half, half), {top}, bottom);
+  solve_unit_lower(lu.part(half, half, size - half, size - half), bottom);
+}
 
-void swap_rows(Matrix a, const int* pivots, int count) {
+template <class T>
+void swap_rows(View<T> a, Swaps swaps) {
   // After matching most pivots are on the diagonal already.
   int first = 0;
-  while (first < count && pivots[first] == first + 1) ++first;
-  while (count > first && pivots[count - 1] == count) --count;
-  if (first == count) return;
-  for (int j = 0; j < a.cols(); ++j) {
-    for (int k = first; k < count; ++k) std::swap(a(k, j), a(pivots[k] - 1, j));
+  int end = swaps.size();
+  while (first < end && swaps[first] == 0) ++first;
+  while (end > first && swaps[end - 1] == 0) --end;
+  for (int j = 0; first < end && j < a.cols(); ++j) {
+    for (int k = first; k < end; ++k) exchange(a(k, j), a(k + swaps[k], j));
   }
 }
 
-SerialBlas::SerialBlas() : threads_before_(openblas_get_num_threads()) {
-  openblas_set_num_threads(1);
+template <class T>
+void swap_cols(View<T> a, Swaps swaps, Direction direction) {
+  for (int index = 0; index < swaps.size(); ++index) {
+    const int k = direction == Direction::forward ? index : swaps.size() - 1 - index;
+    if (swaps[k] != 0) std::swap_ranges(&a(0, k), &a(0, k) + a.rows(), &a(0, k + swaps[k]));
+  }
 }
 
-SerialBlas::~SerialBlas() { openblas_set_num_threads(threads_before_); }
+template <class T>
+void divide(View<T> a, BlockDiagonal<T> pivots) {
+  for (int k = 0; k < a.cols(); ++k) {
+    if (pivots.starts_pair(k)) {
+      const auto inverse = pivots.pair_inverse(k++);
+      for (int i = 0; i < a.rows(); ++i) inverse.apply(a(i, k - 1), a(i, k));
+    } else {
+      scale(&a(0, k), a.rows(), reciprocal(pivots.d(0, k)));
+    }
+  }
+}
+
+template <class T>
+void multiply(In<T> a, BlockDiagonal<T> pivots, View<T> product) {
+  for (int k = 0; k < a.cols(); ++k) {
+    const int other = pivots.starts_pair(k) ? k + 1 : k - (pivots.ends_pair(k) ? 1 : 0);
+    const T own = pivots.d(0, k);
+    const T coupling = other < k ? pivots.above(other) : pivots.d(1, k);
+    T* __restrict column = &product(0, k);
+    for (int i = 0; i < a.rows(); ++i) column[i] = a(i, k) * own + a(i, other) * coupling;
+  }
+}
+
+template <class T>
+void factor_lu(View<T> a, View<int> swaps) {
+  if (a.cols() <= leaf) return factor_lu_leaf(a, swaps);
+  const int half = split_point(a.cols());
+  const int rest = a.cols() - half;
+  const View<T> lower_left = a.part(half, 0, a.rows() - half, half);
+  const View<T> upper_right = a.part(0, half, half, rest);
+  const View<T> lower_right = a.part(half, half, a.rows() - half, rest);
+  const View<int> early(swaps.data(), half);
+  const View<int> late(swaps.data() + half, rest);
+  factor_lu(cols_of(a, 0, half), early);
+  swap_rows(cols_of(a, half, rest), early);
+  solve_unit_lower(a.part(0, 0, half, half), upper_right);
+  subtract_product<T>(lower_left, {upper_right}, lower_right);
+  factor_lu(lower_right, late);
+  swap_rows(lower_left, late);
+}
+
+template <class T>
+void factor_cholesky(View<T> a, View<T> d) {
+  if (a.cols() <= leaf) return factor_cholesky_leaf(a, d);
+  const int half = split_point(a.cols());
+  const int rest = a.cols() - half;
+  const View<T> top = a.part(0, 0, half, half);
+  const View<T> below = a.part(half, 0, rest, half);
+  factor_cholesky(top, cols_of(d, 0, half));
+  solve_on_right<T>({{top, Op::adjoint}, Half::upper, Diagonal::stored}, below);
+  subtract_product<T>(below, {below, Op::adjoint}, a.part(half, half, rest, rest), Wanted::lower);
+  factor_cholesky(a.part(half, half, rest, rest), cols_of(d, half, rest));
+}
+
+template <class T>
+void factor_ldl(View<T> a, View<int> swaps, View<T> d, bool is_hermitian, double tiny,
+                View<T> work) {
+  LdlFactorization<T>({a, d, is_hermitian, 0}, swaps, tiny, work).run();
+}
+
+#define CONVOY_INSTANTIATE(T)                                                 \
+  template void subtract_product(In<T>, const Oriented<T>&, View<T>, Wanted); \
+  template void solve_on_right(const Triangle<T>&, View<T>);                  \
+  template void solve_unit_lower(In<T>, View<T>);                             \
+  template void swap_rows(View<T>, Swaps);                                    \
+  template void swap_cols(View<T>, Swaps, Direction);                         \
+  template void divide(View<T>, BlockDiagonal<T>);                            \
+  template void multiply(In<T>, BlockDiagonal<T>, View<T>);                   \
+  template void factor_lu(View<T>, View<int>);                                \
+  template void factor_cholesky(View<T>, View<T>);                            \
+  template void factor_ldl(View<T>, View<int>, View<T>, bool, double, View<T>)
+CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::dense::cpu
-#endif

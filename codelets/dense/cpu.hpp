@@ -1,34 +1,45 @@
-// Dense linear algebra for CPU bodies: SIMD kernels where a call to BLAS would cost more than its
+// Dense linear algebra for CPU bodies: SIMD loops where a call to BLAS would cost more than its
 // work, and BLAS-3 above that.
 #pragma once
 
-#include "dense/matrix.hpp"
+#include "dense/pivots.hpp"
 
 namespace convoy::dense::cpu {
 
 /// c -= a·b
-void subtract_product(ConstMatrix a, ConstMatrix b, Matrix c);
+template <class T>
+void subtract_product(In<T> a, const Oriented<T>& b, View<T> c, Wanted wanted = Wanted::all);
+/// b = b·t⁻¹
+template <class T>
+void solve_on_right(const Triangle<T>& t, View<T> b);
 /// b = L⁻¹·b, where L is the lower triangle of `lu` with ones on its diagonal.
-void solve_unit_lower(ConstMatrix lu, Matrix b);
-/// b = U⁻¹·b, where U is the upper triangle of `lu`.
-void solve_upper(ConstMatrix lu, Matrix b);
-/// b = b·U⁻¹
-void solve_upper_on_right(ConstMatrix lu, Matrix b);
-/// LU with partial pivoting of a matrix no wider than tall. `pivots` are as LAPACK's, from 1.
-/// A column with no pivot is left as it is.
-void factor(Matrix a, int* pivots);
-void swap_rows(Matrix a, const int* pivots, int count);
+template <class T>
+void solve_unit_lower(In<T> lu, View<T> b);
 
-/// While one exists, BLAS runs each call on the calling thread. StarPU's workers are the threads.
-class SerialBlas {
- public:
-  SerialBlas();
-  ~SerialBlas();
-  SerialBlas(const SerialBlas&) = delete;
-  SerialBlas& operator=(const SerialBlas&) = delete;
+template <class T>
+void swap_rows(View<T> a, Swaps swaps);
+template <class T>
+void swap_cols(View<T> a, Swaps swaps, Direction direction);
 
- private:
-  int threads_before_;
-};
+/// a = a·D⁻¹
+template <class T>
+void divide(View<T> a, BlockDiagonal<T> pivots);
+/// product = a·D
+template <class T>
+void multiply(In<T> a, BlockDiagonal<T> pivots, View<T> product);
+
+/// P·a = L·U by partial pivoting, for a matrix no wider than tall. A column with no pivot is left
+/// as it is.
+template <class T>
+void factor_lu(View<T> a, View<int> swaps);
+/// a = L·Lᴴ, in the lower triangle. `d` gets the pivots; in place of one that is not positive, the
+/// work goes on with 1.
+template <class T>
+void factor_cholesky(View<T> a, View<T> d);
+/// P·a·Pᵀ = L·D·Lᵀ or L·D·Lᴴ, in the lower triangle, with 1 x 1 pivots raised to `tiny`. `work` has
+/// three columns as long as `a`.
+template <class T>
+void factor_ldl(View<T> a, View<int> swaps, View<T> d, bool is_hermitian, double tiny,
+                View<T> work);
 
 }  // namespace convoy::dense::cpu

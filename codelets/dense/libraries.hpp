@@ -6,8 +6,12 @@
 
 namespace convoy::dense::libraries {
 
-void subtract_product(CudaLibraries& libraries, ConstMatrix a, ConstMatrix b, Matrix c);
-void solve_upper_on_right(CudaLibraries& libraries, ConstMatrix lu, Matrix b);
-void factor(CudaLibraries& libraries, Matrix a, int* pivots);
+template <class T>
+void subtract_product(CudaLibraries& libraries, In<T> a, Oriented<T> b, View<T> c, Wanted wanted);
+template <class T>
+void solve_on_right(CudaLibraries& libraries, Triangle<T> t, View<T> b);
+/// Leaves LAPACK's pivots in `rows`: not distances, but rows counted from 1.
+template <class T>
+void factor_lu(CudaLibraries& libraries, View<T> a, int* rows);
 
 }  // namespace convoy::dense::libraries

@@ -1,15 +1,21 @@
 // What the multifrontal kinds share.
 //
-// A front has pivot rows and columns first and boundary ones after. It is stored in block columns:
-// each has one piece for all the pivot rows, here called a column, and tiles for the boundary rows.
-// A panel is a column that holds pivots; its own start at row `first`.
+// A front has pivot rows and columns first and boundary ones after. Eliminating its pivots leaves a
+// Schur complement on the boundary, which is added to its parent. Small fronts are worked on in
+// groups: pieces of the tree, each with one root. A large front is cut into block columns, and its
+// boundary rows into tiles. A panel is a block column that holds pivots.
 #pragma once
 
 #include <cstdint>
 
 #include "convoy/block.hpp"
 #include "convoy/detail/record.hpp"
-#include "dense/matrix.hpp"
+#include "dense/pivots.hpp"
+
+/// A kind's name, followed by its number type T.
+#define CONVOY_TYPED_NAME(stem)                                                 \
+  ::convoy::dense::pick<T, const char*, const char*, const char*, const char*>( \
+      stem "_f32", stem "_f64", stem "_c64", stem "_c128")
 
 namespace convoy {
 class CudaLibraries;
@@ -17,15 +23,44 @@ class CudaLibraries;
 
 namespace convoy::frontal {
 
-using dense::ConstMatrix;
-using dense::Matrix;
+using dense::BlockDiagonal;
+using dense::Diagonal;
+using dense::Direction;
+using dense::Half;
+using dense::In;
+using dense::Op;
+using dense::Oriented;
+using dense::Swaps;
+using dense::Triangle;
+using dense::Wanted;
 
-/// An entry of the matrix, at its place in its front.
-struct Entry {
-  std::int32_t row;
-  std::int32_t col;
-  double value;
+/// All but LU keep only the lower triangle of a front.
+enum class Form : std::uint8_t { lu, cholesky, ldlt, ldlh };
+
+CONVOY_HOST_DEVICE bool has_d(Form form) { return form == Form::ldlt || form == Form::ldlh; }
+CONVOY_HOST_DEVICE bool is_hermitian(Form form) {
+  return form == Form::cholesky || form == Form::ldlh;
+}
+/// What turns the lower half of a front into the upper.
+CONVOY_HOST_DEVICE Op mirror(Form form) {
+  return is_hermitian(form) ? Op::adjoint : Op::transposed;
+}
+CONVOY_HOST_DEVICE Wanted wanted_of(Form form) {
+  return form == Form::lu ? Wanted::all : Wanted::lower;
+}
+
+struct Rule {
+  Form form;
+  double tiny;  // A smaller pivot is raised to this.
 };
+
+/// The triangle of a factorized diagonal block that the rows below it are divided by.
+template <class T>
+CONVOY_HOST_DEVICE Triangle<T> upper_triangle(View<const T> diagonal, Form form) {
+  return {{diagonal, form == Form::lu ? Op::plain : mirror(form)},
+          Half::upper,
+          has_d(form) ? Diagonal::ones : Diagonal::stored};
+}
 
 struct Range {
   int begin;
@@ -33,16 +68,46 @@ struct Range {
   CONVOY_HOST_DEVICE int size() const { return end - begin; }
 };
 
-/// Where a piece's first element lies in its front.
-struct Corner {
-  int row;
-  int col;
+template <class T>
+CONVOY_HOST_DEVICE View<T> rows_of(View<T> matrix, Range rows) {
+  return matrix.part(rows.begin, 0, rows.size(), matrix.cols());
+}
+
+template <class T>
+CONVOY_HOST_DEVICE View<T> cols_of(View<T> matrix, Range cols) {
+  return dense::cols_of(matrix, cols.begin, cols.size());
+}
+
+/// The diagonal block of a panel whose pivots start at row `first`.
+template <class T>
+CONVOY_HOST_DEVICE View<T> diagonal_block(View<T> panel, int first) {
+  return panel.part(first, 0, panel.cols(), panel.cols());
+}
+
+/// c[:, target] -= left[left_rows, left_cols]·op(right[right_rows, :])
+struct Product {
+  Range left_rows;
+  Range left_cols;
+  Range right_rows;
+  Op op;
+  Range target;
+  Wanted wanted = Wanted::all;
+
+  template <class T>
+  CONVOY_HOST_DEVICE View<T> left(View<T> piece) const {
+    return cols_of(rows_of(piece, left_rows), left_cols);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE Oriented<T> right(View<const T> piece) const {
+    return {rows_of(piece, right_rows), op};
+  }
 };
 
-/// Where a tile's rows, or columns, lie in the parent front. Increasing.
+/// Where a tile's rows, or columns, lie in the parent. Increasing.
 using Map = Read<std::int32_t>;
 using Maps = Many<Map>;
-using Tiles = Many<Read<double>>;
+template <class T>
+using Tiles = Many<Read<T>>;
 
 /// The part of `map` that points into `range`.
 CONVOY_HOST_DEVICE Range mapped_into(View<const std::int32_t> map, Range range) {
@@ -63,26 +128,69 @@ CONVOY_HOST_DEVICE Range mapped_into(View<const std::int32_t> map, Range range) 
   return {bounds[0], bounds[1]};
 }
 
+/// A tile of a Schur complement, and where it goes in the parent.
 template <class T>
-CONVOY_HOST_DEVICE View<T> rows_of(View<T> matrix, Range rows) {
-  return matrix.part(rows.begin, 0, rows.size(), matrix.cols());
+struct Contribution {
+  View<const T> values;
+  View<const std::int32_t> rows;
+  View<const std::int32_t> cols;
+  Form form;
+
+  /// Of a symmetric tile on the diagonal, only the lower triangle holds anything.
+  CONVOY_HOST_DEVICE int first_row(int col) const {
+    return form != Form::lu && rows[0] == cols[0] ? col : 0;
+  }
+};
+
+/// A front of a group. They are listed children first, and every offset is within the group.
+struct SmallFront {
+  int pivots;
+  int boundary;
+  int parent;       // -1 for the root.
+  int sources_end;  // The group's sources before this go to this front or an earlier one.
+  int first_pivot;
+  int first_row;     // Among the group's lists of boundary rows.
+  int first_factor;  // Its pivot columns, and for LU then the transpose of its rows of U.
+  int first_schur;   // In the group's scratch. The root's is a piece of its own.
+
+  CONVOY_HOST_DEVICE Range own() const { return {first_pivot, first_pivot + pivots}; }
+
+  template <class T>
+  CONVOY_HOST_DEVICE View<T> columns(View<T> factors) const {
+    return {factors.data() + first_factor, pivots + boundary, pivots};
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE View<T> lower(View<T> factors) const {
+    return columns(factors).part(pivots, 0, boundary, pivots);
+  }
+  template <class T>
+  CONVOY_HOST_DEVICE View<T> upper(View<T> factors) const {
+    return {factors.data() + first_factor + (pivots + boundary) * pivots, boundary, pivots};
+  }
+  CONVOY_HOST_DEVICE View<const std::int32_t> rows(View<const std::int32_t> lists) const {
+    return {lists.data() + first_row, boundary};
+  }
+  /// Cholesky has none.
+  template <class Int>
+  CONVOY_HOST_DEVICE View<Int> swaps(View<Int> all) const {
+    return all.size() == 0 ? all : View<Int>(all.data() + first_pivot, pivots);
+  }
+};
+
+/// Above this a product fills the GPU by itself, and cuBLAS does it better.
+inline constexpr double large_flops = 1e8;
+
+template <class T>
+Cost product_cost(double rows, double cols, double depth) {
+  // Next to the arithmetic, reading the operands counts only where they are thin.
+  return {(dense::is_complex<T> ? 8 : 2) * rows * cols * depth,
+          0.5 * sizeof(T) * (rows * cols + rows * depth + depth * cols)};
 }
 
-/// The rows of a panel's pivots, and those rows and all below.
-CONVOY_HOST_DEVICE Range pivot_rows(ConstMatrix panel, int first) {
-  return {first, first + panel.cols()};
-}
-CONVOY_HOST_DEVICE Range active_rows(ConstMatrix panel, int first) { return {first, panel.rows()}; }
-
-inline double total_size(Tiles tiles) {
-  double size = 0;
-  for (int index = 0; index < tiles.size(); ++index) size += tiles[index].size();
-  return size;
-}
-
+template <class T>
 struct FrontalKind {
   static constexpr int threads = dense::cuda_threads;
-  static constexpr std::size_t shared_bytes = dense::cuda_shared_bytes;
+  static constexpr std::size_t shared_bytes = dense::cuda_shared_bytes<T>;
 };
 
 }  // namespace convoy::frontal

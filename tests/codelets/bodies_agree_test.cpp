@@ -10,16 +10,7 @@
 
 namespace convoy::testing {
 
-Piece<double> Bench::matrix(int rows, int cols, double boost, int first) {
-  std::vector<double> values(static_cast<std::size_t>(rows) * cols);
-  std::ranges::generate(values,
-                        [this] { return std::uniform_real_distribution<double>(-1, 1)(random_); });
-  for (int j = 0; j < cols && boost != 0; ++j)
-    values.at(first + j + static_cast<std::size_t>(j) * rows) += boost;
-  return piece({rows, cols}, values);
-}
-
-std::vector<Bench::Result> Bench::run() {
+std::vector<Result> Bench::run() {
   for (const auto& submit : tasks_) {
     submit();
     if (alone_) runtime_.wait();
@@ -27,8 +18,14 @@ std::vector<Bench::Result> Bench::run() {
   runtime_.wait();
   std::vector<Result> results;
   results.reserve(readers_.size());
-  for (std::size_t index = 0; index < readers_.size(); ++index)
-    results.push_back({owners_.at(index), readers_[index]()});
+  for (std::size_t index = 0; index < readers_.size(); ++index) {
+    Result& result = results.emplace_back(readers_[index]());
+    result.kind = owners_.at(index);
+    const auto ignored = ignored_.find(rows_[index]);
+    for (int at = 0; ignored != ignored_.end() && at < std::ssize(result.numbers); ++at) {
+      if (ignored->second(at)) result.numbers[at] = 0;
+    }
+  }
   return results;
 }
 
@@ -57,7 +54,7 @@ void add_word_cases(Bench& bench) {
 }
 
 struct Outcome {
-  std::vector<Bench::Result> results;
+  std::vector<Result> results;
   std::set<std::string> kinds;
   Statistics statistics;
 };
@@ -70,11 +67,12 @@ Outcome outcome_of(void (*add_cases)(Bench&), const Options& options, bool alone
 }
 
 /// As a share of the largest number; infinite if either side has a NaN.
-double difference(const std::vector<double>& a, const std::vector<double>& b) {
+double difference(const std::vector<std::complex<double>>& a,
+                  const std::vector<std::complex<double>>& b) {
   double largest = 1;
   double worst = 0;
   for (std::size_t index = 0; index < a.size(); ++index) {
-    if (std::isnan(a[index] - b[index])) return INFINITY;
+    if (std::isnan(std::abs(a[index] - b[index]))) return INFINITY;
     largest = std::max(largest, std::abs(a[index]));
     worst = std::max(worst, std::abs(a[index] - b[index]));
   }
@@ -89,7 +87,8 @@ Outcome check_bodies_agree(void (*add_cases)(Bench&)) {
   CHECK(mixed.statistics.cuda_tasks == cpu.statistics.tasks);
   for (std::size_t index = 0; index < cpu.results.size(); ++index) {
     CAPTURE(index, cpu.results[index].kind);
-    CHECK(difference(cpu.results[index].numbers, alone.results[index].numbers) < 1e-11);
+    CHECK(difference(cpu.results[index].numbers, alone.results[index].numbers) <=
+          cpu.results[index].tolerance);
     CHECK(difference(alone.results[index].numbers, mixed.results[index].numbers) == 0);
   }
   return mixed;

@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "codelets/kind_cases.hpp"
-#include "frontal/factor_kinds.hpp"
 #include "frontal/solve_kinds.hpp"
 
 namespace convoy::testing {
@@ -11,133 +10,263 @@ namespace {
 using namespace frontal;
 
 /// Makes a triangle of random entries well conditioned.
-double boost_for(int size) { return 2.0 + size; }
+double boost_for(int size) { return 4.0 + 2 * size; }
 
-Piece<int> random_map(Bench& bench, int count, int limit) {
-  std::vector<int> all(limit);
-  std::iota(all.begin(), all.end(), 0);
-  std::vector<int> chosen;
-  std::ranges::sample(all, std::back_inserter(chosen), count, bench.random());
-  return bench.piece<int>({count}, chosen);
-}
+template <class T>
+class Cases {
+ public:
+  Cases(Bench& bench, Form form) : bench_(bench), form_(form) {}
 
-Piece<int> random_pivots(Bench& bench, int count, int rows) {
-  std::vector<int> pivots(count + 1);
-  for (int k = 0; k < count; ++k)
-    pivots[k] = 1 + k + static_cast<int>(bench.random()() % (rows - k));
-  return bench.piece<int>({count + 1}, pivots);
-}
+  /// Two fronts of `p` and `b`, under a root of `p + b` pivots or under a collector.
+  void add_group(int p, int b, bool has_collector, int systems) {
+    const int root_pivots = has_collector ? 0 : p + b;
+    const int root_boundary = b + 1;
+    const int root_size = root_pivots + root_boundary;
+    std::vector<SmallFront> fronts{
+        {p, b, 2, 0, 0, 0, 0, 0},
+        {p, b, 2, 1, p, b, elements(p, b), b * b},
+        {root_pivots, root_boundary, -1, 2, 2 * p, 2 * b, 2 * elements(p, b), 0}};
+    const int pivots = 2 * p + root_pivots;
+    const int size = 2 * elements(p, b) + elements(root_pivots, root_boundary);
+    std::vector<int> maps = sample(b, root_size);
+    std::ranges::copy(sample(b, root_size), std::back_inserter(maps));
+    for (int row = root_pivots; row < root_size; ++row) maps.push_back(row);
+    std::vector<int> rows = maps;
+    for (int& row : rows) row += 2 * p;
+    const auto plan = [&] { return bench_.piece<SmallFront>({3}, fronts); };
 
-Piece<Entry> random_entries(Bench& bench, Range rows, Range cols, int pivots) {
-  std::vector<Entry> entries;
-  std::uniform_real_distribution<double> value(-1, 1);
-  for (int row = rows.begin; row < rows.end; ++row) {
-    for (int col = cols.begin; col < cols.end; ++col) {
-      // A large entry off the diagonal forces a row swap.
-      const bool is_pivot = row < pivots && col == (row + 1) % pivots;
-      if (is_pivot || (std::min(row, col) < pivots && bench.random()() % 3 == 0)) {
-        entries.push_back({row, col, value(bench.random()) + (is_pivot ? boost_for(pivots) : 0)});
+    std::vector<int> places;
+    std::vector<T> values;
+    std::vector<T> factors = bench_.numbers<T>(size, 1.0 / (p + b));
+    std::vector<int> swaps;
+    for (const SmallFront& front : fronts) {
+      add_entries(front, places, values);
+      for (int k = 0; k < front.pivots; ++k) {
+        factors[front.first_factor + k * (front.pivots + front.boundary + 1)] = 2;
+        swaps.push_back(static_cast<int>(bench_.random()() % (front.pivots - k)));
       }
     }
-  }
-  return bench.piece<Entry>({std::ssize(entries)}, entries);
-}
+    if (form_ == Form::cholesky) swaps.clear();
+    const std::vector sources{with_real_diagonal(p), with_real_diagonal(root_size)};
+    const std::vector source_maps{map(p, p + b), map(root_size, root_size)};
+    bench_.submit<FactorGroup<T>>(
+        plan(), list(maps), list(places), bench_.piece<T>({std::ssize(values)}, values), sources,
+        source_maps, source_maps, without_upper(size, fronts), list(swaps), d(pivots),
+        lower_of(matrix(root_boundary, root_boundary), root_boundary),
+        2 * b * b + root_size * (root_size + p + 3), GroupWork{{form_, 1e-3}, 2 * b * b, {}});
 
-/// Two children's tiles, or vectors if `cols` is given, for a front of `size`.
-struct Children {
-  std::vector<Piece<double>> tiles;
-  std::vector<Piece<int>> rows;
-  std::vector<Piece<int>> cols;
-
-  Children(Bench& bench, int size, int vector_cols = 0) {
-    for (const int count : {(size + 1) / 2, size}) {
-      const int width = vector_cols > 0 ? vector_cols : (count + 1) / 2;
-      tiles.push_back(bench.matrix(count, width));
-      rows.push_back(random_map(bench, count, size));
-      if (vector_cols == 0) cols.push_back(random_map(bench, width, size));
+    for (const bool is_transposed : {false, true}) {
+      const int unknowns = pivots + root_boundary;
+      bench_.submit<ForwardGroup<T>>(
+          plan(), list(rows), bench_.piece<T>({size}, factors), list(swaps),
+          matrix(systems, pivots), matrix(systems, root_boundary),
+          std::vector{matrix(systems, p), matrix(systems, unknowns)},
+          std::vector{map(p, unknowns), map(unknowns, unknowns)}, systems * root_boundary,
+          Sweep{form_, Direction::forward, is_transposed});
+      bench_.submit<BackwardGroup<T>>(plan(), list(rows), bench_.piece<T>({size}, factors),
+                                      list(swaps), d(pivots), matrix(systems, pivots),
+                                      matrix(systems, root_boundary), map(root_boundary, b + 10),
+                                      parent(systems, b), systems * root_boundary,
+                                      Sweep{form_, Direction::backward, is_transposed});
+      if (form_ != Form::lu) break;
     }
   }
+
+  /// A panel of `width` whose pivots start at row `first` of `rows`, and a column of `cols`.
+  void add_library_kinds(int rows, int width, int first, int cols) {
+    if (form_ == Form::lu) {
+      bench_.submit<FactorPanel<T>>(bench_.matrix<T>(rows, width, boost_for(width), rows - width),
+                                    swaps(width, width), first);
+      bench_.submit<UpdateColumn<T>>(panel(rows, width, first), matrix(rows, cols), first);
+    }
+    bench_.submit<SolveTile<T>>(panel(rows, width, first), swaps(width, width), d(width),
+                                matrix(rows, width), first, form_);
+    if (form_ == Form::lu) {
+      bench_.submit<UpdateTile<T>>(
+          matrix(rows + 1, width), matrix(rows, cols), matrix(rows, cols),
+          Product{{1, rows + 1}, {0, width}, {first, first + width}, Op::plain, {0, cols}});
+    } else {
+      const int side = std::min(rows, 2 * cols + 13);
+      bench_.submit<UpdateTile<T>>(
+          matrix(side, width), matrix(side + 2, width), lower_of(matrix(side, side), side),
+          Product{{0, side}, {0, width}, {2, side + 2}, mirror(form_), {0, side}, Wanted::lower});
+    }
+  }
+
+  void add_panel_kinds(int rows, int width, int first, int cols) {
+    add_library_kinds(rows, width, first, cols);
+    if (form_ == Form::lu) {
+      bench_.submit<FinishPanel<T>>(matrix(rows, width), swaps(width, width), d(width), first, 0.5);
+      bench_.submit<SolveRows<T>>(panel(rows, width, first), swaps(width, rows - first),
+                                  matrix(rows, cols), first);
+    } else {
+      std::vector<int> places;
+      std::vector<T> values;
+      add_entries({width, 0, -1, 0, 0, 0, 0, 0}, places, values);
+      std::vector<T> diagonal(width * width);
+      for (std::size_t at = 0; at < places.size(); ++at) diagonal[places[at]] = values[at];
+      bench_.submit<FactorSymmetric<T>>(lower_of(bench_.piece<T>({width, width}, diagonal), width),
+                                        swaps(width, width), d(width), 3 * width,
+                                        Rule{form_, 1e-3});
+    }
+    if (has_d(form_))
+      bench_.submit<WeighRows<T>>(matrix(rows, width), d(width), matrix(rows - first, width), first,
+                                  form_);
+    const int size = rows + cols;
+    const Piece<int> shared = map(size / 2 + 1, size);
+    const int entries = (width * cols + 2) / 3;
+    bench_.submit<Assemble<T>>(
+        matrix(width, cols), Corner{first, 1}, map(entries, width * cols), matrix(entries, 1),
+        std::vector{matrix(size / 2 + 1, size / 2 + 1), matrix(size, cols)},
+        std::vector{shared, map(size, size)}, std::vector{shared, map(cols, size)}, form_);
+  }
+
+  void add_vector_kinds(int rows, int width, int first, int systems) {
+    const std::vector sources{matrix(systems, rows / 2), matrix(systems, rows)};
+    const std::vector maps{map(rows / 2, rows), map(rows, rows)};
+    bench_.submit<AddUpdates<T>>(matrix(systems, width), sources, maps);
+    bench_.submit<StartUpdate<T>>(matrix(systems, width), first, sources, maps);
+    bench_.submit<GatherBoundary<T>>(matrix(systems, rows), map(rows, rows + 10),
+                                     parent(systems, rows));
+    bench_.submit<TurnBack<T>>(d(width), matrix(systems, rows), first, form_);
+    const Range own{first, first + width};
+    const Range others{0, first};
+    for (const Direction direction : {Direction::forward, Direction::backward}) {
+      for (const bool is_transposed : {false, true}) {
+        bench_.submit<SolveDiagonal<T>>(panel(rows, width, first), first,
+                                        swaps(width, rows - first), matrix(systems, rows), first,
+                                        Sweep{form_, direction, is_transposed});
+      }
+      const Product product = direction == Direction::forward
+                                  ? Product{{0, systems}, own, others, Op::transposed, others}
+                                  : Product{{0, systems}, others, others, Op::plain, own};
+      bench_.submit<UpdateUnknowns<T>>(matrix(rows, width), matrix(systems, rows), product);
+      bench_.submit<UpdateVector<T>>(matrix(systems, rows), matrix(rows, width),
+                                     matrix(systems, rows), product);
+    }
+  }
+
+ private:
+  int elements(int p, int b) const { return p * (p + (form_ == Form::lu ? 2 : 1) * b); }
+  Piece<T> matrix(int rows, int cols) { return bench_.matrix<T>(rows, cols); }
+  Piece<int> list(const std::vector<int>& items) {
+    return bench_.piece<int>({std::ssize(items)}, items);
+  }
+  Piece<int> map(int count, int limit) { return list(sample(count, limit)); }
+
+  std::vector<int> sample(int count, int limit) {
+    std::vector<int> all(limit);
+    std::iota(all.begin(), all.end(), 0);
+    std::vector<int> chosen;
+    std::ranges::sample(all, std::back_inserter(chosen), count, bench_.random());
+    return chosen;
+  }
+
+  Piece<T> with_real_diagonal(int side) {
+    std::vector<T> values = bench_.numbers<T>(side * side, 1);
+    for (int k = 0; k < side; ++k) values[k + k * side] = dense::real_part(values[k + k * side]);
+    return bench_.piece<T>({side, side}, values);
+  }
+
+  /// Its triangles are well conditioned, with ones on the diagonal or without.
+  Piece<T> panel(int rows, int width, int first) {
+    std::vector<T> values = bench_.numbers<T>(rows * width, 1.0 / width);
+    for (int j = 0; j < width; ++j) values[first + j + j * rows] += 2;
+    return bench_.piece<T>({rows, width}, values);
+  }
+
+  Piece<int> swaps(int count, int rows) {
+    std::vector<int> distances(form_ == Form::cholesky ? 0 : count);
+    for (int k = 0; k < std::ssize(distances); ++k)
+      distances[k] = static_cast<int>(bench_.random()() % (rows - k));
+    return list(distances);
+  }
+
+  /// For LDLᵀ, a 2 x 2 pivot and a single one in turn.
+  Piece<T> d(int count) {
+    const int rows = has_d(form_) ? 2 : 1;
+    std::vector<T> values = bench_.numbers<T>(rows * count, 1);
+    for (int k = 0; k < count; ++k) {
+      values[rows * k] = dense::real_part(values[rows * k]) + 3;
+      if (rows == 2 && (k % 3 != 0 || k + 1 == count)) values[2 * k + 1] = 0;
+    }
+    return bench_.piece<T>({rows, count}, values);
+  }
+
+  std::vector<Piece<T>> parent(int systems, int size) {
+    return {matrix(systems, 3), matrix(systems, size), matrix(systems, 7)};
+  }
+
+  /// Large entries off the diagonal force swaps and 2 x 2 pivots, and leave no close choice.
+  void add_entries(const SmallFront& front, std::vector<int>& places, std::vector<T>& values) {
+    const int p = front.pivots;
+    const int size = p + front.boundary;
+    for (int at = 0; at < elements(p, front.boundary); ++at) {
+      const int row = at % size;
+      const int col = at / size;
+      const bool is_paired = form_ != Form::cholesky && col % 4 % 2 == 0 && col / 4 * 4 + 2 < p;
+      const bool is_pivot = col < p && row == (is_paired ? col ^ 2 : col);
+      if ((form_ != Form::lu && row < col) || (!is_pivot && bench_.random()() % 3 != 0)) continue;
+      places.push_back(front.first_factor + at);
+      values.push_back(bench_.numbers<T>(1, 1)[0] +
+                       T(static_cast<dense::Real<T>>(is_pivot ? 4 * boost_for(size) : 0)));
+    }
+  }
+
+  Piece<T> lower_of(Piece<T> square, int side) {
+    if (form_ != Form::lu)
+      bench_.ignore(square.id(), [side](int at) { return at % side < at / side; });
+    return square;
+  }
+
+  Piece<T> without_upper(int size, const std::vector<SmallFront>& fronts) {
+    const Piece<T> factors = matrix(size, 1);
+    if (form_ == Form::lu) return factors;
+    bench_.ignore(factors.id(), [fronts](int at) {
+      const SmallFront& front =
+          fronts[at < fronts[1].first_factor ? 0 : (at < fronts[2].first_factor ? 1 : 2)];
+      const int rows = front.pivots + front.boundary;
+      return (at - front.first_factor) % rows < (at - front.first_factor) / rows;
+    });
+    return factors;
+  }
+
+  Bench& bench_;
+  Form form_;
 };
 
-void add_factor_front(Bench& bench, int p, int b, bool singular) {
-  const Children children(bench, p + b);
-  const Children none = [&] {
-    Children empty = children;
-    empty.tiles.clear();
-    empty.rows.clear();
-    empty.cols.clear();
-    return empty;
-  }();
-  const Children& sources = singular ? none : children;
-  const Range all{0, singular ? 0 : p + b};
-  bench.submit<FactorFront>(bench.matrix(p, p), bench.matrix(p, b), bench.matrix(b, p),
-                            bench.matrix(b, b), random_pivots(bench, p, p),
-                            random_entries(bench, all, all, p), sources.tiles, sources.rows,
-                            sources.cols, 1e-3);
-}
-
-/// A panel of `width` whose pivots start at row `first` of `rows`, and a column of `cols`.
-void add_panel_cases(Bench& bench, int rows, int width, int first, int cols) {
-  const auto panel = [&] { return bench.matrix(rows, width, boost_for(width), first); };
-  bench.submit<FactorPanel>(bench.matrix(rows, width, boost_for(width), rows - width),
-                            random_pivots(bench, width, width), first);
-  bench.submit<UpdateColumn>(panel(), bench.matrix(rows, cols), first, Range{first + width, rows});
-  bench.submit<SolveTile>(panel(), bench.matrix(rows, width), first);
-  bench.submit<UpdateTile>(bench.matrix(rows + 1, width), bench.matrix(rows, cols), first,
-                           bench.matrix(rows + 1, cols));
-}
-
-void add_small_panel_cases(Bench& bench, int rows, int width, int first, int cols) {
-  add_panel_cases(bench, rows, width, first, cols);
-  const auto panel = [&] { return bench.matrix(rows, width, boost_for(width), first); };
-  bench.submit<RaisePivots>(bench.matrix(rows, width), random_pivots(bench, width, width), first,
-                            0.5);
-  bench.submit<SolveRows>(bench.matrix(rows, width), random_pivots(bench, width, rows - first),
-                          bench.matrix(rows, cols), first);
-  bench.submit<UpdateColumn>(panel(), bench.matrix(rows, cols), first, Range{0, first});
-  bench.submit<SolveDiagonal>(panel(), bench.matrix(rows, cols), first);
-
-  const Children children(bench, rows + cols);
-  bench.submit<Assemble>(bench.matrix(width, cols), Corner{first, 1},
-                         random_entries(bench, {first, first + width}, {1, 1 + cols}, rows),
-                         children.tiles, children.rows, children.cols);
-}
-
-void add_solve_cases(Bench& bench, int p, int b, int systems) {
-  const auto parent = [&] {
-    return std::vector{bench.matrix(3, systems), bench.matrix(b, systems),
-                       bench.matrix(7, systems)};
-  };
-  const Children forward(bench, p + b, systems);
-  bench.submit<ForwardFront>(bench.matrix(p, p), bench.matrix(b, p), random_pivots(bench, p, p),
-                             bench.matrix(p, systems), bench.matrix(b, systems), forward.tiles,
-                             forward.rows);
-  bench.submit<AddUpdates>(bench.matrix(p, systems), forward.tiles, forward.rows);
-  bench.submit<StartUpdate>(bench.matrix(b, systems), p, forward.tiles, forward.rows);
-  bench.submit<BackwardFront>(bench.matrix(p, p, boost_for(p)), bench.matrix(p, b),
-                              bench.matrix(p, systems), bench.matrix(b, systems),
-                              random_map(bench, b, b + 10), parent());
-  bench.submit<GatherBoundary>(bench.matrix(b, systems), random_map(bench, b, b + 10), parent());
+// Sizes lie on both sides of a step of 16, a warp, a tile of 64 x 32 and a block of 128.
+template <class T>
+void add_cases(Bench& bench, bool all_sizes) {
+  for (const Form form : {Form::lu, Form::cholesky, Form::ldlt, Form::ldlh}) {
+    if (form == Form::ldlt && !dense::is_complex<T>) continue;
+    Cases<T> cases(bench, form);
+    cases.add_group(5, 13, false, 1);
+    cases.add_panel_kinds(51, 17, 33, 33);
+    if (form == Form::lu || form == Form::ldlh) cases.add_vector_kinds(51, 17, 34, 1);
+    if (!all_sizes) continue;
+    cases.add_group(1, 1, false, 3);
+    cases.add_group(17, 65, true, 8);
+    cases.add_panel_kinds(1, 1, 0, 1);
+    cases.add_panel_kinds(150, 40, 5, form == Form::lu ? 131 : 32);
+    cases.add_vector_kinds(140, 33, 70, form == Form::lu ? 65 : 3);
+  }
 }
 
 }  // namespace
 
-// Sizes lie on both sides of a step of 16, a warp, a tile of 64 x 32 and a block of 128.
 void add_frontal_cases(Bench& bench) {
-  for (const auto& [pivots, boundary] :
-       {std::pair{1, 0}, {1, 1}, {2, 5}, {15, 31}, {16, 0}, {17, 65}, {33, 130}, {70, 3}}) {
-    add_factor_front(bench, pivots, boundary, false);
-    add_solve_cases(bench, pivots, boundary, 1);
-    add_solve_cases(bench, pivots, boundary, 3);
-  }
-  add_factor_front(bench, 35, 4, true);
-  add_small_panel_cases(bench, 1, 1, 0, 1);
-  add_small_panel_cases(bench, 64, 32, 0, 32);
-  add_small_panel_cases(bench, 83, 17, 66, 33);
-  add_small_panel_cases(bench, 200, 47, 5, 1);
-  add_small_panel_cases(bench, 301, 40, 129, 131);
+  add_cases<double>(bench, true);
+  add_cases<float>(bench, false);
+  add_cases<dense::Complex<float>>(bench, false);
+  add_cases<dense::Complex<double>>(bench, false);
 }
 
-void add_large_frontal_cases(Bench& bench) { add_panel_cases(bench, 1100, 256, 3, 250); }
+void add_large_frontal_cases(Bench& bench) {
+  Cases<double>(bench, Form::lu).add_library_kinds(1100, 256, 3, 250);
+  Cases<float>(bench, Form::cholesky).add_library_kinds(700, 256, 0, 290);
+  Cases<dense::Complex<float>>(bench, Form::lu).add_library_kinds(650, 128, 1, 200);
+  Cases<dense::Complex<double>>(bench, Form::cholesky).add_library_kinds(650, 128, 0, 200);
+}
 
 }  // namespace convoy::testing

@@ -1,15 +1,24 @@
 // Inputs for every kind that has a CUDA body, for the one test that holds its bodies together.
 #pragma once
 
+#include <complex>
 #include <functional>
+#include <map>
 #include <random>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "convoy/runtime.hpp"
+#include "dense/scalar.hpp"
 
 namespace convoy::testing {
+
+struct Result {
+  std::string kind;
+  std::vector<std::complex<double>> numbers;
+  double tolerance = 0;
+};
 
 /// Makes seeded pieces, submits tasks on them, and at the end returns all that the pieces hold.
 class Bench {
@@ -24,19 +33,50 @@ class Bench {
         std::make_shared<Collection<T>>(runtime_.collection<T>("case", Layout(1, shape)));
     runtime_.modify((*collection)[0],
                     [&](View<T> view) { std::ranges::copy(values, view.begin()); });
+    rows_.push_back((*collection)[0].id().row);
     readers_.emplace_back([&, collection] {
-      std::vector<double> numbers;
-      if constexpr (std::is_arithmetic_v<T>) {
-        runtime_.inspect((*collection)[0],
-                         [&](View<const T> view) { numbers.assign(view.begin(), view.end()); });
+      Result result;
+      if constexpr (!std::is_class_v<T> || std::is_same_v<T, dense::Complex<float>> ||
+                    std::is_same_v<T, dense::Complex<double>>) {
+        result.tolerance = sizeof(dense::Real<T>) == 4 ? 2e-4 : 1e-11;
+        if (std::is_integral_v<T>) result.tolerance = 0;
+        runtime_.inspect((*collection)[0], [&](View<const T> view) {
+          for (const T value : view) {
+            result.numbers.emplace_back(static_cast<double>(dense::real_part(value)));
+            if constexpr (dense::is_complex<T>) result.numbers.back().imag(value.im);
+          }
+        });
       }
-      return numbers;
+      return result;
     });
     return (*collection)[0];
   }
 
+  /// From -`scale` to `scale`.
+  template <class T>
+  std::vector<T> numbers(int count, double scale) {
+    std::uniform_real_distribution<double> number(-scale, scale);
+    std::vector<T> values(count);
+    for (T& value : values) {
+      value = static_cast<dense::Real<T>>(number(random_));
+      if constexpr (dense::is_complex<T>) value.im = static_cast<dense::Real<T>>(number(random_));
+    }
+    return values;
+  }
+
   /// Entries from -1 to 1, with `boost` added at (`first` + j, j).
-  Piece<double> matrix(int rows, int cols, double boost = 0, int first = 0);
+  template <class T = double>
+  Piece<T> matrix(int rows, int cols, double boost = 0, int first = 0) {
+    std::vector<T> values = numbers<T>(rows * cols, 1);
+    for (int j = 0; j < cols && boost != 0; ++j)
+      values.at(first + j + j * rows) += static_cast<dense::Real<T>>(boost);
+    return piece({rows, cols}, values);
+  }
+
+  /// For elements that a task leaves unspecified.
+  void ignore(detail::PieceId piece, std::function<bool(int)> is_ignored) {
+    ignored_[piece.row] = std::move(is_ignored);
+  }
 
   /// Tasks wait until all pieces are made, since making one would close the window.
   template <class Kind, class... Arguments>
@@ -52,10 +92,6 @@ class Bench {
     tasks_.emplace_back([this, from, to] { runtime_.copy(from, to); });
   }
 
-  struct Result {
-    std::string kind;
-    std::vector<double> numbers;
-  };
   std::vector<Result> run();
   const std::set<std::string>& kinds() const { return kinds_; }
 
@@ -63,7 +99,9 @@ class Bench {
   Runtime& runtime_;
   bool alone_;
   std::mt19937 random_{7};
-  std::vector<std::function<std::vector<double>()>> readers_;
+  std::vector<std::function<Result()>> readers_;
+  std::vector<std::uint32_t> rows_;
+  std::map<std::uint32_t, std::function<bool(int)>> ignored_;
   std::vector<std::string> owners_;
   std::vector<std::function<void()>> tasks_;
   std::set<std::string> kinds_;

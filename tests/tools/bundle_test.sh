@@ -29,6 +29,6 @@ grep -q '"cpu/tests": {"status": "passed"' results/results.json || fail "results
 
 # A step that fails is reported, and the next one still runs.
 printf '#!/bin/sh\necho planted failure\nexit 1\n' >convoy-gpu-bundle/bin/convoy-bench
-if convoy-gpu-bundle/run cpu/mumps cpu/tests >table; then fail "a failed step left the status 0"; fi
-grep -q 'cpu/mumps  *failed.*planted failure' table || fail "the table hides the failure"
+if convoy-gpu-bundle/run cpu/bulk cpu/tests >table; then fail "a failed step left the status 0"; fi
+grep -q 'cpu/bulk  *failed.*planted failure' table || fail "the table hides the failure"
 grep -q 'cpu/tests  *passed' table || fail "the run stopped at the failure"

@@ -59,6 +59,24 @@ TEST_CASE_METHOD(Command, "solve writes the solution and reports its errors", "[
   CHECK(err.empty());
 }
 
+TEST_CASE_METHOD(Command, "solve reports what else is asked of the matrix", "[command]") {
+  folder.write("d.mtx", banner + std::string("2 2 2\n1 1 4\n2 2 -1\n"));
+  folder.write("order.mtx", "%%MatrixMarket matrix array integer general\n2 1\n2\n1\n");
+  const auto report = json("solve d.mtx --determinant --condition --single --order order.mtx");
+  CHECK(report.at("inertia") == nlohmann::json{1, 1, 0});
+  CHECK(report.at("determinant_sign") == -1);
+  CHECK(report.at("log_determinant").get<double>() == Approx(std::log(4)));
+  CHECK(report.at("condition_estimate").get<double>() == Approx(4));
+  CHECK(report.at("method") == "ldlt");
+  CHECK(report.at("ordering") == "given");
+  CHECK(report.at("precision") == "single");
+
+  folder.write("b.mtx", "%%MatrixMarket matrix array complex general\n2 1\n4 8\n3 0\n");
+  CHECK(run("solve a.mtx --rhs b.mtx --transpose -o x.npy") == 0);
+  CHECK(run("solve d.mtx --rhs x.npy -o x.csv") == 0);
+  CHECK(folder.read("x.csv") == "0.25-0.25j\n-1-2j\n");
+}
+
 TEST_CASE_METHOD(Command, "a failed solve gives its status and one line and keeps the old output",
                  "[command]") {
   const auto [matrix, arguments, status, words] =
@@ -69,6 +87,10 @@ TEST_CASE_METHOD(Command, "a failed solve gives its status and one line and keep
           {"3 1 0\n", "a.mtx --rhs bad.mtx", 2, "3 x 1"},
           {"", "a.mtx --device abacus", 2, "abacus"},
           {"", "a.mtx --repeat 0", 2, "--repeat"},
+          {"2 2 2\n1 1 1\n2 2 nan\n", "bad.mtx", 2, "row 2, column 2 is 'nan'"},
+          {"", "a.mtx --method ldlt", 2, "(1, 2) and (2, 1) do not match"},
+          {"2 1 2\n1 1 2\n2 1 2\n", "a.mtx --order bad.mtx", 2, "has 2 twice"},
+          {"2 2 2\n1 1 1\n2 2 -1\n", "bad.mtx --method cholesky", 3, "column 2"},
           {"2 2 2\n1 1 1\n2 2 0\n", "bad.mtx", 3, "row 2"},
           {"2000000000 2000000000 1\n1 1 1\n", "bad.mtx", 3, "only 1 entries"},
           {"2 2 4\n1 1 1\n1 2 1\n2 1 1\n2 2 1\n", "bad.mtx --rhs a.mtx", 3, "singular"},

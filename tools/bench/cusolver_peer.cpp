@@ -2,13 +2,17 @@
 #define DISABLE_CUSPARSE_DEPRECATED
 #include <cusolverSp.h>
 
+#include <algorithm>
+
 #include "bench/device_array.hpp"
 #include "bench/solver_peers.hpp"
 #include "cli/stopwatch.hpp"
 
 namespace convoy::bench {
 
-SolverRun solve_with_cusolver(const CsrMatrix<double>& matrix, std::span<const double> b) {
+SolverTimes solve_with_cusolver(const SolverCall& call) {
+  const CsrMatrix<double>& matrix = call.problem.matrix;
+  const std::span<const double> b = call.problem.b;
   constexpr int reorder_by_metis = 3;
   const DeviceArray<int> starts(
       std::vector<int>(matrix.row_starts.begin(), matrix.row_starts.end()));
@@ -18,19 +22,21 @@ SolverRun solve_with_cusolver(const CsrMatrix<double>& matrix, std::span<const d
   const DeviceArray<double> x(b);
   cusolverSpHandle_t handle = nullptr;
   cusparseMatDescr_t description = nullptr;
-  check_cuda(cusolverSpCreate(&handle), "cusolverSpCreate");
-  check_cuda(cusparseCreateMatDescr(&description), "cusparseCreateMatDescr");
+  check_status(cusolverSpCreate(&handle), "cusolverSpCreate");
+  check_status(cusparseCreateMatDescr(&description), "cusparseCreateMatDescr");
 
-  SolverRun run;
+  auto* const solve =
+      call.problem.method == Method::cholesky ? cusolverSpDcsrlsvchol : cusolverSpDcsrlsvqr;
+  SolverTimes run;
   int singular_at = 0;
   run.factorize = cli::seconds_of([&] {
-    check_cuda(cusolverSpDcsrlsvqr(handle, matrix.rows, static_cast<int>(matrix.values.size()),
-                                   description, values.data(), starts.data(), columns.data(),
-                                   rhs.data(), 1e-14, reorder_by_metis, x.data(), &singular_at),
-               "cusolverSpDcsrlsvqr");
-    check_cuda(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+    check_status(solve(handle, matrix.rows, static_cast<int>(matrix.values.size()), description,
+                       values.data(), starts.data(), columns.data(), rhs.data(), 1e-14,
+                       reorder_by_metis, x.data(), &singular_at),
+                 "cuSOLVER's sparse solve");
+    check_status(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   });
-  run.x = x.to_host();
+  std::ranges::copy(x.to_host(), call.x.begin());
   cusparseDestroyMatDescr(description);
   cusolverSpDestroy(handle);
   return run;

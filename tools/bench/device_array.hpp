@@ -7,21 +7,19 @@
 #include <string>
 #include <vector>
 
-#include "convoy/error.hpp"
+#include "convoy/detail/status.hpp"
 
 namespace convoy::bench {
 
-inline void check_cuda(int status, const char* call) {
-  if (status != 0) throw Error(std::string(call) + " failed with status " + std::to_string(status));
-}
+using detail::check_status;
 
 template <class T>
 class DeviceArray {
  public:
   explicit DeviceArray(std::span<const T> values) : size_(values.size()) {
-    check_cuda(cudaMalloc(&data_, values.size_bytes()), "cudaMalloc");
-    check_cuda(cudaMemcpy(data_, values.data(), values.size_bytes(), cudaMemcpyHostToDevice),
-               "cudaMemcpy");
+    check_status(cudaMalloc(&data_, values.size_bytes()), "cudaMalloc");
+    check_status(cudaMemcpy(data_, values.data(), values.size_bytes(), cudaMemcpyHostToDevice),
+                 "cudaMemcpy");
   }
   ~DeviceArray() { cudaFree(data_); }
   DeviceArray(const DeviceArray&) = delete;
@@ -31,8 +29,8 @@ class DeviceArray {
 
   std::vector<T> to_host() const {
     std::vector<T> values(size_);
-    check_cuda(cudaMemcpy(values.data(), data_, size_ * sizeof(T), cudaMemcpyDeviceToHost),
-               "cudaMemcpy");
+    check_status(cudaMemcpy(values.data(), data_, size_ * sizeof(T), cudaMemcpyDeviceToHost),
+                 "cudaMemcpy");
     return values;
   }
 

@@ -21,7 +21,7 @@ double run_as_bare_launches(const TinyGraph& graph) {
       run_tiny_task<<<1, 1>>>(words.data(), task.operation, task.target,
                               make_uint3(task.sources[0], task.sources[1], task.sources[2]));
     }
-    check_cuda(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+    check_status(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
   });
   if (words.to_host() != graph.words_after(runs)) throw Error("the bare launches' result is wrong");
   return seconds;

@@ -2,25 +2,62 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
-#include "convoy/sparse.hpp"
+#include "convoy/solver.hpp"
 
 namespace convoy::bench {
 
-struct SolverRun {
+struct SolverProblem {
+  std::string name;
+  CsrMatrix<double> matrix;
+  std::vector<double> b;
+  /// What the peers are told of the matrix: it suits Cholesky, LDLᵀ, or only LU.
+  Method method = Method::lu;
+
+  SolverProblem(std::string label, CsrMatrix<double> a, Method suits);
+  /// For a symmetric matrix, the upper triangle with all of its diagonal; otherwise the whole.
+  CsrMatrix<double> stored_part() const;
+};
+
+/// Seconds. Bringing the matrix into a solver's own form is not counted.
+struct SolverTimes {
   double analyze = 0;
   double factorize = 0;  // The first, with its allocations.
   double solve = 0;
-  std::vector<double> x;
+  double refactorize = 0;
+
+  double total() const { return analyze + factorize + solve; }
 };
 
-/// MUMPS's LU with threaded BLAS, under the ordering that gives it the fastest factorization: its
-/// own choice, or METIS's, which Debian's build lacks and is therefore handed.
-SolverRun solve_with_mumps(const CsrMatrix<double>& matrix, std::span<const double> b, int threads);
+/// Each calls `start` once its input is ready, and leaves the solution in `x`, which comes as b.
+struct SolverCall {
+  const SolverProblem& problem;
+  int threads;
+  std::span<double> x;
+  std::function<void()> start = [] {};
+};
 
-/// cuSOLVER's sparse QR, its one solver for unsymmetric matrices that runs on the GPU, reordered by
-/// METIS. It is a single call, whose time is all put under `factorize`.
-SolverRun solve_with_cusolver(const CsrMatrix<double>& matrix, std::span<const double> b);
+/// Debian's MUMPS has threaded BLAS and no METIS, whose order it can be handed.
+SolverTimes solve_with_mumps(const SolverCall& call, bool with_metis);
+SolverTimes solve_with_cholmod(const SolverCall& call);
+SolverTimes solve_with_umfpack(const SolverCall& call, bool with_metis);
+SolverTimes solve_with_klu(const SolverCall& call);
+
+struct PardisoSettings {
+  bool matches;       // Weighted matching and scaling.
+  bool is_two_level;  // Its other factorization algorithm.
+};
+/// Loads libmkl_rt.so.2 when called, and throws if it is not on the library path.
+SolverTimes solve_with_pardiso(const SolverCall& call, PardisoSettings settings);
+
+/// cuSOLVER's sparse solvers on the GPU, reordered by METIS: Cholesky, or else QR. Each is a single
+/// call, whose time is all put under `factorize`.
+SolverTimes solve_with_cusolver(const SolverCall& call);
+SolverTimes solve_with_convoy(const SolverCall& call, Runtime& runtime, FactorSummary* summary);
+
+/// Componentwise.
+double backward_error(const SolverProblem& problem, std::span<const double> x);
 
 }  // namespace convoy::bench

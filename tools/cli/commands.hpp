@@ -17,7 +17,11 @@ struct SolveArguments {
   std::string matrix;
   std::string rhs;
   std::string output;
+  std::string order;
   SolverOptions solver;
+  Transpose transpose = Transpose::none;
+  bool wants_determinant = false;
+  bool wants_condition = false;
   int repeat = 1;
 };
 

@@ -39,16 +39,34 @@ CLI::App& add_command(CLI::App& parent, const char* name, const char* help,
 void add_solve(CLI::App& app, CommonArguments& common, SolveArguments& arguments) {
   CLI::App& command = add_command(app, "solve", "Solve A·x = b for a sparse matrix",
                                   "convoy solve A.mtx --rhs b.mtx -o x.npy", common);
-  command.add_option("A", arguments.matrix, "A Matrix Market file, gzipped or not")->required();
+  command
+      .add_option("A", arguments.matrix,
+                  "Matrix Market, Harwell-Boeing, Rutherford-Boeing or .npz; gzipped or not")
+      ->required();
   command.add_option("--rhs", arguments.rhs,
-                     "Right-hand sides in Matrix Market form; A·1 by default");
+                     "A column for each right-hand side, as .mtx or .npy; A·1 by default");
   command.add_option("-o,--output", arguments.output,
                      "Where the solution goes: .mtx, .npy or .csv");
-  command.add_option("--method", "The factorization")
-      ->type_name("TEXT")
-      ->check(CLI::IsMember({"auto", "lu"}));
-  add_choice<Ordering>(command, "--ordering", arguments.solver.ordering, {"auto", "amd", "metis"},
-                       "How the unknowns are ordered");
+  add_choice<Method>(command, "--method", arguments.solver.method,
+                     {"auto", "lu", "cholesky", "ldlt"}, "The factorization");
+  add_choice<Ordering>(command, "--ordering", arguments.solver.ordering,
+                       {"auto", "amd", "dissection", "metis"}, "How the unknowns are ordered");
+  command
+      .add_option("--order", arguments.order,
+                  "Your own order: a vector, .mtx or .npy, of the unknowns from 0 or from 1")
+      ->excludes("--ordering");
+  command.add_flag("--single", arguments.solver.single_precision_factors,
+                   "Factorize in single precision, and refine to double");
+  auto* const transpose = command.add_flag_callback(
+      "--transpose", [&] { arguments.transpose = Transpose::transposed; }, "Solve Aᵀ·x = b");
+  command
+      .add_flag_callback(
+          "--adjoint", [&] { arguments.transpose = Transpose::adjoint; }, "Solve Aᴴ·x = b")
+      ->excludes(transpose);
+  command.add_flag("--determinant", arguments.wants_determinant,
+                   "Report the determinant's sign and logarithm");
+  command.add_flag("--condition", arguments.wants_condition,
+                   "Estimate the condition number in the 1-norm");
   command
       .add_option("--repeat", arguments.repeat,
                   "Factorize and solve N times, and report the fastest")

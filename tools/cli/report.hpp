@@ -16,7 +16,8 @@ namespace convoy::cli {
 
 class Report {
  public:
-  using Value = std::variant<std::int64_t, std::uint64_t, double, std::string>;
+  using Value = std::variant<std::int64_t, std::uint64_t, double, std::string,
+                             std::vector<std::int64_t>, std::vector<double>>;
 
   explicit Report(bool json) : json_(json) {}
 

@@ -1,87 +1,111 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
 #include "convoy/io/matrix_files.hpp"
-#include "problems/grids.hpp"
 
 namespace convoy::cli {
 namespace {
 
 /// Both checks come before anything is allocated for the size that the file claims.
-CsrMatrix<double> read_system_matrix(const std::string& path, const io::Warn& warn) {
-  const io::Triplets triplets = io::read_matrix_market(path, warn);
-  if (triplets.rows != triplets.cols) {
+io::Triplets read_system_matrix(const std::string& path, const io::Warn& warn) {
+  io::Triplets matrix = io::read_matrix(path, warn);
+  if (matrix.rows != matrix.cols) {
     throw InputError(fmt::format("{}: the matrix is {} x {}; solving needs a square one", path,
-                                 triplets.rows, triplets.cols));
+                                 matrix.rows, matrix.cols));
   }
-  if (std::ssize(triplets.entries) < triplets.rows) {
+  if (std::ssize(matrix.entries) < matrix.rows) {
     throw SingularError(fmt::format("the matrix is singular: it has {} rows and only {} entries",
-                                    triplets.rows, triplets.entries.size()));
+                                    matrix.rows, matrix.entries.size()));
   }
-  return io::to_csr(triplets);
+  return matrix;
 }
 
-io::DenseMatrix read_right_hand_sides(const std::string& path, const CsrMatrix<double>& matrix,
-                                      const io::Warn& warn) {
-  if (path.empty()) return {matrix.rows, 1, problems::row_sums(matrix)};
-  const io::Triplets triplets = io::read_matrix_market(path, warn);
-  if (triplets.rows != matrix.rows || triplets.cols == 0) {
+io::Triplets read_right_hand_sides(const std::string& path, int rows, const io::Warn& warn) {
+  io::Triplets b = io::read_matrix(path, warn);
+  if (b.rows != rows || b.cols == 0) {
     throw InputError(
         fmt::format("{}: the right-hand side is {} x {}; it needs the matrix's {} "
                     "rows, and a column for each system",
-                    path, triplets.rows, triplets.cols, matrix.rows));
+                    path, b.rows, b.cols, rows));
   }
-  return io::to_dense(triplets);
+  return b;
 }
 
-/// Returns the worst figures of all the columns.
-SolveReport solve_columns(SparseSolver& solver, const io::DenseMatrix& b, io::DenseMatrix& x) {
-  SolveReport worst;
-  const auto rows = static_cast<std::size_t>(b.rows);
-  for (std::int32_t col = 0; col < b.cols; ++col) {
-    const SolveReport one = solver.solve(std::span(b.values).subspan(col * rows, rows),
-                                         std::span(x.values).subspan(col * rows, rows));
-    worst.backward_error = std::max(worst.backward_error, one.backward_error);
-    worst.relative_residual = std::max(worst.relative_residual, one.relative_residual);
-    worst.refinement_steps = std::max(worst.refinement_steps, one.refinement_steps);
+/// A permutation shows by itself whether it counts from 0 or from 1.
+std::vector<std::int32_t> read_order(const std::string& path, int rows, const io::Warn& warn) {
+  const io::Triplets given = io::read_matrix(path, warn);
+  if (std::int64_t{given.rows} * given.cols != rows || std::min(given.rows, given.cols) > 1) {
+    throw InputError(fmt::format("{}: the order is {} x {}; it must be a vector of {}", path,
+                                 given.rows, given.cols, rows));
   }
-  return worst;
+  const std::vector<double> numbers = io::to_dense(given).values;
+  const int first = std::ranges::count(numbers, 0) > 0 ? 0 : 1;
+  std::vector<std::int32_t> order;
+  std::vector<bool> is_listed(rows);
+  for (const double number : numbers) {
+    const bool is_unknown =
+        number >= first && number < first + rows && number == std::trunc(number);
+    if (is_unknown) order.push_back(static_cast<std::int32_t>(number) - first);
+    if (!is_unknown || is_listed[order.back()]) {
+      throw InputError(fmt::format("{}: the order must hold each of {} to {} once, but it has {}{}",
+                                   path, first, first + rows - 1, number,
+                                   is_unknown ? " twice" : ""));
+    }
+    is_listed[order.back()] = true;
+  }
+  return order;
 }
 
-void solve_on(Runtime& runtime, const SolveArguments& arguments, Report& report) {
-  const bool is_first = runtime.rank() == 0;
-  const io::Warn warn = [&](const std::string& message) {
-    if (is_first) fmt::print(stderr, "convoy: warning: {}\n", message);
-  };
-  if (is_first && !arguments.output.empty()) io::check_dense_output(arguments.output);
-  const Stopwatch reading;
-  const CsrMatrix<double> matrix = read_system_matrix(arguments.matrix, warn);
-  const io::DenseMatrix b = read_right_hand_sides(arguments.rhs, matrix, warn);
-  const double read_seconds = reading.seconds();
+/// The right-hand side whose solution is all ones.
+template <class T>
+io::DenseMatrix<T> times_ones(const CsrMatrix<T>& matrix, Transpose transpose) {
+  io::DenseMatrix<T> b{matrix.rows, 1, std::vector<T>(matrix.rows)};
+  for (std::int32_t row = 0; row < matrix.rows; ++row) {
+    for (auto at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at)
+      b.values[transpose == Transpose::none ? row : matrix.columns[at]] += matrix.values[at];
+  }
+  if constexpr (!std::is_arithmetic_v<T>) {
+    for (T& value : b.values) value = transpose == Transpose::adjoint ? std::conj(value) : value;
+  }
+  return b;
+}
 
-  SparseSolver solver(runtime, arguments.solver);
-  io::DenseMatrix x = b;
-  SolveReport errors;
-  const double analyze_seconds = seconds_of([&] { solver.analyze(matrix); });
-  const double factorize_seconds = fastest_of(arguments.repeat, [&] { solver.factorize(matrix); });
-  const double solve_seconds =
-      fastest_of(arguments.repeat, [&] { errors = solve_columns(solver, b, x); });
-  if (is_first && !arguments.output.empty()) io::write_dense(arguments.output, x);
+struct Times {
+  double read;
+  double analyze = 0;
+  double factorize = 0;
+  double solve = 0;
+};
 
-  const FactorSummary factors = solver.summary();
+void report_factors(const FactorSummary& factors, const Times& times, Report& report) {
+  constexpr const char* methods[] = {"auto", "lu", "cholesky", "ldlt"};
+  constexpr const char* orderings[] = {"auto", "amd", "dissection", "metis", "given"};
+  const char* method = methods[static_cast<int>(factors.method)];
+  const char* ordering = orderings[static_cast<int>(factors.ordering)];
+  const char* precision = factors.single_precision_factors ? "single" : "double";
+  report.line(
+      "analyze    {:.3f} s   {} ordering, {} fronts, {} entries in the factors, about {:.0f} MiB",
+      times.analyze, ordering, factors.fronts, factors.nonzeros,
+      std::ceil(static_cast<double>(factors.memory_bytes) / (1 << 20)));
+  report.line(
+      "factorize  {:.3f} s   {} in {} precision, {:.1f} GFLOP/s, {} pivots raised, {} fallbacks",
+      times.factorize, method, precision, factors.flops / times.factorize * 1e-9,
+      factors.raised_pivots, factors.fallbacks);
+  report.set("method", method);
+  report.set("ordering", ordering);
+  report.set("precision", precision);
+  report.set("factor_nonzeros", factors.nonzeros);
+  report.set("flops", factors.flops);
+  report.set("memory_bytes", factors.memory_bytes);
+  report.set("raised_pivots", factors.raised_pivots);
+  report.set("fallbacks", std::int64_t{factors.fallbacks});
+}
+
+void report_run(Runtime& runtime, const Times& times, const SolveReport& errors, Report& report) {
   const Statistics counts = report.count(runtime);
-  const char* ordering = factors.ordering == Ordering::metis ? "metis" : "amd";
-  report.line("matrix     {} x {}, {} entries, read in {:.3f} s", matrix.rows, matrix.cols,
-              matrix.values.size(), read_seconds);
-  report.line("analyze    {:.3f} s   {} ordering, {} fronts, {} entries in L and U",
-              analyze_seconds, ordering, factors.fronts, factors.nonzeros);
-  report.line("factorize  {:.3f} s   LU, {:.1f} GFLOP/s, {} pivots raised", factorize_seconds,
-              factors.flops / factorize_seconds * 1e-9, factors.raised_pivots);
-  report.line("solve      {:.3f} s   {}, refinement steps: {}", solve_seconds,
-              arguments.rhs.empty() ? "b = A·1" : fmt::format("right-hand sides: {}", b.cols),
-              errors.refinement_steps);
   report.line("runtime    {} tasks in {} batches, {} on a GPU; {}", counts.tasks, counts.batches,
               counts.cuda_tasks, describe_workers(runtime.machine()));
   if (runtime.ranks() > 1) {
@@ -90,20 +114,85 @@ void solve_on(Runtime& runtime, const SolveArguments& arguments, Report& report)
   }
   report.line("backward error {:.1e}, relative residual {:.1e}", errors.backward_error,
               errors.relative_residual);
-
-  report.set("seconds/read", read_seconds);
-  report.set("seconds/analyze", analyze_seconds);
-  report.set("seconds/factorize", factorize_seconds);
-  report.set("seconds/solve", solve_seconds);
+  report.set("seconds/read", times.read);
+  report.set("seconds/analyze", times.analyze);
+  report.set("seconds/factorize", times.factorize);
+  report.set("seconds/solve", times.solve);
   report.set("backward_error", errors.backward_error);
   report.set("relative_residual", errors.relative_residual);
   report.set("refinement_steps", std::int64_t{errors.refinement_steps});
+}
+
+template <class T>
+void report_properties(SparseSolver<T>& solver, const SolveArguments& arguments, Report& report) {
+  if (solver.summary().has_inertia) {
+    const auto [positive, negative, zero] = solver.inertia();
+    report.line("inertia    {} positive, {} negative, {} zero", positive, negative, zero);
+    report.set("inertia", std::vector{positive, negative, zero});
+  }
+  if (arguments.wants_determinant) {
+    const auto [sign, log_magnitude] = solver.log_determinant();
+    if constexpr (std::is_arithmetic_v<T>) {
+      report.line("determinant {} x exp({})", sign, log_magnitude);
+      report.set("determinant_sign", sign);
+    } else {
+      report.line("determinant ({}{:+}i) x exp({})", sign.real(), sign.imag(), log_magnitude);
+      report.set("determinant_sign", std::vector{sign.real(), sign.imag()});
+    }
+    report.set("log_determinant", log_magnitude);
+  }
+  if (arguments.wants_condition) {
+    const double condition = solver.condition_estimate();
+    report.line("condition  about {:.1e}", condition);
+    report.set("condition_estimate", condition);
+  }
+}
+
+template <class T>
+void solve_as(Runtime& runtime, SolveArguments arguments, io::Triplets& given,
+              io::Triplets& given_b, const Stopwatch& reading, Report& report) {
+  const CsrMatrix<T> matrix = io::to_csr<T>(std::exchange(given, {}));
+  const io::DenseMatrix<T> b = arguments.rhs.empty() ? times_ones(matrix, arguments.transpose)
+                                                     : io::to_dense<T>(std::exchange(given_b, {}));
+  Times times{reading.seconds()};
+
+  SparseSolver<T> solver(runtime, std::move(arguments.solver));
+  io::DenseMatrix<T> x = b;
+  SolveReport errors;
+  times.analyze = seconds_of([&] { solver.analyze(matrix); });
+  times.factorize = fastest_of(arguments.repeat, [&] { solver.factorize(matrix); });
+  times.solve = fastest_of(arguments.repeat,
+                           [&] { errors = solver.solve(b.values, x.values, arguments.transpose); });
+
+  report.line("matrix     {} x {}, {} entries, read in {:.3f} s", matrix.rows, matrix.cols,
+              matrix.values.size(), times.read);
   report.set("rows", std::int64_t{matrix.rows});
-  report.set("method", "lu");
-  report.set("ordering", ordering);
-  report.set("factor_nonzeros", factors.nonzeros);
-  report.set("flops", factors.flops);
-  report.set("raised_pivots", factors.raised_pivots);
+  report_factors(solver.summary(), times, report);
+  report.line("solve      {:.3f} s   {}, refinement steps: {}", times.solve,
+              arguments.rhs.empty() ? "b = A·1" : fmt::format("right-hand sides: {}", b.cols),
+              errors.refinement_steps);
+  report_properties(solver, arguments, report);
+  if (runtime.rank() == 0 && !arguments.output.empty()) io::write_dense(arguments.output, x);
+  report_run(runtime, times, errors, report);
+}
+
+void solve_on(Runtime& runtime, SolveArguments arguments, Report& report) {
+  const bool is_first = runtime.rank() == 0;
+  const io::Warn warn = [&](const std::string& message) {
+    if (is_first) fmt::print(stderr, "convoy: warning: {}\n", message);
+  };
+  if (is_first && !arguments.output.empty()) io::check_dense_output(arguments.output);
+  const Stopwatch reading;
+  io::Triplets matrix = read_system_matrix(arguments.matrix, warn);
+  io::Triplets b;
+  if (!arguments.rhs.empty()) b = read_right_hand_sides(arguments.rhs, matrix.rows, warn);
+  if (!arguments.order.empty()) {
+    arguments.solver.ordering = Ordering::given;
+    arguments.solver.order = read_order(arguments.order, matrix.rows, warn);
+  }
+  (matrix.is_complex || b.is_complex
+       ? solve_as<std::complex<double>>
+       : solve_as<double>)(runtime, std::move(arguments), matrix, b, reading, report);
 }
 
 }  // namespace

@@ -31,6 +31,36 @@ CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet) 
   return matrix;
 }
 
+CsrMatrix<double> stokes(int side) {
+  const CsrMatrix<double> laplacian = convection_diffusion(3, side, 0);
+  const int cells = laplacian.rows;
+  const std::array<int, 3> strides{1, side, side * side};
+  CsrMatrix<double> matrix;
+  matrix.rows = matrix.cols = 4 * cells;
+  const auto add = [&](int field, int cell, double value) {
+    matrix.columns.push_back(field * cells + cell);
+    matrix.values.push_back(value);
+  };
+  constexpr int pressure = 3;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (int cell = 0; cell < cells; ++cell) {
+      for (auto at = laplacian.row_starts[cell]; at < laplacian.row_starts[cell + 1]; ++at)
+        add(axis, laplacian.columns[at], laplacian.values[at]);
+      add(pressure, cell, 1);
+      if (cell / strides.at(axis) % side + 1 < side) add(pressure, cell + strides.at(axis), -1);
+      matrix.row_starts.push_back(std::ssize(matrix.columns));
+    }
+  }
+  for (int cell = 0; cell < cells; ++cell) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (cell / strides.at(axis) % side > 0) add(axis, cell - strides.at(axis), -1);
+      add(axis, cell, 1);
+    }
+    matrix.row_starts.push_back(std::ssize(matrix.columns));
+  }
+  return matrix;
+}
+
 std::vector<double> row_sums(const CsrMatrix<double>& matrix) {
   std::vector<double> sums(matrix.rows);
   for (int row = 0; row < matrix.rows; ++row) {

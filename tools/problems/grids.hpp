@@ -11,6 +11,9 @@ namespace convoy::problems {
 /// fixed values around it. `peclet` is the wind's strength across one cell; 0 gives the Laplacian.
 CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet);
 
+/// Stokes flow in a cube, on staggered grids: three Laplacians, a divergence, and a zero block.
+CsrMatrix<double> stokes(int side);
+
 /// A·1, for which the solution is known.
 std::vector<double> row_sums(const CsrMatrix<double>& matrix);
 

@@ -2,10 +2,9 @@
 
 #include <fast_float/fast_float.h>
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -35,13 +34,7 @@ std::optional<double> parse_real(std::string_view text) {
 
 }  // namespace
 
-LineReader::LineReader(std::string path)
-    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rb")), buffer_(longest_line) {
-  if (file_ == nullptr) throw InputError(fmt::format("{}: {}", path_, std::strerror(errno)));
-  gzbuffer(file_, 1U << 17U);
-}
-
-LineReader::~LineReader() { gzclose(file_); }
+LineReader::LineReader(ByteReader& file) : file_(file), buffer_(longest_line) {}
 
 bool LineReader::fill() {
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
@@ -50,11 +43,7 @@ bool LineReader::fill() {
     ++line_;
     fail("the line is longer than 1 MiB");
   }
-  const int count = gzread(file_, buffer_.data() + end_, buffer_.size() - end_);
-  int status = Z_OK;
-  gzerror(file_, &status);
-  if (status == Z_ERRNO) throw InputError(fmt::format("{}: {}", path_, std::strerror(errno)));
-  if (status != Z_OK) throw InputError(path_ + ": the gzip data is damaged or cut short");
+  const std::size_t count = file_.read(buffer_.data() + end_, buffer_.size() - end_);
   const bool is_first = line_ == 0 && end_ == 0;
   end_ += count;
   if (is_first) check_encoding();
@@ -65,7 +54,7 @@ void LineReader::check_encoding() {
   const std::string_view start(buffer_.data(), end_);
   if (start.starts_with("\xef\xbb\xbf")) begin_ = 3;
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    throw InputError(path_ + ": the file is in UTF-16; save it as UTF-8 or ASCII");
+    throw InputError(file_.path() + ": the file is in UTF-16; save it as UTF-8 or ASCII");
   }
 }
 
@@ -90,7 +79,7 @@ std::optional<std::string_view> LineReader::next() {
 }
 
 std::string LineReader::at_line(std::string_view message) const {
-  return fmt::format("{}:{}: {}", path_, std::max<std::int64_t>(line_, 1), message);
+  return fmt::format("{}:{}: {}", file_.path(), std::max<std::int64_t>(line_, 1), message);
 }
 
 void LineReader::fail(std::string_view message) const { throw InputError(at_line(message)); }
@@ -124,12 +113,19 @@ std::int64_t Fields::integer(const char* what) {
                   error == std::errc::result_out_of_range ? "too large" : "not a whole number"));
 }
 
-double Fields::real(const char* what) {
-  const std::string_view field = required(what);
+std::int64_t Fields::within(const char* what, std::int64_t low, std::int64_t high) {
+  const std::int64_t value = integer(what);
+  if (value < low || value > high)
+    reader_.fail(fmt::format("{} is {}, outside {} to {}", what, value, low, high));
+  return value;
+}
+
+double Fields::value_at(std::int64_t row, std::int64_t col) {
+  const std::string_view field = required("the entry's value");
   const std::optional<double> value = parse_real(without_plus(field));
   if (value && std::isfinite(*value)) return *value;
-  reader_.fail(fmt::format("{} is {}, which is not a {}number", what, quoted(field),
-                           value ? "finite " : ""));
+  reader_.fail(fmt::format("the entry in row {}, column {} is {}, which is not a {}number", row + 1,
+                           col + 1, quoted(field), value ? "finite " : ""));
 }
 
 void Fields::expect_end(const char* after) {
@@ -139,11 +135,17 @@ void Fields::expect_end(const char* after) {
   }
 }
 
+std::string lower_case(std::string_view word) {
+  std::string lower(word);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  return lower;
+}
+
 std::string quoted(std::string_view text) {
   constexpr std::size_t longest = 40;
   std::string shown(text.substr(0, longest));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return "'" + shown + (text.size() > longest ? "...'" : "'");
+  return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 
 }  // namespace convoy::io

@@ -8,16 +8,13 @@
 #include <string_view>
 #include <vector>
 
-struct gzFile_s;
+#include "byte_reader.hpp"
 
 namespace convoy::io {
 
 class LineReader {
  public:
-  explicit LineReader(std::string path);
-  ~LineReader();
-  LineReader(const LineReader&) = delete;
-  LineReader& operator=(const LineReader&) = delete;
+  explicit LineReader(ByteReader& file);
 
   /// The next line without its ending, valid until the next call.
   std::optional<std::string_view> next();
@@ -30,8 +27,7 @@ class LineReader {
   bool fill();
   void check_encoding();
 
-  std::string path_;
-  gzFile_s* file_;
+  ByteReader& file_;
   std::vector<char> buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
@@ -47,8 +43,9 @@ class Fields {
   /// Empty at the end of the line.
   std::string_view next();
   std::int64_t integer(const char* what);
-  /// Finite. Fortran's D exponent is accepted.
-  double real(const char* what);
+  std::int64_t within(const char* what, std::int64_t low, std::int64_t high);
+  /// A matrix's entry, counted from 0. It must be finite. Fortran's D exponent is accepted.
+  double value_at(std::int64_t row, std::int64_t col);
   void expect_end(const char* after);
 
  private:
@@ -57,6 +54,8 @@ class Fields {
   std::string_view rest_;
   const LineReader& reader_;
 };
+
+std::string lower_case(std::string_view word);
 
 /// A piece of the input, made short and printable for a message.
 std::string quoted(std::string_view text);

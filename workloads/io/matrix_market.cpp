@@ -1,27 +1,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <limits>
-#include <set>
 
-#include "convoy/io/matrix_files.hpp"
+#include "formats.hpp"
 #include "line_reader.hpp"
 
 namespace convoy::io {
 namespace {
 
-enum class Symmetry : std::uint8_t { general, symmetric, skew };
-
-std::string lower_case(std::string_view word) {
-  std::string lower(word);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
-  return lower;
-}
-
 class Parser {
  public:
-  Parser(const std::string& path, const Warn& warn) : path_(path), reader_(path), warn_(warn) {}
+  Parser(ByteReader& file, const Warn& warn) : path_(file.path()), reader_(file), warn_(warn) {}
 
   Triplets parse() {
     read_banner();
@@ -37,7 +26,7 @@ class Parser {
       reader_.fail(
           fmt::format("the file goes on after the {} entries that its header gives", count));
     }
-    if (symmetry_ != Symmetry::general) mirror();
+    mirror(matrix_, symmetry_, path_);
     return std::move(matrix_);
   }
 
@@ -61,23 +50,22 @@ class Parser {
     Fields words(*line, reader_);
     if (const auto mark = lower_case(words.next());
         mark != "%%matrixmarket" && mark != "%matrixmarket") {
-      reader_.fail("this is not a Matrix Market file: it starts with " + quoted(*line) +
-                   " and not with %%MatrixMarket");
+      reader_.fail("this is not a Matrix Market, Harwell-Boeing or NumPy file: it starts with " +
+                   quoted(*line));
     }
     choose(lower_case(words.next()), "object", {"matrix"});
     is_array_ = choose(lower_case(words.next()), "format", {"coordinate", "array"}) == 1;
 
     std::string word = lower_case(words.next());
-    if (word == "complex")
-      reader_.fail("the entries are complex; only real matrices are supported");
+    matrix_.is_complex = word == "complex";
     if (word == "general" || word == "symmetric" || word == "skew-symmetric") {
       warn_(reader_.at_line("the banner does not say what the entries are; reading them as real"));
     } else {
-      is_pattern_ = choose(word, "field", {"pattern", "real", "integer", "double"}) == 0;
+      is_pattern_ = choose(word, "field", {"pattern", "real", "integer", "complex", "double"}) == 0;
       word = lower_case(words.next());
     }
-    if (word == "hermitian") word = "symmetric";  // The same thing, for real entries.
-    symmetry_ = Symmetry(choose(word, "symmetry", {"general", "symmetric", "skew-symmetric"}));
+    symmetry_ =
+        Symmetry(choose(word, "symmetry", {"general", "symmetric", "skew-symmetric", "hermitian"}));
     if (is_pattern_ && is_array_) reader_.fail("an array cannot be a pattern");
   }
 
@@ -92,22 +80,13 @@ class Parser {
                              word.empty() ? "missing" : quoted(word), known));
   }
 
-  std::int64_t within(Fields& fields, const char* what, std::int64_t low, std::int64_t high) const {
-    const std::int64_t value = fields.integer(what);
-    if (value < low || value > high) {
-      reader_.fail(fmt::format("{} is {}, outside {} to {}", what, value, low, high));
-    }
-    return value;
-  }
-
   /// Returns the number of entries that follow.
   std::int64_t read_sizes() {
     const auto line = next_data_line();
     if (!line) reader_.fail("the file ends before the line with the matrix's size");
     Fields fields(*line, reader_);
-    constexpr std::int64_t largest = std::numeric_limits<std::int32_t>::max() - 1;
-    const std::int64_t rows = within(fields, "the number of rows", 0, largest);
-    const std::int64_t cols = within(fields, "the number of columns", 0, largest);
+    const std::int64_t rows = fields.within("the number of rows", 0, most_rows);
+    const std::int64_t cols = fields.within("the number of columns", 0, most_rows);
     matrix_.rows = static_cast<std::int32_t>(rows);
     matrix_.cols = static_cast<std::int32_t>(cols);
     if (symmetry_ != Symmetry::general && rows != cols) {
@@ -115,7 +94,7 @@ class Parser {
     }
     std::int64_t count = rows * cols;
     if (!is_array_) {
-      count = within(fields, "the number of entries", 0, std::numeric_limits<std::int64_t>::max());
+      count = fields.within("the number of entries", 0, std::numeric_limits<std::int64_t>::max());
     } else if (symmetry_ != Symmetry::general) {
       count = rows * (symmetry_ == Symmetry::skew ? rows - 1 : rows + 1) / 2;
     }
@@ -135,14 +114,9 @@ class Parser {
   void read_coordinates(std::int64_t count) {
     for (std::int64_t index = 0; index < count; ++index) {
       Fields fields = entry_line(count);
-      const auto row = static_cast<std::int32_t>(within(fields, "the row", 1, matrix_.rows) - 1);
-      const auto col = static_cast<std::int32_t>(within(fields, "the column", 1, matrix_.cols) - 1);
-      const double value = is_pattern_ ? 1 : fields.real("the entry's value");
-      fields.expect_end("the entry");
-      if (symmetry_ == Symmetry::skew && row == col && value != 0) {
-        reader_.fail("a skew-symmetric matrix has an entry on its diagonal");
-      }
-      matrix_.entries.push_back({row, col, value});
+      const auto row = static_cast<std::int32_t>(fields.within("the row", 1, matrix_.rows) - 1);
+      const auto col = static_cast<std::int32_t>(fields.within("the column", 1, matrix_.cols) - 1);
+      read_value(fields, row, col);
     }
   }
 
@@ -152,39 +126,17 @@ class Parser {
       if (symmetry_ == Symmetry::skew) ++row;
       for (; row < matrix_.rows; ++row) {
         Fields fields = entry_line(count);
-        matrix_.entries.push_back({row, col, fields.real("the entry's value")});
-        fields.expect_end("the entry");
+        read_value(fields, row, col);
       }
     }
   }
 
-  /// Mirroring an entry that is stored on both sides would double it.
-  void refuse_both_triangles() const {
-    const auto is_above = [](const Triplets::Entry& entry) { return entry.row < entry.col; };
-    const auto is_below = [](const Triplets::Entry& entry) { return entry.row > entry.col; };
-    if (std::ranges::none_of(matrix_.entries, is_below)) return;
-    std::set<std::pair<std::int32_t, std::int32_t>> above;
-    for (const auto& entry : matrix_.entries) {
-      if (is_above(entry)) above.emplace(entry.row, entry.col);
-    }
-    for (const auto& entry : matrix_.entries) {
-      if (!above.contains({entry.col, entry.row})) continue;
-      throw InputError(fmt::format(
-          "{0}: the banner gives a symmetry, but both ({1}, {2}) and ({2}, {1}) are stored; keep "
-          "one triangle, or change the banner to general",
-          path_, entry.row + 1, entry.col + 1));
-    }
-  }
-
-  void mirror() {
-    refuse_both_triangles();
-    const std::size_t stored = matrix_.entries.size();
-    matrix_.entries.reserve(2 * stored);
-    for (std::size_t index = 0; index < stored; ++index) {
-      const auto [row, col, value] = matrix_.entries[index];
-      if (row != col)
-        matrix_.entries.push_back({col, row, symmetry_ == Symmetry::skew ? -value : value});
-    }
+  void read_value(Fields& fields, std::int32_t row, std::int32_t col) {
+    const double real = is_pattern_ ? 1 : fields.value_at(row, col);
+    add_entry(matrix_, row, col, {real, matrix_.is_complex ? fields.value_at(row, col) : 0});
+    fields.expect_end("the entry");
+    if (symmetry_ == Symmetry::skew && row == col && real != 0)
+      reader_.fail("a skew-symmetric matrix has an entry on its diagonal");
   }
 
   const std::string& path_;
@@ -198,8 +150,8 @@ class Parser {
 
 }  // namespace
 
-Triplets read_matrix_market(const std::string& path, const Warn& warn) {
-  return Parser(path, warn).parse();
+Triplets read_matrix_market(ByteReader& file, const Warn& warn) {
+  return Parser(file, warn).parse();
 }
 
 }  // namespace convoy::io

@@ -1,29 +1,106 @@
-#include <numeric>
+#include <fmt/core.h>
 
-#include "convoy/io/matrix_files.hpp"
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "formats.hpp"
+#include "npy_array.hpp"
 
 namespace convoy::io {
+namespace {
 
-CsrMatrix<double> to_csr(const Triplets& triplets) {
+/// Mirroring an entry that is stored on both sides would double it.
+void refuse_both_triangles(const Triplets& matrix, const std::string& path) {
+  const auto is_below = [](const Triplets::Entry& entry) { return entry.row > entry.col; };
+  if (std::ranges::none_of(matrix.entries, is_below)) return;
+  std::set<std::pair<std::int32_t, std::int32_t>> above;
+  for (const auto& entry : matrix.entries) {
+    if (entry.row < entry.col) above.emplace(entry.row, entry.col);
+  }
+  for (const auto& entry : matrix.entries) {
+    if (!above.contains({entry.col, entry.row})) continue;
+    throw InputError(fmt::format(
+        "{0}: the header gives a symmetry, but both ({1}, {2}) and ({2}, {1}) are stored; keep "
+        "one triangle, or take the symmetry out of the header",
+        path, entry.row + 1, entry.col + 1));
+  }
+}
+
+template <class T>
+T value_at(const Triplets& triplets, std::size_t index) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (triplets.is_complex) throw InputError("the entries are complex, and real ones are needed");
+    return triplets.entries[index].value;
+  } else {
+    return {triplets.entries[index].value, triplets.is_complex ? triplets.imaginary[index] : 0};
+  }
+}
+
+}  // namespace
+
+void mirror(Triplets& matrix, Symmetry symmetry, const std::string& path) {
+  if (symmetry == Symmetry::general) return;
+  if (matrix.rows != matrix.cols) {
+    throw InputError(fmt::format("{}: a matrix of {} x {} cannot have a symmetry", path,
+                                 matrix.rows, matrix.cols));
+  }
+  refuse_both_triangles(matrix, path);
+  const std::size_t stored = matrix.entries.size();
+  matrix.entries.reserve(2 * stored);
+  for (std::size_t index = 0; index < stored; ++index) {
+    const auto [row, col, real] = matrix.entries[index];
+    const auto value = value_at<std::complex<double>>(matrix, index);
+    if (row != col) {
+      add_entry(matrix, col, row,
+                symmetry == Symmetry::symmetric
+                    ? value
+                    : (symmetry == Symmetry::skew ? -value : std::conj(value)));
+    } else if (symmetry == Symmetry::skew && value != 0.0) {
+      throw InputError(fmt::format(
+          "{}: a skew-symmetric matrix has an entry on its diagonal, in row {}", path, row + 1));
+    }
+  }
+}
+
+Triplets read_matrix(const std::string& path, const Warn& warn) {
+  ByteReader file(path);
+  if (file.start().starts_with(npy_magic)) return read_npy(file);
+  if (file.start().starts_with("PK\x03\x04")) return read_npz(file);
+  if (looks_like_harwell_boeing(file.start())) return read_harwell_boeing(file);
+  return read_matrix_market(file, warn);
+}
+
+template <class T>
+CsrMatrix<T> to_csr(const Triplets& triplets) {
   const std::size_t count = triplets.entries.size();
-  CsrMatrix<double> matrix{triplets.rows, triplets.cols,
-                           std::vector<std::int64_t>(triplets.rows + 1UL),
-                           std::vector<std::int32_t>(count), std::vector<double>(count)};
+  CsrMatrix<T> matrix{triplets.rows, triplets.cols, std::vector<std::int64_t>(triplets.rows + 1UL),
+                      std::vector<std::int32_t>(count), std::vector<T>(count)};
   for (const auto& entry : triplets.entries) ++matrix.row_starts[entry.row + 1];
   std::partial_sum(matrix.row_starts.begin(), matrix.row_starts.end(), matrix.row_starts.begin());
   std::vector<std::int64_t> next = matrix.row_starts;
-  for (const auto& [row, col, value] : triplets.entries) {
-    matrix.columns[next[row]] = col;
-    matrix.values[next[row]++] = value;
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::int64_t at = next[triplets.entries[index].row]++;
+    matrix.columns[at] = triplets.entries[index].col;
+    matrix.values[at] = value_at<T>(triplets, index);
   }
   return canonical(std::move(matrix));
 }
 
-DenseMatrix to_dense(const Triplets& triplets) {
+template <class T>
+DenseMatrix<T> to_dense(const Triplets& triplets) {
   const auto rows = static_cast<std::size_t>(triplets.rows);
-  DenseMatrix matrix{triplets.rows, triplets.cols, std::vector<double>(rows * triplets.cols)};
-  for (const auto& [row, col, value] : triplets.entries) matrix.values[row + col * rows] += value;
+  DenseMatrix<T> matrix{triplets.rows, triplets.cols, std::vector<T>(rows * triplets.cols)};
+  for (std::size_t index = 0; index < triplets.entries.size(); ++index) {
+    const Triplets::Entry& entry = triplets.entries[index];
+    matrix.values[entry.row + entry.col * rows] += value_at<T>(triplets, index);
+  }
   return matrix;
 }
+
+template CsrMatrix<double> to_csr(const Triplets&);
+template CsrMatrix<std::complex<double>> to_csr(const Triplets&);
+template DenseMatrix<double> to_dense(const Triplets&);
+template DenseMatrix<std::complex<double>> to_dense(const Triplets&);
 
 }  // namespace convoy::io

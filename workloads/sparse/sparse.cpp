@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <complex>
 #include <functional>
 #include <span>
 #include <utility>
@@ -10,7 +11,8 @@
 namespace convoy {
 namespace {
 
-void check_arrays(const CsrMatrix<double>& a) {
+template <class T>
+void check_arrays(const CsrMatrix<T>& a) {
   if (a.rows < 0 || a.cols < 0) {
     throw InputError(fmt::format("the matrix has a negative size, {} x {}", a.rows, a.cols));
   }
@@ -37,10 +39,11 @@ void check_arrays(const CsrMatrix<double>& a) {
 
 }  // namespace
 
-CsrMatrix<double> canonical(CsrMatrix<double> matrix) {
+template <class T>
+CsrMatrix<T> canonical(CsrMatrix<T> matrix) {
   check_arrays(matrix);
   auto& [rows, cols, starts, columns, values] = matrix;
-  std::vector<std::pair<std::int32_t, double>> sorted;
+  std::vector<std::pair<std::int32_t, T>> sorted;
   std::int64_t kept = 0;
   for (std::int32_t row = 0; row < rows; ++row) {
     const std::int64_t begin = std::exchange(starts[row], kept);
@@ -67,5 +70,10 @@ CsrMatrix<double> canonical(CsrMatrix<double> matrix) {
   values.resize(kept);
   return matrix;
 }
+
+template CsrMatrix<float> canonical(CsrMatrix<float>);
+template CsrMatrix<double> canonical(CsrMatrix<double>);
+template CsrMatrix<std::complex<float>> canonical(CsrMatrix<std::complex<float>>);
+template CsrMatrix<std::complex<double>> canonical(CsrMatrix<std::complex<double>>);
 
 }  // namespace convoy

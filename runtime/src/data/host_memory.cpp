@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
+#include <cstdlib>
 #include <new>
 
 #include "data/sizes.hpp"
@@ -19,15 +19,26 @@ namespace {
 constexpr std::size_t cache_line = 64;
 constexpr std::size_t page = 4096;
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
-constexpr std::size_t smallest_mapping = std::size_t{256} << 10U;
+/// Smaller blocks come from the heap, whose pages are often there already.
+constexpr std::size_t smallest_mapping = huge_page;
 constexpr std::size_t smallest_region = std::size_t{64} << 20U;
 
+std::byte* aligned(void* memory, std::size_t alignment) {
+  const auto address = reinterpret_cast<std::uintptr_t>(memory);
+  return static_cast<std::byte*>(memory) + (round_up(address, alignment) - address);
+}
+
+/// In huge pages: faulting 4 KiB at a time costs as much as factorizing what is stored there.
 std::byte* map_pages(std::size_t bytes) {
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  // Faulting 4 KiB at a time costs as much as factorizing what is stored there.
-  if (bytes >= huge_page) madvise(pages, bytes, MADV_HUGEPAGE);
-  return static_cast<std::byte*>(pages);
+  void* wider =
+      mmap(nullptr, bytes + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (wider == MAP_FAILED) throw std::bad_alloc();
+  std::byte* pages = aligned(wider, huge_page);
+  const std::size_t before = pages - static_cast<std::byte*>(wider);
+  if (before > 0) munmap(wider, before);
+  munmap(pages + bytes, huge_page - before);
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  return pages;
 }
 
 }  // namespace
@@ -37,8 +48,9 @@ HostBlock::HostBlock(std::size_t bytes) {
     mapped_bytes_ = round_up(bytes, page);
     data_ = map_pages(mapped_bytes_);
   } else {
-    data_ = static_cast<std::byte*>(operator new(bytes, std::align_val_t{cache_line}));
-    std::memset(data_, 0, bytes);
+    from_heap_ = std::calloc(bytes + cache_line, 1);
+    if (from_heap_ == nullptr) throw std::bad_alloc();
+    data_ = aligned(from_heap_, cache_line);
   }
 }
 
@@ -49,7 +61,7 @@ HostBlock::~HostBlock() {
   if (mapped_bytes_ > 0) {
     munmap(data_, mapped_bytes_);
   } else {
-    operator delete(data_, std::align_val_t{cache_line});
+    std::free(from_heap_);
   }
 }
 

@@ -22,6 +22,7 @@ class HostBlock {
 
  private:
   std::byte* data_ = nullptr;
+  void* from_heap_ = nullptr;
   std::size_t mapped_bytes_ = 0;
   bool pinned_ = false;
 };

@@ -14,6 +14,7 @@
 
 #include "convoy/cuda_libraries.hpp"
 #include "convoy/detail/launch.hpp"
+#include "convoy/detail/status.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -22,10 +23,6 @@ constexpr std::size_t default_shared_limit = std::size_t{48} << 10U;
 
 void check(cudaError_t status, const char* what) {
   if (status != cudaSuccess) throw Error(std::string(what) + ": " + cudaGetErrorString(status));
-}
-
-void check_library(int status, const char* what) {
-  if (status != 0) throw Error(std::string(what) + " failed with status " + std::to_string(status));
 }
 
 /// Pinned host memory is slow to get, so it is kept.
@@ -69,17 +66,17 @@ class WorkerLibraries final : public CudaLibraries {
 
   cublasContext* cublas() override {
     if (cublas_ == nullptr) {
-      check_library(cublasCreate(&cublas_), "cublasCreate");
-      check_library(cublasSetStream(cublas_, starpu_cuda_get_local_stream()), "cublasSetStream");
+      check_status(cublasCreate(&cublas_), "cublasCreate");
+      check_status(cublasSetStream(cublas_, starpu_cuda_get_local_stream()), "cublasSetStream");
     }
     return cublas_;
   }
 
   cusolverDnContext* cusolver() override {
     if (cusolver_ == nullptr) {
-      check_library(cusolverDnCreate(&cusolver_), "cusolverDnCreate");
-      check_library(cusolverDnSetStream(cusolver_, starpu_cuda_get_local_stream()),
-                    "cusolverDnSetStream");
+      check_status(cusolverDnCreate(&cusolver_), "cusolverDnCreate");
+      check_status(cusolverDnSetStream(cusolver_, starpu_cuda_get_local_stream()),
+                   "cusolverDnSetStream");
     }
     return cusolver_;
   }

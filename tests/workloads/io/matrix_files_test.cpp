@@ -14,11 +14,11 @@ constexpr const char* general = "%%MatrixMarket matrix coordinate real general\n
 
 Values read_text(const std::string& text, std::string* warning = nullptr) {
   const ScratchFolder folder;
-  return io::to_dense(io::read_matrix_market(folder.write("a.mtx", text),
-                                             [&](const std::string& message) {
-                                               REQUIRE(warning != nullptr);
-                                               *warning = message;
-                                             }))
+  return io::to_dense(io::read_matrix(folder.write("a.mtx", text),
+                                      [&](const std::string& message) {
+                                        REQUIRE(warning != nullptr);
+                                        *warning = message;
+                                      }))
       .values;
 }
 
@@ -58,10 +58,11 @@ TEST_CASE("a malformed file is refused with its line and the cause", "[io]") {
   const std::string symmetric = "%%MatrixMarket matrix coordinate real symmetric\n";
   const auto [text, words] = GENERATE_COPY(table<std::string, const char*>({
       {"", "a.mtx:1: the file is empty"},
-      {"1,2,3\n", ":1: this is not a Matrix Market file"},
+      {"1,2,3\n", ":1: this is not a Matrix Market,"},
       {"\xff\xfe%", "UTF-16"},
       {"%%MatrixMarket vector coordinate real general\n", "object is 'vector'"},
-      {"%%MatrixMarket matrix coordinate complex general\n", "complex"},
+      {"%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 1 2\n",
+       "real ones are needed"},
       {"%%MatrixMarket matrix coordinate real\n1 1 0\n", "symmetry is missing"},
       {banner, "ends before the line with the matrix's size"},
       {banner + "2 2\n", ":2: the number of entries is missing"},
@@ -73,7 +74,8 @@ TEST_CASE("a malformed file is refused with its line and the cause", "[io]") {
       {banner + "2 2 1\n1 3 1\n", ":3: the column is 3, outside 1 to 2"},
       {banner + "2 2 1\n1.5 1 1\n", ":3: the row is '1.5', which is not a whole number"},
       {banner + "2 2 1\n1 1\n", ":3: the entry's value is missing"},
-      {banner + "2 2 1\n1 1 1,5\n", ":3: the entry's value is '1,5', which is not a number"},
+      {banner + "2 2 1\n1 1 1,5\n",
+       ":3: the entry in row 1, column 1 is '1,5', which is not a number"},
       {banner + "2 2 1\n1 1 nan\n", "'nan', which is not a finite number"},
       {banner + "2 2 1\n1 1 1e999\n", "'1e999', which is not a finite number"},
       {banner + "2 2 1\n1 1 1 2\n", ":3: '2' follows the entry"},
@@ -98,13 +100,13 @@ TEST_CASE("gzip is read and a cut one is refused", "[io]") {
   const std::string packed = folder.read("a.gz");
   CHECK((read_text(packed) == expected));
   CHECK_REFUSED(InputError, "cut short", read_text(packed.substr(0, packed.size() / 2)));
-  CHECK_REFUSED(InputError, "No such file", io::read_matrix_market(folder.path("absent"), {}));
-  CHECK_REFUSED(InputError, "Is a directory", io::read_matrix_market(folder.path(""), {}));
+  CHECK_REFUSED(InputError, "No such file", io::read_matrix(folder.path("absent"), {}));
+  CHECK_REFUSED(InputError, "Is a directory", io::read_matrix(folder.path(""), {}));
 }
 
 TEST_CASE("dense results are written in the format that the name asks for", "[io]") {
   const ScratchFolder folder;
-  const io::DenseMatrix matrix{2, 2, {0.1, -3, 1e-300, 1 / 3.0}};
+  const io::DenseMatrix<> matrix{2, 2, {0.1, -3, 1e-300, 1 / 3.0}};
   for (const char* name : {"x.mtx", "x.CSV", "x.npy"}) io::write_dense(folder.path(name), matrix);
   CHECK(read_text(folder.read("x.mtx")) == matrix.values);
   CHECK(folder.read("x.CSV") == "0.1,1e-300\n-3,0.3333333333333333\n");

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "ordering.hpp"
+#include "dissection.hpp"
+#include "problems/grids.hpp"
 #include "support/testing.hpp"
 #include "workloads/solver/matrices.hpp"
 
@@ -12,6 +13,13 @@ namespace convoy::testing {
 namespace {
 
 using namespace solver;
+
+Matching match(const Matrix& a) {
+  std::vector<LogCost> costs(a.values.size());
+  std::ranges::transform(a.values, costs.begin(),
+                         [](double value) { return cost_of(std::abs(value)); });
+  return match_and_scale(a, costs);
+}
 
 double entry(const CsrMatrix<double>& a, Index row, Index col) {
   for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at) {
@@ -49,15 +57,15 @@ TEST_CASE("the matching has the largest product of all permutations", "[solver]"
   for (bool more = true; more; more = std::ranges::next_permutation(permutation).found) {
     best = std::max(best, diagonal_product(a, permutation));
   }
-  const Matching matching = match_and_scale(a);
+  const Matching matching = match(a);
   CHECK(std::ranges::is_permutation(matching.col_of_row, permutation));
-  CHECK(diagonal_product(a, matching.col_of_row) == Approx(best));
+  CHECK(diagonal_product(a, matching.col_of_row) == Approx(best).epsilon(0.05));
 }
 
 TEST_CASE("scaling brings the matched entries near one and no other above two", "[solver]") {
   std::mt19937 random(GENERATE(range(0, 5)));
   const CsrMatrix<double> a = random_matrix(500, 5, 30, random);
-  const Matching matching = match_and_scale(a);
+  const Matching matching = match(a);
   double largest = 0;
   double smallest_matched = 1;
   for (Index row = 0; row < a.rows; ++row) {
@@ -69,16 +77,16 @@ TEST_CASE("scaling brings the matched entries near one and no other above two", 
       if (col == matching.col_of_row[row]) smallest_matched = std::min(smallest_matched, scaled);
     }
   }
-  CHECK(largest <= 2.001);
-  CHECK(smallest_matched >= 0.499);
+  CHECK(largest <= 2.03);
+  CHECK(smallest_matched >= 0.49);
 }
 
 TEST_CASE("the tree and the fronts match the elimination game", "[solver]") {
   std::mt19937 random(GENERATE(range(0, 10)));
-  const CsrMatrix<double> a = random_matrix(250, 2, 0, random);
-  const Adjacency graph = symmetric_pattern(a, match_and_scale(a).col_of_row);
+  const CsrMatrix<double> a = random_matrix(300, 2, 0, random);
+  const Adjacency graph = symmetric_pattern(a, match(a).col_of_row);
   const Elimination steps =
-      order_pattern(graph, GENERATE(Ordering::amd, Ordering::metis)).elimination;
+      order_pattern(graph, {.ordering = GENERATE(Ordering::amd, Ordering::dissection)}).elimination;
   std::vector<Index> parents;
   std::vector<Index> counts;
   for (const std::set<Index>& column : filled_columns(graph, steps.vertex)) {
@@ -88,7 +96,7 @@ TEST_CASE("the tree and the fronts match the elimination game", "[solver]") {
   CHECK(steps.parent == parents);
   CHECK(steps.below == counts);
 
-  const FrontTree tree = build_front_tree(graph, steps);
+  const FrontTree tree = build_front_tree(graph, steps, Form::lu, Tuning::for_machine({}));
   const auto columns = filled_columns(graph, tree.vertex_at);
   CHECK(tree.size() < a.rows / 2);
   for (Index front = 0; front < tree.size(); ++front) {
@@ -99,6 +107,30 @@ TEST_CASE("the tree and the fronts match the elimination game", "[solver]") {
     }
     REQUIRE(std::ranges::equal(tree.boundary[front], boundary));
   }
+}
+
+TEST_CASE("dissection is as good as METIS and the same on any number of threads", "[solver]") {
+  // Two meshes with three unknowns at each point, a dense row, and unknowns with no neighbours.
+  Entries entries;
+  const Matrix mesh = problems::convection_diffusion(3, 13, 0);
+  const int size = 6 * mesh.rows + 50;
+  for (const auto& [row, col, value] : entries_of(mesh)) {
+    for (int at = 0; at < 18; ++at)
+      entries.push_back({3 * (row + at / 9 * mesh.rows) + at % 3,
+                         3 * (col + at / 9 * mesh.rows) + at / 3 % 3, value});
+  }
+  for (int col = 0; col < size; col += 2) entries.push_back({size - 1, col, 1});
+  const Adjacency graph = symmetric_pattern(square(size, entries), identity(size));
+  const std::vector<Index> weights(size, 1);
+  std::vector<Index> order = order_by_dissection(graph, weights, 1);
+  CHECK((order == order_by_dissection(graph, weights, 5)));
+  std::ranges::sort(order);
+  CHECK((order == identity(size)));
+  const auto flops_of = [&](Ordering ordering) {
+    return order_pattern(graph, {.ordering = ordering}).elimination.lu_flops();
+  };
+  CHECK(flops_of(Ordering::dissection) < 1.1 * flops_of(Ordering::metis));
+  CHECK(flops_of(Ordering::automatic) <= flops_of(Ordering::amd));
 }
 
 }  // namespace

@@ -3,38 +3,62 @@
 
 #include <vector>
 
-#include "convoy/solver.hpp"
-#include "front_layout.hpp"
-#include "front_tree.hpp"
-#include "matching.hpp"
+#include "node.hpp"
+#include "ordering.hpp"
+#include "pivoting.hpp"
 
 namespace convoy::solver {
 
-struct Analysis {
-  Matching matching;
-  Ordering ordering;
-  FrontTree tree;
-  std::vector<FrontLayout> fronts;
-  /// The order to submit the fronts in. Children come before their parents.
-  std::vector<Index> schedule;
-  /// The matrix's row that is equation number `position`.
-  std::vector<Index> row_at;
-  /// In step with `tree.boundary.items`: each one's row in the parent front.
-  std::vector<Index> parent_rows;
-
-  /// An entry's place in its front, where it is in the matrix's values, and its scaling.
-  struct Source {
-    std::int64_t value_index;
-    Index row;
-    Index col;
-    int exponent;
-  };
-  /// By FrontLayout::entry_list.
-  Lists<Source> entries;
+/// Lists that ranks share out. Each knows the lengths of all, and has the items of its own.
+template <class T>
+struct SharedLists {
+  std::vector<std::int64_t> starts;
+  std::vector<int> owners;
+  std::vector<T> own;
 };
 
-/// For a square matrix in canonical form.
-Analysis analyze_matrix(const CsrMatrix<double>& matrix, Ordering ordering, Tiling tiling,
-                        int ranks);
+/// Unknowns are numbered by slot: node after node, and within a group front after front.
+struct Analysis {
+  Form form;
+  Ordering ordering;
+  std::int64_t front_count;
+  std::vector<Node> nodes;
+  /// In the order of the fronts that they are added to.
+  Lists<Index> children;
+  /// The order to submit the nodes in. Children come before their parents.
+  std::vector<Index> schedule;
+  /// The matrix's row and column, by slot.
+  std::vector<Index> row_at;
+  std::vector<Index> col_at;
+
+  // By tile: its rows in the parent front, and among the parent node's unknowns and boundary.
+  SharedLists<Index> tile_maps;
+  SharedLists<Index> vector_maps;
+  /// From the first to the last of a tile's rows in the parent front.
+  std::vector<Range> reach;
+
+  // By node, and empty for a large front: as FactorGroup and ForwardGroup take them.
+  SharedLists<frontal::SmallFront> small_fronts;
+  SharedLists<Index> small_maps;
+  SharedLists<Index> small_rows;
+
+  /// By piece of the factors: where the matrix's entries go. Then an empty list for each rank.
+  SharedLists<Index> places;
+  /// In step with `places.own`: each entry's index in the matrix, and its scaling.
+  std::vector<std::uint32_t> sources;
+  std::vector<std::int16_t> exponents;
+
+  /// For another scaling with the same permutation.
+  void rescale(const Pattern& pattern, const Pivoting& pivoting);
+};
+
+struct Cluster {
+  Tuning tuning;
+  int rank = 0;
+  int ranks = 1;
+};
+
+Analysis analyze_pattern(const Pattern& pattern, const Pivoting& pivoting, Form form,
+                         const OrderRequest& request, const Cluster& cluster);
 
 }  // namespace convoy::solver

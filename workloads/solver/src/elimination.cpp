@@ -1,6 +1,5 @@
 #include "elimination.hpp"
 
-#include <numeric>
 #include <utility>
 
 namespace convoy::solver {
@@ -30,8 +29,7 @@ std::vector<Index> count_below(const Adjacency& graph, const Elimination& tree) 
   const std::vector<Index> step_of = inverse(tree.vertex);
   std::vector<std::int64_t> weight(graph.size(), 0);
   std::vector<Index> previous_neighbour(graph.size(), none);
-  std::vector<Index> merged_into(graph.size());
-  std::iota(merged_into.begin(), merged_into.end(), 0);
+  std::vector<Index> merged_into = identity(graph.size());
   const auto lowest_open_ancestor = [&](Index node) {
     while (merged_into[node] != node) node = merged_into[node] = merged_into[merged_into[node]];
     return node;
@@ -82,13 +80,20 @@ std::vector<Index> postorder(const std::vector<Index>& parent) {
   return order;
 }
 
-Elimination eliminate(const Adjacency& graph, const std::vector<Index>& order) {
-  const std::vector<Index> parent = elimination_tree(graph, order);
+Elimination eliminate(const Adjacency& graph, const std::vector<Index>& order,
+                      const std::vector<Link>& links) {
+  std::vector<Index> parent = elimination_tree(graph, order);
+  for (Index step = 1; step < graph.size(); ++step) {
+    if (links[step] != Link::free) parent[step - 1] = step;
+  }
   const std::vector<Index> old_steps = postorder(parent);
   const std::vector<Index> new_step = inverse(old_steps);
   Elimination result;
+  result.vertex.reserve(order.size());
+  result.parent.reserve(order.size());
   for (const Index old : old_steps) {
     result.vertex.push_back(order[old]);
+    result.link.push_back(links[old]);
     result.parent.push_back(parent[old] == none ? none : new_step[parent[old]]);
   }
   result.below = count_below(graph, result);

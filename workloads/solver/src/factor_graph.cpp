@@ -7,147 +7,233 @@ namespace {
 
 using namespace frontal;
 
-/// The scaled matrix has entries near 1.
-constexpr double tiny_pivot = 1e-13;
-
+template <class T>
 class FactorGraph {
  public:
-  FactorGraph(Runtime& runtime, const Analysis& analysis, const FrontData& data)
-      : runtime_(runtime), analysis_(analysis), data_(data), waiting_(analysis.tree.size()) {}
+  FactorGraph(Runtime& runtime, const Analysis& analysis, const FrontData<T>& data, double tiny)
+      : runtime_(runtime),
+        analysis_(analysis),
+        data_(data),
+        rule_{analysis.form, tiny},
+        outgoing_(analysis.nodes.size()) {}
 
   void submit() {
-    for (const Index front : analysis_.schedule) {
-      incoming_ = std::move(waiting_[front]);
-      if (analysis_.fronts[front].is_small) {
-        submit_small(front);
+    for (const Index index : analysis_.schedule) {
+      index_ = index;
+      node_ = &analysis_.nodes[index];
+      for (const Index child : analysis_.children[index]) {
+        const std::vector<SchurTile> tiles = std::move(outgoing_[child]);
+        incoming_.insert(incoming_.end(), tiles.begin(), tiles.end());
+      }
+      if (node_->is_group) {
+        submit_group();
       } else {
-        submit_large(front);
+        submit_large();
       }
     }
   }
 
  private:
-  /// A tile of a front's Schur complement, on its way to the parent.
+  /// A tile of a Schur complement, on its way to the parent. Tiles are numbered over all nodes.
   struct SchurTile {
-    Piece<double> values;
-    Piece<Index> row_map;
-    Piece<Index> col_map;
-    Range rows;  // Its reach in the parent.
-    Range cols;
+    Piece<T> values;
+    Index down;
+    Index across;
   };
 
   void choose_sources(Range rows, Range cols) {
     sources_.clear();
     row_maps_.clear();
     col_maps_.clear();
-    for (const SchurTile& tile : incoming_) {
-      if (!overlap(tile.rows, rows) || !overlap(tile.cols, cols)) continue;
-      sources_.push_back(tile.values);
-      row_maps_.push_back(tile.row_map);
-      col_maps_.push_back(tile.col_map);
+    for (const auto [values, down, across] : incoming_) {
+      if (!overlap(analysis_.reach[down], rows) || !overlap(analysis_.reach[across], cols))
+        continue;
+      sources_.push_back(values);
+      row_maps_.push_back(data_.tile_maps[down]);
+      col_maps_.push_back(data_.tile_maps[across]);
     }
   }
 
   void discard_sources_left_of(Index col) {
     std::erase_if(incoming_, [&](const SchurTile& tile) {
-      if (tile.cols.end <= col) runtime_.discard(tile.values);
-      return tile.cols.end <= col;
+      const bool is_done = analysis_.reach[tile.across].end <= col;
+      if (is_done) runtime_.discard(tile.values);
+      return is_done;
     });
   }
 
-  Piece<double> new_schur_tile(Index front, Index down, Index across) {
-    const FrontLayout& layout = analysis_.fronts[front];
-    const auto values =
-        runtime_.temporary<double>({layout.tiles[down].size(), layout.tiles[across].size()},
-                                   layout.owner_of(layout.panels.parts() + across));
-    if (layout.tiles.length() > 0) {
-      waiting_[analysis_.tree.parent[front]].push_back(
-          {values, data_.maps[layout.first_map + down], data_.maps[layout.first_map + across],
-           reach_in_parent(analysis_, front, down), reach_in_parent(analysis_, front, across)});
-    }
+  Piece<T> new_schur_tile(Index down, Index across) {
+    const Node& node = *node_;
+    const auto values = runtime_.temporary<T>({node.tiles[down].size(), node.tiles[across].size()},
+                                              node.owner_of(node.panels.parts() + across));
+    outgoing_[index_].push_back({values, node.first_tile + down, node.first_tile + across});
     return values;
   }
 
-  void submit_small(Index front) {
-    const FrontLayout& layout = analysis_.fronts[front];
-    const Range all{0, layout.panels.length() + layout.tiles.length()};
+  void submit_group() {
+    const Node& node = *node_;
+    constexpr Range all{0, std::numeric_limits<Index>::max()};
     choose_sources(all, all);
-    const Piece<double> schur = new_schur_tile(front, 0, 0);
-    runtime_.submit<FactorFront>(column(layout, 0), column(layout, 1), lower(layout, 0, 0), schur,
-                                 data_.pivots[layout.first_panel],
-                                 data_.entries[layout.first_entries], sources_, row_maps_,
-                                 col_maps_, tiny_pivot);
+    const Piece<T> schur = new_schur_tile(0, 0);
+    const Cost cost{node.time * (dense::is_complex<T> ? 3 : 1), 0};
+    runtime_.submit<FactorGroup<T>>(data_.small_fronts[index_], data_.small_maps[index_],
+                                    data_.places[node.first_piece], data_.entries[node.first_piece],
+                                    sources_, row_maps_, col_maps_, data_.factors[node.first_piece],
+                                    swaps(0), d(0), schur, node.schur_elements + node.ldl_elements,
+                                    GroupWork{rule_, node.schur_elements, cost});
     discard_sources_left_of(all.end);
-    if (layout.tiles.length() == 0) runtime_.discard(schur);
+    if (node.parent == none) runtime_.discard(schur);
   }
 
   /// Block column by block column, so that the children's tiles go as the front's own come.
-  void submit_large(Index front) {
-    const FrontLayout& layout = analysis_.fronts[front];
-    const Index panels = layout.panels.parts();
-    const Index tiles = layout.tiles.length() > 0 ? layout.tiles.parts() : 0;
-    for (Index j = 0; j < panels + tiles; ++j) {
-      submit_column(layout, j);
-      for (Index i = 0; i < tiles; ++i) {
-        const Piece<double> tile =
-            j < panels ? lower(layout, i, j) : new_schur_tile(front, i, j - panels);
-        submit_assembly(layout, i + 1, j, tile);
-        for (Index k = 0; k < std::min(j, panels); ++k) {
-          runtime_.submit<UpdateTile>(lower(layout, i, k), column(layout, j),
-                                      layout.panels[k].begin, tile);
-        }
-        if (j < panels) runtime_.submit<SolveTile>(column(layout, j), tile, layout.panels[j].begin);
+  void submit_large() {
+    const Node& node = *node_;
+    for (Index j = 0; j < node.panels.parts() + node.boundary_tiles(); ++j) {
+      if (node.is_kept) {
+        assemble(node.top(j));
+        if (node.form != Form::lu) assemble(node.below(j));
+      } else if (node.form == Form::lu) {
+        submit_lu_column(j);
+      } else {
+        submit_symmetric_column(j);
       }
-      discard_sources_left_of(layout.cols(j).end);
+      discard_sources_left_of(node.cols(j).end);
     }
   }
 
-  void submit_column(const FrontLayout& layout, Index j) {
-    const Piece<double> target = column(layout, j);
-    submit_assembly(layout, 0, j, target);
-    for (Index k = 0; k < std::min(j, layout.panels.parts()); ++k) {
-      const Range own = layout.panels[k];
-      const Range below{own.end, layout.panels.length()};
-      runtime_.submit<SolveRows>(column(layout, k), data_.pivots[layout.first_panel + k], target,
-                                 own.begin);
-      if (below.size() > 0)
-        runtime_.submit<UpdateColumn>(column(layout, k), target, own.begin, below);
+  void submit_lu_column(Index j) {
+    const Node& node = *node_;
+    const Piece<T> column = assemble(node.top(j));
+    rights_.clear();
+    for (Index k = 0; k < std::min(j, node.panels.parts()); ++k) {
+      const Range own = node.panels[k];
+      runtime_.submit<SolveRows<T>>(piece(node.top(k)), swaps(k), column, own.begin);
+      if (own.end < node.panels.length())
+        runtime_.submit<UpdateColumn<T>>(piece(node.top(k)), column, own.begin);
+      rights_.push_back({column, own, Op::plain});
     }
-    if (j < layout.panels.parts()) {
-      const Piece<int> pivots = data_.pivots[layout.first_panel + j];
-      runtime_.submit<FactorPanel>(target, pivots, layout.panels[j].begin);
-      runtime_.submit<RaisePivots>(target, pivots, layout.panels[j].begin, tiny_pivot);
+    if (j < node.panels.parts()) {
+      runtime_.submit<FactorPanel<T>>(column, swaps(j), node.panels[j].begin);
+      runtime_.submit<FinishPanel<T>>(column, swaps(j), d(j), node.panels[j].begin, rule_.tiny);
+    }
+    submit_tiles(j, 0);
+  }
+
+  void submit_symmetric_column(Index j) {
+    const Node& node = *node_;
+    const Index panels = node.panels.parts();
+    const Range cols = node.cols(j);
+    rights_.clear();
+    for (Index k = 0; k < std::min(j, panels); ++k) {
+      const Node::Block l = j < panels ? node.below(k) : node.lower(j - panels, k);
+      Right right{piece(l), within(l, cols), mirror(node.form)};
+      if (has_d(node.form)) {
+        right.piece = runtime_.temporary<T>({cols.size(), node.panels[k].size()}, node.owner_of(j));
+        runtime_.submit<WeighRows<T>>(piece(l), d(k), right.piece, right.rows.begin, node.form);
+        right.rows = {0, cols.size()};
+      }
+      rights_.push_back(right);
+    }
+    if (j < panels) {
+      const auto pivot_rows = [&](Index k) { return node.below(k); };
+      const Piece<T> diagonal = assemble(node.top(j));
+      update(diagonal, cols, j, pivot_rows);
+      runtime_.submit<FactorSymmetric<T>>(diagonal, swaps(j), d(j), 3 * cols.size(), rule_);
+      if (const Node::Block below = node.below(j); below.rows.size() > 0) {
+        update(assemble(below), below.rows, j, pivot_rows);
+        solve_tile(piece(below), j);
+      }
+    }
+    submit_tiles(j, std::max(j - panels, 0));
+    for (const Right& right : rights_) {
+      if (has_d(node.form)) runtime_.discard(right.piece);
     }
   }
 
-  void submit_assembly(const FrontLayout& layout, Index i, Index j, Piece<double> target) {
-    choose_sources(layout.rows(i), layout.cols(j));
-    runtime_.submit<Assemble>(target, Corner{layout.rows(i).begin, layout.cols(j).begin},
-                              data_.entries[layout.entry_list(i, j)], sources_, row_maps_,
-                              col_maps_);
+  void submit_tiles(Index j, Index first_tile) {
+    const Node& node = *node_;
+    const Index panels = node.panels.parts();
+    for (Index i = first_tile; i < node.boundary_tiles(); ++i) {
+      const Piece<T> tile = j < panels ? assemble(node.lower(i, j)) : new_schur_tile(i, j - panels);
+      if (j >= panels) {
+        const auto no_entries = data_.factors.size() + node.owner_of(j);
+        assemble(tile, node.tile_range(i), j, no_entries);
+      }
+      update(tile, node.tile_range(i), j, [&](Index k) { return node.lower(i, k); });
+      if (j < panels) solve_tile(tile, j);
+    }
   }
 
-  Piece<double> column(const FrontLayout& layout, Index j) const {
-    return data_.factors[layout.column_piece(j)];
+  /// Subtracts what each earlier panel k has for those rows of block column j, from `left_of(k)`.
+  template <class LeftOf>
+  void update(Piece<T> target, Range rows, Index j, LeftOf left_of) {
+    const Range cols = node_->cols(j);
+    const Wanted wanted = rows.begin == cols.begin ? wanted_of(rule_.form) : Wanted::all;
+    for (Index k = 0; k < std::ssize(rights_); ++k) {
+      const Node::Block left = left_of(k);
+      runtime_.submit<UpdateTile<T>>(piece(left), rights_[k].piece, target,
+                                     Product{within(left, rows),
+                                             {0, node_->panels[k].size()},
+                                             rights_[k].rows,
+                                             rights_[k].op,
+                                             {0, cols.size()},
+                                             wanted});
+    }
   }
-  Piece<double> lower(const FrontLayout& layout, Index tile, Index panel) const {
-    return data_.factors[layout.lower_piece(tile, panel)];
+
+  void solve_tile(Piece<T> tile, Index j) {
+    const Node::Block top = node_->top(j);
+    runtime_.submit<SolveTile<T>>(piece(top), swaps(j), d(j), tile,
+                                  within(top, node_->panels[j]).begin, rule_.form);
   }
+
+  void assemble(Piece<T> target, Range rows, Index j, std::size_t entries) {
+    choose_sources(rows, node_->cols(j));
+    runtime_.submit<Assemble<T>>(target, Corner{rows.begin, node_->cols(j).begin},
+                                 data_.places[entries], data_.entries[entries], sources_, row_maps_,
+                                 col_maps_, rule_.form);
+  }
+
+  Piece<T> assemble(Node::Block block) {
+    assemble(piece(block), block.rows, block.j, block.piece);
+    return piece(block);
+  }
+
+  Piece<T> piece(Node::Block block) const { return data_.factors[block.piece]; }
+  Piece<int> swaps(Index panel) const { return data_.swaps[node_->first_panel + panel]; }
+  Piece<T> d(Index panel) const { return data_.d[node_->first_panel + panel]; }
+
+  /// An earlier panel's rows of U for the present block column.
+  struct Right {
+    Piece<T> piece;
+    Range rows;
+    Op op;
+  };
 
   Runtime& runtime_;
   const Analysis& analysis_;
-  const FrontData& data_;
-  std::vector<std::vector<SchurTile>> waiting_;  // By parent.
+  const FrontData<T>& data_;
+  Rule rule_;
+  Index index_ = none;
+  const Node* node_ = nullptr;
+  std::vector<std::vector<SchurTile>> outgoing_;
   std::vector<SchurTile> incoming_;
-  std::vector<Piece<double>> sources_;
+  std::vector<Right> rights_;
+  std::vector<Piece<T>> sources_;
   std::vector<Piece<Index>> row_maps_;
   std::vector<Piece<Index>> col_maps_;
 };
 
 }  // namespace
 
-void submit_factorization(Runtime& runtime, const Analysis& analysis, const FrontData& data) {
-  FactorGraph(runtime, analysis, data).submit();
+template <class T>
+void submit_factorization(Runtime& runtime, const Analysis& analysis, const FrontData<T>& data,
+                          double tiny) {
+  FactorGraph<T>(runtime, analysis, data, tiny).submit();
 }
+
+#define CONVOY_INSTANTIATE(T) \
+  template void submit_factorization(Runtime&, const Analysis&, const FrontData<T>&, double)
+CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::solver

@@ -4,7 +4,9 @@
 
 namespace convoy::solver {
 
-/// Submits the tasks that turn `data.entries` into `data.factors` and `data.pivots`.
-void submit_factorization(Runtime& runtime, const Analysis& analysis, const FrontData& data);
+/// Submits the tasks that turn `data.entries` into the factors. Pivots below `tiny` are raised.
+template <class T>
+void submit_factorization(Runtime& runtime, const Analysis& analysis, const FrontData<T>& data,
+                          double tiny);
 
 }  // namespace convoy::solver

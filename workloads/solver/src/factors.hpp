@@ -1,32 +1,31 @@
-// The numeric LU factors, and the recorded graphs that make and apply them.
+// The numeric factors in either precision, and the recorded graphs that make and apply them.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 
-#include "front_data.hpp"
+#include "analysis.hpp"
+#include "pivot_list.hpp"
+#include "vectors.hpp"
 
 namespace convoy::solver {
 
+template <class W>
 class Factors {
  public:
-  Factors(Runtime& runtime, const Analysis& analysis);
+  /// The analysis and the pivoting must outlive the result.
+  static std::unique_ptr<Factors> make(Runtime& runtime, Analysis& analysis,
+                                       const Pivoting& pivoting, bool is_single);
+  virtual ~Factors() = default;
 
-  /// Takes the analyzed matrix's values, in canonical order. Returns the number of raised pivots.
-  std::int64_t compute(std::span<const double> values);
-  /// Replaces b with the factors' answer to A·x = b.
-  void apply(std::span<double> vector);
-
- private:
-  template <class T, class Fill>
-  void fill_own(const Collection<T>& pieces, Fill fill);
-  void run(const Graph& graph);
-
-  Runtime& runtime_;
-  const Analysis& analysis_;
-  FrontData data_;
-  Graph factorization_;
-  std::optional<Graph> substitutions_;
+  /// Takes the analyzed matrix's values, in canonical order.
+  virtual PivotList<W> compute(std::span<const W> values) = 0;
+  /// Replaces b with the factors' answer to A·x = b, or to Aᵀ·x = b.
+  virtual void apply(Vectors<W>& b, bool is_transposed) = 0;
+  /// By slot, as dense::Swaps. Empty for Cholesky.
+  virtual std::vector<int> swaps() = 0;
+  /// The kept front, whole.
+  virtual std::vector<W> kept_front() = 0;
 };
 
 }  // namespace convoy::solver

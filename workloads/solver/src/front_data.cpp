@@ -1,89 +1,83 @@
 #include "front_data.hpp"
 
-#include <algorithm>
-
 namespace convoy::solver {
 namespace {
 
-struct Pieces {
-  std::vector<Shape> shapes;
-  std::vector<int> owners;
-
+class Pieces {
+ public:
   void add(Shape shape, int owner) {
-    shapes.push_back(shape);
-    owners.push_back(owner);
+    shapes_.push_back(shape);
+    owners_.push_back(owner);
   }
+
+  Layout layout() {
+    Layout layout(std::move(shapes_));
+    layout.owned_by([owners = std::move(owners_)](std::size_t piece) { return owners[piece]; });
+    return layout;
+  }
+
+ private:
+  std::vector<Shape> shapes_;
+  std::vector<int> owners_;
 };
 
-/// `add_pieces(front, pieces)` appends one front's.
-template <class AddPieces>
-Layout layout_of(const Analysis& analysis, AddPieces add_pieces) {
+template <class T>
+Layout layout_of(const SharedLists<T>& lists) {
   Pieces pieces;
-  for (const FrontLayout& front : analysis.fronts) add_pieces(front, pieces);
-  Layout layout(std::move(pieces.shapes));
-  layout.owned_by([owners = std::move(pieces.owners)](std::size_t piece) { return owners[piece]; });
-  return layout;
+  for (std::size_t list = 0; list < lists.owners.size(); ++list)
+    pieces.add({lists.starts[list + 1] - lists.starts[list]}, lists.owners[list]);
+  return pieces.layout();
 }
 
-void add_factors(const FrontLayout& front, Pieces& pieces) {
-  for (Index j = 0; j < front.block_cols(); ++j)
-    pieces.add({front.panels.length(), front.cols(j).size()}, front.owner_of(j));
-  for (Index tile = 0; tile < front.tiles.parts(); ++tile) {
-    for (Index panel = 0; panel < front.panels.parts(); ++panel) {
-      pieces.add({front.tiles[tile].size(), front.panels[panel].size()}, front.owner_of(panel));
-    }
+template <class T>
+Collection<T> wrap(Runtime& runtime, const char* name, SharedLists<T>& lists) {
+  return runtime.wrap(name, std::span(lists.own), layout_of(lists));
+}
+
+Layout by_panel(const Analysis& analysis, int rows) {
+  Pieces pieces;
+  for (const Node& node : analysis.nodes) {
+    for (Index panel = 0; panel < node.panels.parts(); ++panel)
+      pieces.add({rows, node.panels[panel].size()}, node.owner_of(panel));
   }
-}
-
-void add_pivots(const FrontLayout& front, Pieces& pieces) {
-  for (Index panel = 0; panel < front.panels.parts(); ++panel)
-    pieces.add({front.panels[panel].size() + 1}, front.owner_of(panel));
-}
-
-void add_maps(const FrontLayout& front, Pieces& pieces) {
-  for (Index tile = 0; tile < front.tiles.parts(); ++tile)
-    pieces.add({front.tiles[tile].size()}, front.owner);
-}
-
-void add_unknowns(const FrontLayout& front, Pieces& pieces) {
-  pieces.add({front.panels.length()}, front.owner);
-}
-
-const Index* parent_rows_of(const Analysis& analysis, Index front, Index tile) {
-  return analysis.parent_rows.data() + analysis.tree.boundary.starts[front] +
-         analysis.fronts[front].tiles[tile].begin;
+  return pieces.layout();
 }
 
 }  // namespace
 
-FrontData::FrontData(Runtime& runtime, const Analysis& analysis)
-    : maps(runtime.collection<Index>("maps", layout_of(analysis, add_maps))),
-      factors(runtime.collection<double>("factors", layout_of(analysis, add_factors))),
-      pivots(runtime.collection<int>("pivots", layout_of(analysis, add_pivots))),
-      unknowns(runtime.collection<double>("unknowns", layout_of(analysis, add_unknowns))) {
-  const auto add_entries = [&](const FrontLayout& front, Pieces& pieces) {
-    for (Index list = 0; list < static_cast<Index>(front.entry_lists()); ++list) {
-      const auto sources = analysis.entries[static_cast<Index>(front.first_entries) + list];
-      pieces.add({std::ssize(sources)}, front.owner_of(list / front.block_rows()));
-    }
-  };
-  entries = runtime.collection<frontal::Entry>("entries", layout_of(analysis, add_entries));
+FrontIndices::FrontIndices(Runtime& runtime, Analysis& analysis)
+    : tile_maps(wrap(runtime, "tile maps", analysis.tile_maps)),
+      vector_maps(wrap(runtime, "vector maps", analysis.vector_maps)),
+      small_fronts(wrap(runtime, "small fronts", analysis.small_fronts)),
+      small_maps(wrap(runtime, "small fronts' maps", analysis.small_maps)),
+      small_rows(wrap(runtime, "small fronts' rows", analysis.small_rows)),
+      places(wrap(runtime, "places", analysis.places)),
+      swaps(runtime.collection<int>("swaps",
+                                    by_panel(analysis, analysis.form == Form::cholesky ? 0 : 1))) {}
 
-  runtime.locally([&] {
-    for (Index front = 0; front < analysis.tree.size(); ++front) {
-      const FrontLayout& layout = analysis.fronts[front];
-      for (Index tile = 0; tile < layout.tiles.parts() && layout.owner == runtime.rank(); ++tile) {
-        runtime.modify(maps[layout.first_map + tile], [&](View<Index> map) {
-          std::copy_n(parent_rows_of(analysis, front, tile), map.size(), map.begin());
-        });
-      }
+Layout entries_layout(const Analysis& analysis) { return layout_of(analysis.places); }
+
+Layout factors_layout(const Analysis& analysis) {
+  Pieces pieces;
+  for (const Node& node : analysis.nodes) {
+    if (node.is_group) {
+      pieces.add({node.factor_elements}, node.owner);
+      continue;
     }
-  });
+    for (const auto [piece, rows, j] : node.blocks())
+      pieces.add({rows.size(), node.cols(j).size()}, node.owner_of(j));
+  }
+  return pieces.layout();
 }
 
-Range reach_in_parent(const Analysis& analysis, Index child, Index tile) {
-  const Index* rows = parent_rows_of(analysis, child, tile);
-  return {rows[0], rows[analysis.fronts[child].tiles[tile].size() - 1] + 1};
+Layout pivots_layout(const Analysis& analysis) {
+  return by_panel(analysis, has_d(analysis.form) ? 2 : 1);
+}
+
+Layout unknowns_layout(const Analysis& analysis, int systems) {
+  Pieces pieces;
+  for (const Node& node : analysis.nodes) pieces.add({systems, node.panels.length()}, node.owner);
+  return pieces.layout();
 }
 
 }  // namespace convoy::solver

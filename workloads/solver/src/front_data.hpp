@@ -1,4 +1,4 @@
-// The runtime's collections for one analysis. FrontLayout says which piece is which.
+// The runtime's collections for one analysis. Node says which piece is which.
 #pragma once
 
 #include "analysis.hpp"
@@ -6,20 +6,37 @@
 
 namespace convoy::solver {
 
-struct FrontData {
-  FrontData(Runtime& runtime, const Analysis& analysis);
+/// What does not depend on the number type. The lists are the analysis's own, in place.
+struct FrontIndices {
+  FrontIndices(Runtime& runtime, Analysis& analysis);
 
-  Collection<frontal::Entry> entries;
-  /// For each boundary tile, its rows in the parent front.
-  Collection<Index> maps;
-  Collection<double> factors;
-  Collection<int> pivots;
-  /// For each front, the right-hand side of its pivot rows, and then their solution.
-  Collection<double> unknowns;
+  Collection<Index> tile_maps;
+  Collection<Index> vector_maps;
+  Collection<frontal::SmallFront> small_fronts;
+  Collection<Index> small_maps;
+  Collection<Index> small_rows;
+  Collection<Index> places;
+  Collection<int> swaps;  // By panel.
 };
 
-/// The part of a front that a boundary tile of its child reaches, from its first row to its last.
-Range reach_in_parent(const Analysis& analysis, Index child, Index tile);
+Layout entries_layout(const Analysis& analysis);
+Layout factors_layout(const Analysis& analysis);
+Layout pivots_layout(const Analysis& analysis);
+/// For each node, the right-hand sides of its pivot rows, and then their solutions.
+Layout unknowns_layout(const Analysis& analysis, int systems);
+
+template <class T>
+struct FrontData : FrontIndices {
+  FrontData(Runtime& runtime, Analysis& analysis)
+      : FrontIndices(runtime, analysis),
+        entries(runtime.collection<T>("entries", entries_layout(analysis))),
+        factors(runtime.collection<T>("factors", factors_layout(analysis))),
+        d(runtime.collection<T>("pivots", pivots_layout(analysis))) {}
+
+  Collection<T> entries;  // In step with `places`.
+  Collection<T> factors;
+  Collection<T> d;  // By panel.
+};
 
 inline bool overlap(Range a, Range b) { return a.begin < b.end && b.begin < a.end; }
 

@@ -6,37 +6,27 @@
 namespace convoy::solver {
 namespace {
 
-/// A front's time, in flops: its task, its arithmetic, assembling its Schur complement, and storing
-/// its factors and reading them in the solves.
-double front_cost(double pivots, double boundary) {
-  return 12000 + front_flops(pivots, boundary) + 30 * boundary * boundary +
-         60 * front_entries(pivots, boundary);
-}
-
-Lists<Index> children_of(const std::vector<Index>& parent) {
-  return group<Index>(static_cast<Index>(parent.size()), [&](auto add) {
-    for (Index node = 0; node < std::ssize(parent); ++node) {
-      if (parent[node] != none) add(parent[node], node);
-    }
-  });
-}
-
 struct Supernodes {
   std::vector<Index> of_step;
   std::vector<Index> pivots;
   std::vector<Index> boundary;
   std::vector<Index> parent;
+  std::vector<bool> is_closed;
 };
 
 /// Runs of columns with one structure.
 Supernodes find_supernodes(const Elimination& tree) {
   Supernodes nodes;
   for (Index step = 0; step < std::ssize(tree.parent); ++step) {
-    if (step == 0 || tree.parent[step - 1] != step ||
-        tree.below[step - 1] != tree.below[step] + 1) {
+    const bool continues = tree.link[step] == Link::free
+                               ? step > 0 && tree.parent[step - 1] == step &&
+                                     tree.below[step - 1] == tree.below[step] + 1
+                               : tree.link[step] == Link::same_front;
+    if (!continues) {
       nodes.pivots.push_back(0);
       nodes.boundary.push_back(0);
       nodes.parent.push_back(none);
+      nodes.is_closed.push_back(tree.link[step] == Link::closed_front);
     }
     nodes.of_step.push_back(static_cast<Index>(nodes.pivots.size() - 1));
     ++nodes.pivots.back();
@@ -49,22 +39,21 @@ Supernodes find_supernodes(const Elimination& tree) {
 
 /// Merges a child into its parent where one front costs less than the two. Returns the supernode
 /// that each ends up in.
-std::vector<Index> amalgamate(Supernodes& nodes) {
+std::vector<Index> amalgamate(Supernodes& nodes, Form form, const Tuning& tuning) {
   Lists<Index> children = children_of(nodes.parent);
-  std::vector<Index> home(children.size());
+  std::vector<Index> home = identity(children.size());
+  const auto time = [&](Index node, Index more_pivots) {
+    return tuning.front_time(form, nodes.pivots[node] + more_pivots, nodes.boundary[node]);
+  };
   for (Index node = 0; node < children.size(); ++node) {
-    home[node] = node;
+    if (nodes.is_closed[node]) continue;
     // The child with the largest boundary brings the fewest zeros.
     std::ranges::sort(children[node], {},
                       [&](Index child) { return std::pair(-nodes.boundary[child], child); });
     for (const Index child : children[node]) {
-      const Index together = nodes.pivots[node] + nodes.pivots[child];
-      if (front_cost(together, nodes.boundary[node]) <=
-          front_cost(nodes.pivots[node], nodes.boundary[node]) +
-              front_cost(nodes.pivots[child], nodes.boundary[child])) {
-        nodes.pivots[node] = together;
-        home[child] = node;
-      }
+      if (time(node, nodes.pivots[child]) > time(node, 0) + time(child, 0)) continue;
+      nodes.pivots[node] += nodes.pivots[child];
+      home[child] = node;
     }
   }
   for (Index node = children.size() - 1; node >= 0; --node) home[node] = home[home[node]];
@@ -73,6 +62,7 @@ std::vector<Index> amalgamate(Supernodes& nodes) {
 
 void find_boundaries(const Adjacency& graph, FrontTree& tree) {
   const std::vector<Index> position_of = inverse(tree.vertex_at);
+  const Lists<Index> children = children_of(tree.parent);
   std::vector<Index> last_seen_by(graph.size(), none);
   std::vector<Index> found;
   for (Index front = 0; front < tree.size(); ++front) {
@@ -81,40 +71,51 @@ void find_boundaries(const Adjacency& graph, FrontTree& tree) {
       if (position >= end && std::exchange(last_seen_by[position], front) != front)
         found.push_back(position);
     };
-    for (const Index child : tree.children[front]) std::ranges::for_each(tree.boundary[child], add);
+    for (const Index child : children[front]) std::ranges::for_each(tree.boundary[child], add);
     for (Index position = tree.first_pivot[front]; position < end; ++position) {
       for (const Index neighbour : graph[tree.vertex_at[position]]) add(position_of[neighbour]);
     }
     std::ranges::sort(found);
-    tree.boundary.items.insert(tree.boundary.items.end(), found.begin(), found.end());
-    tree.boundary.end_list();
+    tree.boundary.add_list(found);
+    if (found.empty()) tree.parent[front] = none;  // Only a link can have given it one.
     found.clear();
   }
 }
 
 }  // namespace
 
-FrontTree build_front_tree(const Adjacency& graph, const Elimination& elimination) {
+FrontTree build_front_tree(const Adjacency& graph, const Elimination& elimination, Form form,
+                           const Tuning& tuning) {
   Supernodes nodes = find_supernodes(elimination);
-  const std::vector<Index> home = amalgamate(nodes);
+  const std::vector<Index> home = amalgamate(nodes, form, tuning);
 
   // Taking nodes out of a postorder leaves a postorder.
   FrontTree tree;
   std::vector<Index> front_of(home.size(), none);
+  std::size_t boundaries = 0;
   for (Index node = 0; node < std::ssize(home); ++node) {
     if (home[node] != node) continue;
     front_of[node] = tree.size();
+    if (nodes.is_closed[node]) tree.closed.push_back(tree.size());
     tree.parent.push_back(nodes.parent[node]);
     tree.first_pivot.push_back(tree.first_pivot.back() + nodes.pivots[node]);
+    boundaries += nodes.boundary[node];
   }
   for (Index& parent : tree.parent) parent = parent == none ? none : front_of[home[parent]];
-  tree.children = children_of(tree.parent);
 
+  const auto is_linked = [&](Index step) {
+    return elimination.link[step] != Link::free ||
+           (step + 1 < graph.size() && elimination.link[step + 1] == Link::same_front);
+  };
   tree.vertex_at = group<Index>(tree.size(), [&](auto add) {
-                     for (Index step = 0; step < graph.size(); ++step) {
-                       add(front_of[home[nodes.of_step[step]]], elimination.vertex[step]);
+                     for (const bool linked : {true, false}) {
+                       for (Index step = 0; step < graph.size(); ++step) {
+                         if (is_linked(step) != linked) continue;
+                         add(front_of[home[nodes.of_step[step]]], elimination.vertex[step]);
+                       }
                      }
                    }).items;
+  tree.boundary.items.reserve(boundaries + boundaries / 8);  // With room for the collectors.
   find_boundaries(graph, tree);
   return tree;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "elimination.hpp"
+#include "tuning.hpp"
 
 namespace convoy::solver {
 
@@ -12,22 +13,18 @@ struct FrontTree {
   std::vector<Index> vertex_at;  // By position.
   std::vector<Index> first_pivot{0};
   std::vector<Index> parent;
-  Lists<Index> children;
   /// The later positions that a front's pivots touch, increasing.
   Lists<Index> boundary;
+  /// Those that Link::closed_front started.
+  std::vector<Index> closed;
 
   Index size() const { return static_cast<Index>(parent.size()); }
   Index pivots(Index front) const { return first_pivot[front + 1] - first_pivot[front]; }
+  Index boundary_size(Index front) const { return static_cast<Index>(boundary[front].size()); }
 };
 
-FrontTree build_front_tree(const Adjacency& graph, const Elimination& elimination);
-
-inline double front_entries(double pivots, double boundary) {
-  return pivots * (pivots + 2 * boundary);
-}
-
-inline double front_flops(double pivots, double boundary) {
-  return 2 * pivots * (pivots * pivots / 3 + boundary * (pivots + boundary));
-}
+/// In each front, pairs of linked steps come first, so that a cut at an even place parts none.
+FrontTree build_front_tree(const Adjacency& graph, const Elimination& elimination, Form form,
+                           const Tuning& tuning);
 
 }  // namespace convoy::solver

@@ -18,6 +18,10 @@ struct Lists {
 
   Index size() const { return static_cast<Index>(starts.size() - 1); }
   void end_list() { starts.push_back(std::ssize(items)); }
+  void add_list(std::span<const T> list) {
+    items.insert(items.end(), list.begin(), list.end());
+    end_list();
+  }
 
   std::span<const T> operator[](Index list) const {
     return {items.data() + starts[list], items.data() + starts[list + 1]};
@@ -39,6 +43,21 @@ Lists<T> group(Index count, VisitAll visit_all) {
   visit_all([&](Index list, const T& item) { lists.items[lists.starts[list + 1]++] = item; });
   lists.starts.pop_back();
   return lists;
+}
+
+inline std::vector<Index> identity(Index size) {
+  std::vector<Index> permutation(size);
+  std::iota(permutation.begin(), permutation.end(), 0);
+  return permutation;
+}
+
+/// Of a forest, in increasing order.
+inline Lists<Index> children_of(const std::vector<Index>& parent) {
+  return group<Index>(static_cast<Index>(parent.size()), [&](auto add) {
+    for (Index node = 0; node < std::ssize(parent); ++node) {
+      if (parent[node] != none) add(parent[node], node);
+    }
+  });
 }
 
 inline std::vector<Index> inverse(const std::vector<Index>& permutation) {

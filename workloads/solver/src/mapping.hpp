@@ -1,15 +1,15 @@
-// Shares the fronts among ranks.
+// Shares the nodes among ranks.
 #pragma once
 
 #include <vector>
 
-#include "front_layout.hpp"
+#include "node.hpp"
 
 namespace convoy::solver {
 
 /// Gives whole subtrees to ranks by their work, and deals the block columns of each front above
-/// them to the ranks below it. Returns the fronts in the order to work on them: all the subtrees
+/// them to the ranks below it. Returns the nodes in the order to work on them: all the subtrees
 /// come first, so that no rank waits at a shared front while it has work of its own.
-std::vector<Index> map_fronts(const FrontTree& tree, int ranks, std::vector<FrontLayout>& fronts);
+std::vector<Index> map_nodes(const Lists<Index>& children, int ranks, std::vector<Node>& nodes);
 
 }  // namespace convoy::solver

@@ -4,131 +4,140 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <queue>
+#include <utility>
 
 #include "convoy/solver.hpp"
 
 namespace convoy::solver {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using Length = std::int64_t;
+constexpr Length unreached = std::numeric_limits<Length>::max();
 /// Past this the scaled right-hand side or solution could overflow.
-constexpr double largest_exponent = 900;
-
-struct Edge {
-  Index col;
-  double cost;
-};
+constexpr Length largest_dual = 900L * cost_of_halving;
 
 [[noreturn]] void throw_empty(const char* line, Index index) {
   throw SingularError(
       fmt::format("the matrix is singular: {} {} (from 1) has no non-zero entry", line, index + 1));
 }
 
-/// The assignment of least cost, with -log2|a| as an entry's cost, by shortest augmenting paths.
-/// Throughout, row_dual + col_dual <= cost, with equality on matched entries.
+/// The assignment of least cost, by shortest augmenting paths. Throughout,
+/// row_dual + col_dual <= cost, with equality on matched entries.
 class Matcher {
  public:
-  explicit Matcher(const CsrMatrix<double>& a)
-      : size_(a.rows),
-        row_dual_(size_, infinity),
-        col_dual_(size_, infinity),
-        col_of_row_(size_, none),
-        row_of_col_(size_, none),
-        distance_(size_, infinity),
-        reached_from_(size_),
-        is_settled_(size_) {
-    edges_.items.reserve(a.values.size());
-    for (Index row = 0; row < size_; ++row) {
-      for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at) {
-        if (a.values[at] == 0) continue;
-        edges_.items.push_back({a.columns[at], -std::log2(std::abs(a.values[at]))});
-        row_dual_[row] = std::min(row_dual_[row], edges_.items.back().cost);
-      }
-      edges_.end_list();
-      if (edges_[row].empty()) throw_empty("row", row);
-      for (const auto [col, cost] : edges_[row]) {
-        col_dual_[col] = std::min(col_dual_[col], cost - row_dual_[row]);
-      }
+  Matcher(const Pattern& pattern, std::span<const LogCost> costs)
+      : pattern_(pattern),
+        costs_(costs),
+        row_dual_(pattern.size, unreached),
+        col_dual_(pattern.size, unreached),
+        col_of_row_(pattern.size, none),
+        row_of_col_(pattern.size, none) {
+    for (Index row = 0; row < pattern.size; ++row) {
+      Length least = unreached;
+      for_each_entry(row, [&](Index, Length cost) { least = std::min(least, cost); });
+      if (least == unreached) throw_empty("row", row);
+      row_dual_[row] = least;
+      for_each_entry(row, [&](Index col, Length cost) {
+        col_dual_[col] = std::min(col_dual_[col], cost - least);
+      });
     }
-    for (Index col = 0; col < size_; ++col) {
-      if (col_dual_[col] == infinity) throw_empty("column", col);
+    for (Index col = 0; col < pattern.size; ++col) {
+      if (col_dual_[col] == unreached) throw_empty("column", col);
     }
   }
 
   Matching run() {
-    const std::vector<int> plain_rows = rounded(row_dual_);
-    const std::vector<int> plain_cols = rounded(col_dual_);
+    Matching result{{}, rounded(row_dual_), rounded(col_dual_)};
     // The diagonal first, since keeping it keeps a symmetric pattern symmetric.
     match_greedily(true);
     match_greedily(false);
-    for (Index row = 0; row < size_; ++row) {
+    for (Index row = 0; row < pattern_.size; ++row) {
       if (col_of_row_[row] == none) augment(row);
     }
-    const auto is_wild = [](double dual) { return std::abs(dual) > largest_exponent; };
-    if (std::ranges::any_of(row_dual_, is_wild) || std::ranges::any_of(col_dual_, is_wild)) {
-      return {std::move(col_of_row_), plain_rows, plain_cols};
+    const auto is_wild = [](Length dual) { return std::abs(dual) > largest_dual; };
+    if (!distance_.empty() && std::ranges::none_of(row_dual_, is_wild) &&
+        std::ranges::none_of(col_dual_, is_wild)) {
+      result = {{}, rounded(row_dual_), rounded(col_dual_)};
     }
-    return {std::move(col_of_row_), rounded(row_dual_), rounded(col_dual_)};
+    result.col_of_row = std::move(col_of_row_);
+    return result;
   }
 
  private:
-  static std::vector<int> rounded(const std::vector<double>& duals) {
+  static std::vector<int> rounded(const std::vector<Length>& duals) {
     std::vector<int> exponents(duals.size());
-    std::ranges::transform(duals, exponents.begin(),
-                           [](double dual) { return static_cast<int>(std::lround(dual)); });
+    std::ranges::transform(duals, exponents.begin(), [](Length dual) {
+      return static_cast<int>((dual + (dual < 0 ? -1 : 1) * cost_of_halving / 2) / cost_of_halving);
+    });
     return exponents;
   }
 
-  double slack(Index row, Edge edge) const {
-    return std::max(0.0, edge.cost - row_dual_[row] - col_dual_[edge.col]);
+  template <class Visit>
+  void for_each_entry(Index row, Visit visit) const {
+    for (auto at = pattern_.row_starts[row], end = pattern_.row_starts[row + 1]; at < end; ++at) {
+      if (costs_[at] != cost_of_zero) visit(pattern_.columns[at], costs_[at]);
+    }
   }
 
   void match_greedily(bool diagonal_only) {
-    for (Index row = 0; row < size_; ++row) {
-      for (const Edge edge : edges_[row]) {
-        if (col_of_row_[row] != none) break;
-        if ((diagonal_only && edge.col != row) || row_of_col_[edge.col] != none) continue;
-        if (slack(row, edge) > 0) continue;
-        col_of_row_[row] = edge.col;
-        row_of_col_[edge.col] = row;
-      }
+    for (Index row = 0; row < pattern_.size; ++row) {
+      if (col_of_row_[row] != none) continue;
+      for_each_entry(row, [&](Index col, Length cost) {
+        if ((diagonal_only && col != row) || cost != row_dual_[row] + col_dual_[col]) return;
+        if (row_of_col_[col] != none || col_of_row_[row] != none) return;
+        col_of_row_[row] = col;
+        row_of_col_[col] = row;
+      });
     }
+  }
+
+  /// A column as near as the last needs no place in the heap, and most are.
+  Index take_nearest(Length so_far, Length limit) {
+    if (next_level_ < level_.size()) return so_far < limit ? level_[next_level_++] : none;
+    while (!frontier_.empty() && frontier_.front().first < limit) {
+      std::ranges::pop_heap(frontier_, std::greater{});
+      const auto [distance, col] = frontier_.back();
+      frontier_.pop_back();
+      if (distance == distance_[col]) return col;
+    }
+    return none;
   }
 
   /// Dijkstra's search from `start` to the nearest free column, which it returns.
   Index search(Index start) {
-    using Reached = std::pair<double, Index>;
-    std::priority_queue<Reached, std::vector<Reached>, std::greater<>> frontier;
+    frontier_.clear();
+    level_.clear();
+    next_level_ = 0;
     Index best_free = none;
-    double best_distance = infinity;
-    Index row = start;
-    double so_far = 0;
-    for (;;) {
-      for (const Edge edge : edges_[row]) {
-        const double distance = so_far + slack(row, edge);
-        if (distance >= best_distance || distance >= distance_[edge.col]) continue;
-        if (distance_[edge.col] == infinity) touched_.push_back(edge.col);
-        distance_[edge.col] = distance;
-        reached_from_[edge.col] = row;
-        if (row_of_col_[edge.col] == none) {
-          best_free = edge.col;
+    Length best_distance = unreached;
+    Length so_far = 0;
+    for (Index row = start;;) {
+      for_each_entry(row, [&](Index col, Length cost) {
+        const Length distance = so_far + cost - row_dual_[row] - col_dual_[col];
+        if (distance >= best_distance || distance >= distance_[col]) return;
+        if (distance_[col] == unreached) touched_.push_back(col);
+        distance_[col] = distance;
+        reached_from_[col] = row;
+        if (row_of_col_[col] == none) {
+          best_free = col;
           best_distance = distance;
+        } else if (distance == so_far) {
+          level_.push_back(col);
         } else {
-          frontier.emplace(distance, edge.col);
+          frontier_.emplace_back(distance, col);
+          std::ranges::push_heap(frontier_, std::greater{});
         }
-      }
-      while (!frontier.empty() && is_settled_[frontier.top().second]) frontier.pop();
-      if (frontier.empty() || frontier.top().first >= best_distance) return best_free;
-      const Index col = frontier.top().second;
-      is_settled_[col] = true;
+      });
+      const Index col = take_nearest(so_far, best_distance);
+      if (col == none) return best_free;
       so_far = distance_[col];
       row = row_of_col_[col];
     }
   }
 
   void augment(Index start) {
+    distance_.resize(pattern_.size, unreached);
+    reached_from_.resize(pattern_.size);
     const Index free_col = search(start);
     if (free_col == none) {
       throw SingularError(fmt::format(
@@ -136,15 +145,14 @@ class Matcher {
           "all their non-zeros in {} column{}",
           touched_.size() + 1, start + 1, touched_.size(), touched_.size() == 1 ? "" : "s"));
     }
-    const double length = distance_[free_col];
+    const Length length = distance_[free_col];
     row_dual_[start] += length;
     for (const Index col : touched_) {
-      if (is_settled_[col]) {
+      if (distance_[col] < length) {
         row_dual_[row_of_col_[col]] += length - distance_[col];
         col_dual_[col] -= length - distance_[col];
       }
-      is_settled_[col] = false;
-      distance_[col] = infinity;
+      distance_[col] = unreached;
     }
     touched_.clear();
     for (Index col = free_col; col != none;) {
@@ -154,20 +162,24 @@ class Matcher {
     }
   }
 
-  Index size_;
-  Lists<Edge> edges_;
-  std::vector<double> row_dual_;
-  std::vector<double> col_dual_;
+  const Pattern& pattern_;
+  std::span<const LogCost> costs_;
+  std::vector<Length> row_dual_;
+  std::vector<Length> col_dual_;
   std::vector<Index> col_of_row_;
   std::vector<Index> row_of_col_;
-  std::vector<double> distance_;
+  std::vector<Length> distance_;
   std::vector<Index> reached_from_;
-  std::vector<bool> is_settled_;
   std::vector<Index> touched_;
+  std::vector<std::pair<Length, Index>> frontier_;
+  std::vector<Index> level_;
+  std::size_t next_level_ = 0;
 };
 
 }  // namespace
 
-Matching match_and_scale(const CsrMatrix<double>& matrix) { return Matcher(matrix).run(); }
+Matching match_and_scale(const Pattern& pattern, std::span<const LogCost> costs) {
+  return Matcher(pattern, costs).run();
+}
 
 }  // namespace convoy::solver

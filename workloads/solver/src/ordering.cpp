@@ -1,35 +1,27 @@
 #include "ordering.hpp"
 
-#include <amd.h>
 #include <metis.h>
 
 #include <algorithm>
+#include <future>
 #include <limits>
 #include <new>
+#include <optional>
+
+#include "dissection.hpp"
+#include "minimum_degree.hpp"
 
 namespace convoy::solver {
 namespace {
 
-/// METIS takes as long as some 30,000 flops an edge, and factors are often made more than once.
-constexpr double flops_per_edge_worth_metis = 3000;
-
-std::vector<Index> order_by_amd(const Adjacency& graph) {
-  static_assert(sizeof(SuiteSparse_long) == sizeof(std::int64_t));
-  const std::vector<SuiteSparse_long> neighbours(graph.items.begin(), graph.items.end());
-  std::vector<SuiteSparse_long> order(graph.size());
-  const auto status = amd_l_order(graph.size(), graph.starts.data(), neighbours.data(),
-                                  order.data(), nullptr, nullptr);
-  if (status == AMD_OUT_OF_MEMORY) throw std::bad_alloc();
-  if (status == AMD_INVALID) throw Error("AMD refused the matrix's pattern");
-  return {order.begin(), order.end()};
-}
-
-bool fits_metis(const Adjacency& graph) {
-  return std::ssize(graph.items) < std::numeric_limits<idx_t>::max();
-}
+/// Dissection takes as long as some 20,000 flops an edge, and factors are often made more than
+/// once.
+constexpr double flops_per_edge_worth_dissection = 4000;
 
 std::vector<Index> order_by_metis(const Adjacency& graph) {
-  if (!fits_metis(graph)) throw InputError("the matrix has too many entries for METIS; use AMD");
+  if (std::ssize(graph.items) >= std::numeric_limits<idx_t>::max())
+    throw InputError("the matrix has too many entries for METIS; choose another ordering");
+  if (graph.items.empty()) return identity(graph.size());
   idx_t size = graph.size();
   std::vector<idx_t> starts(graph.starts.begin(), graph.starts.end());
   std::vector<idx_t> neighbours(graph.items.begin(), graph.items.end());
@@ -42,22 +34,14 @@ std::vector<Index> order_by_metis(const Adjacency& graph) {
   return {order.begin(), order.end()};
 }
 
-}  // namespace
-
-Adjacency symmetric_pattern(const CsrMatrix<double>& matrix, const std::vector<Index>& col_of_row) {
-  const Adjacency with_repeats = group<Index>(matrix.rows, [&](auto add) {
-    for (Index row = 0; row < matrix.rows; ++row) {
-      for (auto at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at) {
-        if (matrix.columns[at] == col_of_row[row]) continue;
-        add(col_of_row[row], matrix.columns[at]);
-        add(matrix.columns[at], col_of_row[row]);
-      }
-    }
-  });
+/// `add_edges(add)` calls `add(a, b)` for each edge in both directions, perhaps more than once.
+template <class AddEdges>
+Adjacency graph_of(Index size, AddEdges add_edges) {
+  const Adjacency with_repeats = group<Index>(size, add_edges);
   // Transposing sorts the lists, which spares AMD a copy.
-  return group<Index>(matrix.rows, [&](auto add) {
-    std::vector<Index> last_added(matrix.rows, none);
-    for (Index vertex = 0; vertex < matrix.rows; ++vertex) {
+  return group<Index>(size, [&](auto add) {
+    std::vector<Index> last_added(size, none);
+    for (Index vertex = 0; vertex < size; ++vertex) {
       for (const Index other : with_repeats[vertex]) {
         if (std::exchange(last_added[other], vertex) != vertex) add(other, vertex);
       }
@@ -65,21 +49,162 @@ Adjacency symmetric_pattern(const CsrMatrix<double>& matrix, const std::vector<I
   });
 }
 
-OrderedPattern order_pattern(const Adjacency& graph, Ordering wanted) {
-  if (graph.items.empty()) {  // Neither library takes an empty array.
-    std::vector<Index> natural(graph.size());
-    std::iota(natural.begin(), natural.end(), 0);
-    return {eliminate(graph, natural), wanted == Ordering::metis ? wanted : Ordering::amd};
+/// What is free to be ordered: a pair is one vertex, and the last fronts are left out.
+class Quotient {
+ public:
+  Quotient(const Adjacency& whole, const OrderRequest& request)
+      : whole_(whole), request_(request), class_of_(whole.size()) {
+    for (const auto last : {request.postponed, request.kept}) {
+      for (const Index vertex : last) class_of_[vertex] = none;
+    }
+    for (Index vertex = 0; vertex < whole.size(); ++vertex) {
+      if (class_of_[vertex] == none) continue;
+      const Index other = partner(vertex);
+      const bool is_second = other != none && other < vertex;
+      class_of_[vertex] = is_second ? class_of_[other] : static_cast<Index>(first_.size());
+      if (!is_second) first_.push_back(vertex);
+    }
   }
-  if (wanted == Ordering::metis) return {eliminate(graph, order_by_metis(graph)), wanted};
 
-  Elimination by_amd = eliminate(graph, order_by_amd(graph));
-  if (wanted == Ordering::automatic && fits_metis(graph) &&
-      by_amd.lu_flops() > flops_per_edge_worth_metis * static_cast<double>(graph.items.size())) {
-    Elimination by_metis = eliminate(graph, order_by_metis(graph));
-    if (by_metis.lu_flops() < by_amd.lu_flops()) return {std::move(by_metis), Ordering::metis};
+  /// Nothing where it is the whole graph.
+  std::optional<Adjacency> graph() const {
+    if (std::ssize(first_) == whole_.size()) return std::nullopt;
+    return graph_of(static_cast<Index>(first_.size()), [&](auto add) {
+      for (Index vertex = 0; vertex < whole_.size(); ++vertex) {
+        const Index own = class_of_[vertex];
+        for (const Index other : whole_[vertex]) {
+          if (own != none && class_of_[other] != none && class_of_[other] != own)
+            add(own, class_of_[other]);
+        }
+      }
+    });
   }
+
+  std::vector<Index> weights() const {
+    std::vector<Index> members(first_.size());
+    std::ranges::transform(first_, members.begin(),
+                           [&](Index vertex) { return partner(vertex) == none ? 1 : 2; });
+    return members;
+  }
+
+  /// A pair goes where its later member was.
+  std::vector<Index> follow(std::span<const Index> given) const {
+    std::vector<Index> missing = weights();
+    std::vector<Index> order;
+    for (const Index vertex : given) {
+      const Index own = class_of_[vertex];
+      if (own != none && --missing[own] == 0) order.push_back(own);
+    }
+    return order;
+  }
+
+  Elimination expand(const std::vector<Index>& classes) const {
+    std::vector<Index> order;
+    std::vector<Link> links;
+    order.reserve(whole_.size());
+    const auto add = [&](Index vertex, Link link) {
+      order.push_back(vertex);
+      links.push_back(link);
+    };
+    std::vector<bool> has_come(whole_.size());
+    std::vector<Index> follower(request_.leader.size(), none);
+    for (const Index own : classes) {
+      const Index vertex = first_[own];
+      has_come[vertex] = true;
+      if (const Index leader = follower.empty() ? none : request_.leader[vertex];
+          leader != none && !has_come[leader]) {
+        follower[leader] = vertex;
+        continue;
+      }
+      add(vertex, Link::free);
+      if (partner(vertex) != none) add(partner(vertex), Link::same_front);
+      if (!follower.empty() && follower[vertex] != none) add(follower[vertex], Link::same_front);
+    }
+    for (const auto last : {request_.postponed, request_.kept}) {
+      for (const Index vertex : last)
+        add(vertex, vertex == last.front() ? Link::closed_front : Link::same_front);
+    }
+    return eliminate(whole_, order, links);
+  }
+
+ private:
+  Index partner(Index vertex) const {
+    return request_.partner.empty() ? none : request_.partner[vertex];
+  }
+
+  const Adjacency& whole_;
+  const OrderRequest& request_;
+  std::vector<Index> class_of_;
+  std::vector<Index> first_;
+};
+
+OrderedPattern order_by_the_better(const Quotient& quotient, const Adjacency& graph,
+                                   const OrderRequest& request) {
+  const int threads = request.threads;
+  const auto edges = static_cast<double>(graph.items.size());
+  std::stop_source stop;
+  // The first separator keeps only one thread busy, so it starts before it is known to be wanted.
+  const bool starts_early = threads > 1 && edges > 3e5;
+  auto dissected = std::async(starts_early ? std::launch::async : std::launch::deferred, [&] {
+    return order_by_dissection(graph, quotient.weights(), threads, stop.get_token());
+  });
+  Elimination by_amd = quotient.expand(order_by_minimum_degree(graph));
+  if (by_amd.lu_flops() / (request.is_symmetric ? 2 : 1) >
+          flops_per_edge_worth_dissection * edges &&
+      edges > 0) {
+    Elimination by_dissection = quotient.expand(dissected.get());
+    if (by_dissection.lu_flops() < by_amd.lu_flops())
+      return {std::move(by_dissection), Ordering::dissection};
+  }
+  stop.request_stop();
   return {std::move(by_amd), Ordering::amd};
+}
+
+}  // namespace
+
+Adjacency symmetric_pattern(const Pattern& pattern, const std::vector<Index>& col_of_row) {
+  const std::vector<Index> row_of_col = inverse(col_of_row);
+  const auto row_at = [&](Index vertex) {
+    const auto first = pattern.row_starts[row_of_col[vertex]];
+    return pattern.columns.subspan(first, pattern.row_starts[row_of_col[vertex] + 1] - first);
+  };
+  Adjacency transposed = group<Index>(pattern.size, [&](auto add) {
+    for (Index vertex = 0; vertex < pattern.size; ++vertex) {
+      for (const Index col : row_at(vertex)) add(col, vertex);
+    }
+  });
+  Adjacency graph;
+  graph.starts.reserve(pattern.size + 1UL);
+  graph.items.reserve(2 * pattern.columns.size());
+  for (Index vertex = 0; vertex < pattern.size; ++vertex) {
+    if (std::ranges::equal(row_at(vertex), transposed[vertex])) {
+      graph.items.insert(graph.items.end(), transposed[vertex].begin(), transposed[vertex].end());
+    } else {
+      std::ranges::set_union(row_at(vertex), transposed[vertex], std::back_inserter(graph.items));
+    }
+    graph.items.erase(
+        std::remove(graph.items.begin() + graph.starts.back(), graph.items.end(), vertex),
+        graph.items.end());
+    graph.end_list();
+  }
+  return graph;
+}
+
+OrderedPattern order_pattern(const Adjacency& graph, const OrderRequest& request) {
+  const Quotient quotient(graph, request);
+  const auto result = [&](const std::vector<Index>& order) {
+    return OrderedPattern{quotient.expand(order), request.ordering};
+  };
+  if (request.ordering == Ordering::given) return result(quotient.follow(request.given));
+  const std::optional<Adjacency> smaller = quotient.graph();
+  const Adjacency& free = smaller ? *smaller : graph;
+  switch (request.ordering) {
+    case Ordering::amd: return result(order_by_minimum_degree(free));
+    case Ordering::dissection:
+      return result(order_by_dissection(free, quotient.weights(), request.threads));
+    case Ordering::metis: return result(order_by_metis(free));
+    default: return order_by_the_better(quotient, free, request);
+  }
 }
 
 }  // namespace convoy::solver

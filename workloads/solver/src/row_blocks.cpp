@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "convoy/solver.hpp"
+#include "input.hpp"
 
 namespace convoy {
 namespace {
@@ -28,8 +28,9 @@ std::vector<T> join(Runtime& runtime, std::vector<T> own, const std::vector<std:
 
 }  // namespace
 
-CsrMatrix<double> join_row_blocks(Runtime& runtime, const CsrMatrix<double>& block) {
-  CsrMatrix<double> own;
+template <class T>
+CsrMatrix<T> join_row_blocks(Runtime& runtime, const CsrMatrix<T>& block) {
+  CsrMatrix<T> own;
   runtime.together([&] { own = canonical(block); });
   const auto of_each_rank = [&](std::int64_t value) {
     return join<std::int64_t>(runtime, {value}, std::vector<std::int64_t>(runtime.ranks(), 1));
@@ -50,11 +51,14 @@ CsrMatrix<double> join_row_blocks(Runtime& runtime, const CsrMatrix<double>& blo
   for (std::int32_t row = 0; row < own.rows; ++row)
     lengths[row] = own.row_starts[row + 1] - own.row_starts[row];
   lengths = join(runtime, std::move(lengths), heights);
-  CsrMatrix<double> whole{static_cast<std::int32_t>(rows), own.cols, {0}, {}, {}};
+  CsrMatrix<T> whole{static_cast<std::int32_t>(rows), own.cols, {0}, {}, {}};
   std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(whole.row_starts));
   whole.columns = join(runtime, std::move(own.columns), entries);
   whole.values = join(runtime, std::move(own.values), entries);
   return whole;
 }
+
+#define CONVOY_INSTANTIATE(T) template CsrMatrix<T> join_row_blocks(Runtime&, const CsrMatrix<T>&)
+CONVOY_FOR_EACH_USER_TYPE(CONVOY_INSTANTIATE);
 
 }  // namespace convoy

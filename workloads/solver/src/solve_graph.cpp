@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include "frontal/factor_kinds.hpp"
 #include "frontal/solve_kinds.hpp"
 
 namespace convoy::solver {
@@ -10,183 +9,237 @@ namespace {
 
 using namespace frontal;
 
-/// Both sweeps pass a vector over each front's boundary, tile by tile: updates up the tree, and
+/// Both sweeps pass vectors over each node's boundary, tile by tile: updates up the tree, and
 /// solved unknowns down it.
+template <class T>
 class SolveGraph {
  public:
-  SolveGraph(Runtime& runtime, const Analysis& analysis, const FrontData& data)
+  SolveGraph(Runtime& runtime, const Analysis& analysis, const FrontData<T>& data,
+             const Collection<T>& unknowns, bool is_transposed)
       : runtime_(runtime),
         analysis_(analysis),
-        tree_(analysis.tree),
         data_(data),
-        vectors_(data.maps.size()) {}
+        unknowns_(unknowns),
+        systems_(unknowns.size() > 0 ? runtime.shape(unknowns[0]).rows : 0),
+        sweep_{analysis.form, Direction::forward, is_transposed},
+        vectors_(data.tile_maps.size()) {}
 
   void submit() {
-    for (const Index front : analysis_.schedule) {
-      forward(front);
-      for (const Index child : tree_.children[front]) discard_vectors(child);
-      if (tree_.parent[front] == none) discard_vectors(front);
+    for (const Index index : analysis_.schedule) {
+      forward(index);
+      for (const Index child : analysis_.children[index]) discard_vectors(child);
+      if (analysis_.nodes[index].parent == none) discard_vectors(index);
     }
-    std::vector<std::size_t> children_done(tree_.size());
-    for (const Index front : std::views::reverse(analysis_.schedule)) {
-      backward(front);
-      const Index parent = tree_.parent[front];
-      if (parent != none && ++children_done[parent] == tree_.children[parent].size())
+    sweep_.direction = Direction::backward;
+    std::vector<std::size_t> children_done(analysis_.nodes.size());
+    for (const Index index : std::views::reverse(analysis_.schedule)) {
+      backward(index);
+      const Index parent = analysis_.nodes[index].parent;
+      if (parent != none && ++children_done[parent] == analysis_.children[parent].size())
         discard_vectors(parent);
-      if (tree_.children[front].empty()) discard_vectors(front);
+      if (analysis_.children[index].empty()) discard_vectors(index);
     }
   }
 
  private:
-  std::span<Piece<double>> vectors_of(Index front) {
-    const FrontLayout& layout = analysis_.fronts[front];
-    return std::span(vectors_).subspan(layout.first_map, layout.tiles.parts());
+  std::span<Piece<T>> vectors_of(Index index) {
+    const Node& node = analysis_.nodes[index];
+    return std::span(vectors_).subspan(node.first_tile, node.tiles.parts());
   }
 
-  std::span<Piece<double>> new_vectors(Index front) {
-    const FrontLayout& layout = analysis_.fronts[front];
-    for (Index tile = 0; tile < layout.tiles.parts(); ++tile) {
-      vectors_of(front)[tile] = runtime_.temporary<double>(
-          {layout.tiles[tile].size()}, layout.owner_of(layout.panels.parts() + tile));
+  std::span<Piece<T>> new_vectors(Index index) {
+    const Node& node = analysis_.nodes[index];
+    for (Index tile = 0; tile < node.tiles.parts(); ++tile) {
+      vectors_of(index)[tile] = runtime_.temporary<T>({systems_, node.tiles[tile].size()},
+                                                      node.owner_of(node.panels.parts() + tile));
     }
-    return vectors_of(front);
+    return vectors_of(index);
+  }
+
+  void discard_vectors(Index index) {
+    for (const Piece<T> vector : vectors_of(index)) runtime_.discard(vector);
   }
 
   /// Calls `update(j, vector)` for each of `cols`, with the vector on that block column's owner. A
   /// task runs where its result lives, so this way the vector travels and the factors stay.
   template <class Update>
-  void visit_columns(const FrontLayout& layout, const std::vector<Index>& cols, Piece<double> home,
+  void visit_columns(const Node& node, const std::vector<Index>& cols, Piece<T> home,
                      Update update) {
-    Piece<double> vector = home;
+    Piece<T> vector = home;
     const auto move_to = [&](int rank) {
       if (runtime_.owner(vector) == rank) return;
       const bool is_leaving_home = runtime_.owner(vector) == runtime_.owner(home);
-      const Piece<double> next = rank == runtime_.owner(home)
-                                     ? home
-                                     : runtime_.temporary<double>(runtime_.shape(home), rank);
+      const Piece<T> next =
+          rank == runtime_.owner(home) ? home : runtime_.temporary<T>(runtime_.shape(home), rank);
       runtime_.copy(vector, next);
       if (!is_leaving_home) runtime_.discard(vector);
       vector = next;
     };
     for (const Index j : cols) {
-      move_to(layout.owner_of(j));
+      move_to(node.owner_of(j));
       update(j, vector);
     }
     move_to(runtime_.owner(home));
   }
 
-  static std::vector<Index> columns_from(Index first, Index count) {
+  /// For updates that commute: each rank is visited once.
+  static std::vector<Index> by_owner(const Node& node, Index first, Index count) {
     std::vector<Index> cols(count);
     std::iota(cols.begin(), cols.end(), first);
+    std::ranges::stable_sort(cols, {}, [&](Index j) { return node.owner_of(j); });
     return cols;
   }
 
-  /// For updates that commute: each rank is visited once.
-  static std::vector<Index> by_owner(const FrontLayout& layout, std::vector<Index> cols) {
-    std::ranges::stable_sort(cols, {}, [&](Index j) { return layout.owner_of(j); });
-    return cols;
-  }
-
-  void discard_vectors(Index front) {
-    for (const Piece<double> vector : vectors_of(front)) runtime_.discard(vector);
-  }
-
-  void choose_updates(Index front, Range rows) {
+  void choose_updates(Index index, Range rows) {
     sources_.clear();
     maps_.clear();
-    for (const Index child : tree_.children[front]) {
-      const FrontLayout& layout = analysis_.fronts[child];
-      for (Index tile = 0; tile < layout.tiles.parts(); ++tile) {
-        if (!overlap(reach_in_parent(analysis_, child, tile), rows)) continue;
-        sources_.push_back(vectors_of(child)[tile]);
-        maps_.push_back(data_.maps[layout.first_map + tile]);
+    for (const Index child : analysis_.children[index]) {
+      const Node& node = analysis_.nodes[child];
+      for (Index tile = node.first_tile; tile < node.first_tile + node.tiles.parts(); ++tile) {
+        if (!overlap(analysis_.reach[tile], rows)) continue;
+        sources_.push_back(vectors_[tile]);
+        maps_.push_back(data_.vector_maps[tile]);
       }
     }
   }
 
-  void forward(Index front) {
-    const FrontLayout& layout = analysis_.fronts[front];
-    const Piece<double> x = data_.unknowns[front];
-    const auto updates = new_vectors(front);
-    if (layout.is_small) {
-      choose_updates(front, {0, layout.rows(1).end});
-      runtime_.submit<ForwardFront>(column(layout, 0), data_.factors[layout.lower_piece(0, 0)],
-                                    data_.pivots[layout.first_panel], x, updates[0], sources_,
-                                    maps_);
+  /// The product with those rows of a block, in the sweep's direction. `of_rows` and `of_cols` are
+  /// where the unknowns of its rows and of its columns lie in their vectors.
+  Product product(Node::Block block, Range rows, Range of_rows, Range of_cols) const {
+    const bool reads_rows = sweep_.op() == Op::plain;
+    return {{0, static_cast<int>(systems_)},
+            reads_rows ? of_rows : of_cols,
+            within(block, rows),
+            sweep_.op(),
+            reads_rows ? of_cols : of_rows};
+  }
+
+  /// Panel by panel. The pivot rows off the diagonal come first where the panel's own unknowns are
+  /// their target, and last where they are their source.
+  void solve_panels(const Node& node, Piece<T> x) {
+    std::vector<Index> panels = identity(node.panels.parts());
+    if (!sweep_.is_forward()) std::ranges::reverse(panels);
+    visit_columns(node, panels, x, [&](Index k, Piece<T> vector) {
+      const Range own = node.panels[k];
+      const Node::Block top = node.top(k);
+      const auto update_others = [&] {
+        const Node::Block block = sweep_.uses_lower() ? node.below(k) : top;
+        const Range rows =
+            sweep_.uses_lower() ? Range{own.end, node.panels.length()} : Range{0, own.begin};
+        if (rows.size() == 0) return;
+        runtime_.submit<UpdateUnknowns<T>>(piece(block), vector, product(block, rows, rows, own));
+      };
+      if (sweep_.op() == Op::plain) update_others();
+      runtime_.submit<SolveDiagonal<T>>(piece(top), within(top, own).begin,
+                                        data_.swaps[node.first_panel + k], vector, own.begin,
+                                        sweep_);
+      if (sweep_.op() != Op::plain) update_others();
+    });
+  }
+
+  /// Updates a tile of the boundary from x, or going backward x from the tile, through the block
+  /// that joins it to block column j.
+  void couple(const Node& node, Index tile, Index j, Piece<T> from, Piece<T> to) {
+    const Range in_tile{0, node.tiles[tile].size()};
+    const Node::Block block = sweep_.uses_lower() ? node.lower(tile, j) : node.top(j);
+    runtime_.submit<UpdateVector<T>>(from, piece(block), to,
+                                     sweep_.uses_lower()
+                                         ? product(block, block.rows, in_tile, node.panels[j])
+                                         : product(block, block.rows, block.rows, in_tile));
+  }
+
+  void forward(Index index) {
+    const Node& node = analysis_.nodes[index];
+    const Piece<T> x = unknowns_[index];
+    const auto updates = new_vectors(index);
+    if (node.is_group) {
+      choose_updates(index, {0, std::numeric_limits<Index>::max()});
+      runtime_.submit<ForwardGroup<T>>(data_.small_fronts[index], data_.small_rows[index],
+                                       data_.factors[node.first_piece],
+                                       data_.swaps[node.first_panel], x, updates[0], sources_,
+                                       maps_, systems_ * node.longest_boundary, sweep_);
       return;
     }
-    choose_updates(front, layout.rows(0));
-    runtime_.submit<AddUpdates>(x, sources_, maps_);
-    const std::vector<Index> panels = columns_from(0, layout.panels.parts());
-    visit_columns(layout, panels, x, [&](Index k, Piece<double> vector) {
-      const Range own = layout.panels[k];
-      const Range below{own.end, layout.panels.length()};
-      runtime_.submit<SolveRows>(column(layout, k), data_.pivots[layout.first_panel + k], vector,
-                                 own.begin);
-      if (below.size() > 0)
-        runtime_.submit<UpdateColumn>(column(layout, k), vector, own.begin, below);
-    });
-    for (Index tile = 0; tile < layout.tiles.parts() && layout.tiles.length() > 0; ++tile) {
-      choose_updates(front, layout.tile_range(tile));
-      runtime_.submit<StartUpdate>(updates[tile], layout.tile_range(tile).begin, sources_, maps_);
-      visit_columns(layout, by_owner(layout, panels), updates[tile],
-                    [&](Index k, Piece<double> vector) {
-                      runtime_.submit<UpdateTile>(data_.factors[layout.lower_piece(tile, k)], x,
-                                                  layout.panels[k].begin, vector);
+    if (node.is_kept) return;
+    choose_updates(index, {0, node.panels.length()});
+    runtime_.submit<AddUpdates<T>>(x, sources_, maps_);
+    solve_panels(node, x);
+    for (Index tile = 0; tile < node.boundary_tiles(); ++tile) {
+      choose_updates(index, node.tile_range(tile));
+      runtime_.submit<StartUpdate<T>>(updates[tile], node.tile_range(tile).begin, sources_, maps_);
+      visit_columns(node,
+                    sweep_.uses_lower() ? by_owner(node, 0, node.panels.parts())
+                                        : std::vector{node.panels.parts() + tile},
+                    updates[tile],
+                    [&](Index j, Piece<T> vector) { couple(node, tile, j, x, vector); });
+    }
+  }
+
+  void backward(Index index) {
+    const Node& node = analysis_.nodes[index];
+    const Piece<T> x = unknowns_[index];
+    const auto boundary = new_vectors(index);
+    sources_.clear();
+    maps_.clear();
+    if (node.parent != none) {
+      sources_.push_back(unknowns_[node.parent]);
+      std::ranges::copy(vectors_of(node.parent), std::back_inserter(sources_));
+    }
+    if (node.is_group) {
+      runtime_.submit<BackwardGroup<T>>(
+          data_.small_fronts[index], data_.small_rows[index], data_.factors[node.first_piece],
+          data_.swaps[node.first_panel], data_.d[node.first_panel], x, boundary[0],
+          data_.vector_maps[node.first_tile], sources_, systems_ * node.longest_boundary, sweep_);
+      return;
+    }
+    for (Index tile = 0; tile < node.tiles.parts(); ++tile) {
+      runtime_.submit<GatherBoundary<T>>(boundary[tile], data_.vector_maps[node.first_tile + tile],
+                                         sources_);
+    }
+    if (node.is_kept) return runtime_.submit<StartUpdate<T>>(x, 0, sources_, maps_);
+    const Index panels = node.panels.parts();
+    if (sweep_.uses_lower()) {
+      visit_columns(node, by_owner(node, 0, panels), x, [&](Index k, Piece<T> vector) {
+        if (has_d(node.form) || (dense::is_complex<T> && is_hermitian(node.form))) {
+          runtime_.submit<TurnBack<T>>(data_.d[node.first_panel + k], vector, node.panels[k].begin,
+                                       node.form);
+        }
+        for (Index tile = 0; tile < node.boundary_tiles(); ++tile)
+          couple(node, tile, k, boundary[tile], vector);
+      });
+    } else {
+      visit_columns(node, by_owner(node, panels, node.boundary_tiles()), x,
+                    [&](Index j, Piece<T> vector) {
+                      couple(node, j - panels, j, boundary[j - panels], vector);
                     });
     }
+    solve_panels(node, x);
   }
 
-  void backward(Index front) {
-    const FrontLayout& layout = analysis_.fronts[front];
-    const Piece<double> x = data_.unknowns[front];
-    const auto boundary = new_vectors(front);
-    sources_.clear();
-    if (const Index parent = tree_.parent[front]; parent != none) {
-      sources_.push_back(data_.unknowns[parent]);
-      std::ranges::copy(vectors_of(parent), std::back_inserter(sources_));
-    }
-    if (layout.is_small) {
-      runtime_.submit<BackwardFront>(column(layout, 0), column(layout, 1), x, boundary[0],
-                                     data_.maps[layout.first_map], sources_);
-      return;
-    }
-    const Index panels = layout.panels.parts();
-    for (Index tile = 0; tile < layout.tiles.parts(); ++tile) {
-      runtime_.submit<GatherBoundary>(boundary[tile], data_.maps[layout.first_map + tile],
-                                      sources_);
-    }
-    visit_columns(layout, by_owner(layout, columns_from(panels, layout.tiles.parts())), x,
-                  [&](Index j, Piece<double> vector) {
-                    runtime_.submit<UpdateTile>(column(layout, j), boundary[j - panels], 0, vector);
-                  });
-    std::vector<Index> last_to_first = columns_from(0, panels);
-    std::ranges::reverse(last_to_first);
-    visit_columns(layout, last_to_first, x, [&](Index k, Piece<double> vector) {
-      const Index first = layout.panels[k].begin;
-      runtime_.submit<SolveDiagonal>(column(layout, k), vector, first);
-      if (first > 0)
-        runtime_.submit<UpdateColumn>(column(layout, k), vector, first, Range{0, first});
-    });
-  }
-
-  Piece<double> column(const FrontLayout& layout, Index j) const {
-    return data_.factors[layout.column_piece(j)];
-  }
+  Piece<T> piece(Node::Block block) const { return data_.factors[block.piece]; }
 
   Runtime& runtime_;
   const Analysis& analysis_;
-  const FrontTree& tree_;
-  const FrontData& data_;
-  std::vector<Piece<double>> vectors_;  // In step with the maps.
-  std::vector<Piece<double>> sources_;
+  const FrontData<T>& data_;
+  const Collection<T>& unknowns_;
+  std::int64_t systems_;
+  Sweep sweep_;
+  std::vector<Piece<T>> vectors_;  // By tile.
+  std::vector<Piece<T>> sources_;
   std::vector<Piece<Index>> maps_;
 };
 
 }  // namespace
 
-void submit_substitutions(Runtime& runtime, const Analysis& analysis, const FrontData& data) {
-  SolveGraph(runtime, analysis, data).submit();
+template <class T>
+void submit_substitutions(Runtime& runtime, const Analysis& analysis, const FrontData<T>& data,
+                          const Collection<T>& unknowns, bool is_transposed) {
+  SolveGraph<T>(runtime, analysis, data, unknowns, is_transposed).submit();
 }
+
+#define CONVOY_INSTANTIATE(T)                                                        \
+  template void submit_substitutions(Runtime&, const Analysis&, const FrontData<T>&, \
+                                     const Collection<T>&, bool)
+CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::solver

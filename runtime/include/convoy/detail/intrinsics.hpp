@@ -8,10 +8,12 @@
 #ifdef __CUDACC__
 #define CONVOY_DEVICE __device__
 #define CONVOY_HOST_DEVICE __host__ __device__ __forceinline__
+#define CONVOY_NOINLINE __noinline__
 #define CONVOY_UNROLL _Pragma("unroll")
 #else
 #define CONVOY_DEVICE
 #define CONVOY_HOST_DEVICE __attribute__((always_inline)) inline
+#define CONVOY_NOINLINE __attribute__((noinline))
 #define CONVOY_UNROLL
 #endif
 

@@ -1,85 +1,168 @@
-// The sparse direct solver.
+// The sparse direct solver, for float, double, std::complex<float> and std::complex<double>.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "convoy/runtime.hpp"
 #include "convoy/sparse.hpp"
 
 namespace convoy {
 
-/// No trustworthy answer exists: the matrix is singular, or too close to it.
+/// No trustworthy answer exists: the matrix is singular or too close to it, or it is not positive
+/// definite and Cholesky was asked for.
 class SingularError : public Error {
  public:
   using Error::Error;
 };
 
-enum class Ordering : std::uint8_t {
-  automatic,  // AMD, or METIS where AMD leaves much work and METIS leaves less.
-  amd,
-  metis,
+enum class Method : std::uint8_t {
+  automatic,  // Cholesky where it works, LDLᵀ for other symmetric matrices, and else LU.
+  lu,
+  cholesky,
+  ldlt,  // For a Hermitian matrix, LDLᴴ.
 };
 
+enum class Ordering : std::uint8_t {
+  automatic,  // AMD, or nested dissection where AMD leaves much work and that leaves less.
+  amd,
+  dissection,
+  metis,
+  given,  // SolverOptions::order
+};
+
+enum class Transpose : std::uint8_t { none, transposed, adjoint };
+
 struct SolverOptions {
+  Method method = Method::automatic;
   Ordering ordering = Ordering::automatic;
-  /// A solution that stays above either of these is refused.
-  double max_backward_error = 1e-12;
+  /// With Ordering::given: every unknown once, in the order to eliminate them.
+  std::vector<std::int32_t> order = {};
+  /// Halves the factors' memory. Refinement restores full precision; where it cannot, the factors
+  /// are made again in double precision.
+  bool single_precision_factors = false;
+  /// Unknowns to leave uneliminated, for `schur_complement`. All else then concerns the matrix
+  /// without their rows and columns: `solve` ignores them in b, and sets them to zero in x.
+  std::vector<std::int32_t> schur_unknowns = {};
+  /// A solution that stays above this is refused. By default 1e-12, or 1e-4 for a float matrix.
+  std::optional<double> max_backward_error = {};
+  /// The same, where a pivot is near zero; other matrices are allowed at least 1e-2. Each row is
+  /// first divided by its largest entry.
   double max_relative_residual = 1e-6;
 };
 
-/// Known after `analyze`.
+/// Known after `analyze`. It changes where the solver turns to a safer factorization.
 struct FactorSummary {
-  Ordering ordering = Ordering::automatic;  // The one that was chosen.
+  Method method = Method::automatic;  // The ones that were chosen.
+  Ordering ordering = Ordering::automatic;
+  bool single_precision_factors = false;
+  /// Whether the matrix is real symmetric or Hermitian, and the method is not LU.
+  bool has_inertia = false;
   std::int64_t fronts = 0;
-  std::int64_t nonzeros = 0;  // Stored in L and U, with the zeros that merged fronts add.
-  double flops = 0;
-  /// The shares of those two that this rank stores and does.
+  std::int64_t nonzeros = 0;  // In L and U, or L alone, with the zeros that merged fronts add.
+  double flops = 0;           // Real ones.
+  /// An estimate of what the solver holds at the peak of `factorize`, on one rank that has it all.
+  std::int64_t memory_bytes = 0;
+  /// The shares of the non-zeros and the flops that this rank stores and does.
   std::int64_t own_nonzeros = 0;
   double own_flops = 0;
-  /// Pivots that the last `factorize` found too small and raised. Refinement makes up for them.
+  /// Pivots of the present factors that were too small and were raised.
   std::int64_t raised_pivots = 0;
+  /// How often the solver has factorized again of its own accord: for stale pivots, in place of a
+  /// failed Cholesky, or to be safer.
+  int fallbacks = 0;
 };
 
+/// Of several right-hand sides, the worst.
 struct SolveReport {
   double backward_error = 0;     // max |b - Ax| / (|A||x| + |b|) over the rows.
   double relative_residual = 0;  // ‖b - Ax‖₂ / ‖b‖₂
-  int refinement_steps = 0;      // Triangular solves after the first.
+  int refinement_steps = 0;      // Triangular solves after the first, with those of GMRES.
+};
+
+/// The numbers of eigenvalues of each sign. `zero` counts pivots that vanish to working precision;
+/// where there are any, the true signs of as many eigenvalues are unknown.
+struct Inertia {
+  std::int64_t positive = 0;
+  std::int64_t negative = 0;
+  std::int64_t zero = 0;
+};
+
+/// sign·exp(log_magnitude). The sign has modulus 1, or is 0 where a pivot vanishes.
+template <class T>
+struct LogDeterminant {
+  T sign;
+  double log_magnitude;
 };
 
 /// For a matrix of which each rank has some consecutive rows, in rank order, with their true column
 /// numbers: the whole of it, on every rank, as SparseSolver takes it.
-CsrMatrix<double> join_row_blocks(Runtime& runtime, const CsrMatrix<double>& block);
+template <class T>
+CsrMatrix<T> join_row_blocks(Runtime& runtime, const CsrMatrix<T>& block);
 
-/// Solves A·x = b by multifrontal LU. The runtime must outlive every call. On several ranks, all
-/// make the same calls with the same A and b, and all get x; the factors are shared among them.
+/// Solves A·x = b by a multifrontal factorization. The runtime must outlive every call. On several
+/// ranks, all make the same calls with the same A and b, and all get x; they share the factors.
+template <class T = double>
 class SparseSolver {
  public:
-  explicit SparseSolver(Runtime& runtime, const SolverOptions& options = {});
+  explicit SparseSolver(Runtime& runtime, SolverOptions options = {});
   ~SparseSolver();
   SparseSolver(SparseSolver&&) noexcept;
   SparseSolver& operator=(SparseSolver&&) noexcept;
 
-  /// Chooses a permutation and a scaling from the values, and the fronts from the pattern. Stored
-  /// zeros count as entries. Throws SingularError if no permutation puts non-zeros on the diagonal.
-  void analyze(const CsrMatrix<double>& matrix);
+  /// Chooses a method, a permutation and a scaling from the values, and the fronts from the
+  /// pattern. A symmetric matrix is given whole, and stored zeros count as entries. Throws
+  /// SingularError if no permutation puts non-zeros on the diagonal.
+  void analyze(const CsrMatrix<T>& matrix);
 
-  /// The matrix must have the analyzed pattern. Calls after the first replay its task graph; where
-  /// the values have changed beyond recognition, analyze again.
-  void factorize(const CsrMatrix<double>& matrix);
+  /// The matrix must have the analyzed pattern. Calls after the first replay its task graph. Where
+  /// the choices of `analyze` no longer suit the values, the solver makes them again.
+  void factorize(const CsrMatrix<T>& matrix);
 
-  /// Solves and refines. Throws SingularError, and leaves `x` alone, unless the result meets the
-  /// options' limits. `b` and `x` may be the same array.
-  SolveReport solve(std::span<const double> b, std::span<double> x);
+  /// `b` holds any number of right-hand sides, one after another, and may be the same array as `x`.
+  /// Throws SingularError, and leaves `x` alone, unless every result meets the options' limits.
+  SolveReport solve(std::span<const T> b, std::span<T> x, Transpose transpose = Transpose::none);
+
+  LogDeterminant<T> log_determinant();
+  /// Where the summary says that there is one.
+  Inertia inertia();
+  /// An estimate of ‖A‖₁·‖A⁻¹‖₁ from a few solves: a lower bound, seldom off by more than 3x.
+  double condition_estimate();
+  /// A₂₂ - A₂₁·A₁₁⁻¹·A₁₂ for the options' `schur_unknowns`, in their order, column after column.
+  std::vector<T> schur_complement();
 
   FactorSummary summary() const;
 
  private:
   struct State;
+  std::unique_ptr<State> state_;
+};
 
-  Runtime* runtime_;
-  SolverOptions options_;
+/// Many independent systems of any sizes and patterns, whose tasks share batches. They get one
+/// method, and the options must not name unknowns.
+template <class T = double>
+class BatchSolver {
+ public:
+  explicit BatchSolver(Runtime& runtime, SolverOptions options = {});
+  ~BatchSolver();
+  BatchSolver(BatchSolver&&) noexcept;
+  BatchSolver& operator=(BatchSolver&&) noexcept;
+
+  void analyze(std::span<const CsrMatrix<T>> matrices);
+  void factorize(std::span<const CsrMatrix<T>> matrices);
+
+  /// `b` holds each system's right-hand side, one after another. A system with no trustworthy
+  /// answer gets no report, and its part of `x` is left alone.
+  std::vector<std::optional<SolveReport>> solve(std::span<const T> b, std::span<T> x);
+
+  FactorSummary summary() const;
+
+ private:
+  struct State;
   std::unique_ptr<State> state_;
 };
 

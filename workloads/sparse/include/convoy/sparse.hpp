@@ -25,7 +25,8 @@ struct CsrMatrix {
 };
 
 /// The same matrix with each row sorted and repeated entries added; stored zeros stay. Throws
-/// InputError if its arrays do not fit together.
-CsrMatrix<double> canonical(CsrMatrix<double> matrix);
+/// InputError if its arrays do not fit together. For float, double and their complex forms.
+template <class T>
+CsrMatrix<T> canonical(CsrMatrix<T> matrix);
 
 }  // namespace convoy

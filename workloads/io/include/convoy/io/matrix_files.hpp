@@ -21,26 +21,34 @@ struct Triplets {
   std::int32_t rows = 0;
   std::int32_t cols = 0;
   std::vector<Entry> entries;
+  bool is_complex = false;
+  std::vector<double> imaginary = {};  // If so, in step with the entries.
 };
 
 /// Column after column.
+template <class T = double>
 struct DenseMatrix {
   std::int32_t rows = 0;
   std::int32_t cols = 0;
-  std::vector<double> values;
+  std::vector<T> values;
 };
 
 using Warn = std::function<void(const std::string&)>;
 
-/// Reads a Matrix Market file of real, integer or pattern entries, gzipped or not.
-Triplets read_matrix_market(const std::string& path, const Warn& warn);
+/// Reads Matrix Market, Harwell-Boeing, Rutherford-Boeing, SciPy's .npz or NumPy's .npy, gzipped or
+/// not. The format is told from the content.
+Triplets read_matrix(const std::string& path, const Warn& warn);
 
-CsrMatrix<double> to_csr(const Triplets& triplets);
-DenseMatrix to_dense(const Triplets& triplets);
+/// T is double or std::complex<double>, here and below.
+template <class T = double>
+CsrMatrix<T> to_csr(const Triplets& triplets);
+template <class T = double>
+DenseMatrix<T> to_dense(const Triplets& triplets);
 
 /// Throws now what `write_dense` would throw for this path, before any work is spent.
 void check_dense_output(const std::string& path);
 /// Writes .mtx, .npy or .csv. Whatever happens, the path holds the old file or the new one, whole.
-void write_dense(const std::string& path, const DenseMatrix& matrix);
+template <class T = double>
+void write_dense(const std::string& path, const DenseMatrix<T>& matrix);
 
 }  // namespace convoy::io

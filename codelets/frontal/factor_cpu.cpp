@@ -1,0 +1,243 @@
+#include <algorithm>
+#include <cstring>
+
+#include "dense/cpu.hpp"
+#include "frontal/factor_kinds.hpp"
+
+namespace convoy::frontal {
+namespace {
+
+using namespace dense::cpu;
+
+template <class T>
+void clear(View<T> whole) {
+  if (whole.size() > 0) std::memset(static_cast<void*>(whole.data()), 0, whole.size() * sizeof(T));
+}
+
+/// target[map[i] - first] += source[i] for i in `range`.
+template <class T>
+void scatter_add(T* __restrict target, int first, const T* __restrict source, const int* map,
+                 Range range) {
+  if (range.size() > 8 && map[range.end - 1] - map[range.begin] == range.size() - 1) {
+    target += map[range.begin] - first;
+    source += range.begin;
+    for (int i = 0; i < range.size(); ++i) target[i] += source[i];
+    return;
+  }
+#pragma GCC unroll 4
+  for (int i = range.begin; i < range.end; ++i) target[map[i] - first] += source[i];
+}
+
+template <class T>
+void add_to(const FrontParts<T>& front, const Contribution<T>& tile) {
+  const int pivots = front.pivots();
+  const int* map = tile.rows.data();
+  const int size = tile.rows.size();
+  int split = 0;
+  while (split < size && map[split] < pivots) ++split;
+  for (int j = 0; j < tile.cols.size(); ++j) {
+    const T* source = &tile.values(0, j);
+    const int first = tile.first_row(j);
+    const int col = tile.cols[j] - pivots;
+    if (col < 0) {
+      scatter_add(&front.columns(0, col + pivots), 0, source, map, {first, size});
+      continue;
+    }
+    for (int i = first; i < split; ++i) front.upper(col, map[i]) += source[i];
+    scatter_add(&front.schur(0, col), pivots, source, map, {std::max(first, split), size});
+  }
+}
+
+template <class T>
+void list_pivots(View<T> diagonal, View<T> d, double tiny) {
+  for (int k = 0; k < diagonal.cols(); ++k)
+    d[k] = diagonal(k, k) = dense::raised_to(tiny, diagonal(k, k));
+}
+
+template <class T>
+void factor_symmetric(View<T> diagonal, View<int> swaps, View<T> d, T* work, Rule rule) {
+  if (rule.form == Form::cholesky) {
+    factor_cholesky(diagonal, d);
+  } else {
+    factor_ldl(diagonal, swaps, d, is_hermitian(rule.form), rule.tiny, {work, diagonal.rows(), 3});
+  }
+}
+
+template <class T>
+void solve_below(In<T> diagonal, Swaps swaps, In<T> d, View<T> below, Form form) {
+  if (has_d(form)) swap_cols(below, swaps, Direction::forward);
+  solve_on_right(upper_triangle(diagonal, form), below);
+  if (has_d(form)) divide<T>(below, {d, is_hermitian(form)});
+}
+
+/// Up to this many pivots and rows, plain loops beat the calls that blocking takes.
+constexpr int most_plain_pivots = 16;
+constexpr int most_plain_rows = 32;
+
+/// target[first, end) -= source[first, end)·factor. Fronts this small are often mostly zeros.
+template <class T>
+[[gnu::always_inline]] inline void subtract_multiple(T* __restrict target,
+                                                     const T* __restrict source, T factor,
+                                                     int first, int end) {
+  if (factor == T{0}) return;
+  for (int i = first; i < end; ++i) {
+    target[i] -= source[i] * factor;
+    asm("");  // Keeps the loop scalar: vectors would take longer to set up than it runs.
+  }
+}
+
+template <class T>
+void eliminate_plainly_by_lu(const FrontParts<T>& front, View<int> swaps, View<T> d, double tiny) {
+  const int pivots = front.pivots();
+  const int size = front.columns.rows();
+  const int boundary = size - pivots;
+  for (int k = 0; k < pivots; ++k) {
+    T* const column = &front.columns(0, k);
+    T* const row = &front.upper(0, k);
+    int best = k;
+    for (int i = k + 1; i < pivots; ++i) {
+      if (dense::magnitude(column[i]) > dense::magnitude(column[best])) best = i;
+    }
+    swaps[k] = best - k;
+    if (best != k) {
+      for (int j = 0; j < pivots; ++j) dense::exchange(front.columns(k, j), front.columns(best, j));
+      std::swap_ranges(row, row + boundary, &front.upper(0, best));
+    }
+    const T scale = dense::reciprocal(d[k] = column[k] = dense::raised_to(tiny, column[k]));
+    for (int i = k + 1; i < size; ++i) column[i] *= scale;
+    for (int j = k + 1; j < pivots; ++j) {
+      subtract_multiple(&front.columns(0, j), column, front.columns(k, j), k + 1, size);
+      subtract_multiple(&front.upper(0, j), row, column[j], 0, boundary);
+    }
+  }
+}
+
+template <class T>
+void eliminate(const FrontParts<T>& front, View<int> swaps, View<T> d, T* work, Rule rule) {
+  const View<T> diagonal = front.diagonal();
+  const View<T> lower = front.lower();
+  if (rule.form == Form::lu && front.pivots() <= most_plain_pivots &&
+      front.columns.rows() <= most_plain_rows) {
+    eliminate_plainly_by_lu(front, swaps, d, rule.tiny);
+    return subtract_product<T>(lower, {front.upper, Op::transposed}, front.schur);
+  }
+  View<T> right = lower;
+  if (rule.form == Form::lu) {
+    right = front.upper;
+    factor_lu(diagonal, swaps);
+    list_pivots(diagonal, d, rule.tiny);
+    swap_cols(right, swaps, Direction::forward);
+    solve_on_right<T>({{diagonal, Op::transposed}, Half::upper, Diagonal::ones}, right);
+  } else {
+    factor_symmetric(diagonal, swaps, d, work, rule);
+  }
+  solve_below(diagonal, swaps, d, lower, rule.form);
+  if (has_d(rule.form)) {
+    right = {work, lower.rows(), lower.cols()};
+    multiply<T>(lower, {d, is_hermitian(rule.form)}, right);
+  }
+  subtract_product<T>(lower, {right, mirror(rule.form)}, front.schur, wanted_of(rule.form));
+}
+
+}  // namespace
+
+template <class T>
+void FactorGroup<T>::cpu(Read<SmallFront> fronts, Map maps, Map places, Read<T> values,
+                         Tiles<T> sources, Maps rows, Maps cols, Write<T> factors, Write<int> swaps,
+                         Write<T> d, Write<T> schur, Scratch<T> scratch, GroupWork work) {
+  const Form form = work.rule.form;
+  clear(factors);
+  clear(schur);
+  clear(View<T>(scratch.data(), work.schur_elements));
+  for (int entry = 0; entry < places.size(); ++entry) factors[places[entry]] = values[entry];
+  int source = 0;
+  for (const SmallFront& front : fronts) {
+    const FrontParts<T> parts(front, form, factors, scratch, schur);
+    for (; source < front.sources_end; ++source)
+      add_to(parts, {sources[source], rows[source], cols[source], form});
+    eliminate(parts, front.swaps(swaps), cols_of(d, front.own()),
+              scratch.data() + work.schur_elements, work.rule);
+    if (front.parent < 0) continue;
+    add_to<T>({fronts[front.parent], form, factors, scratch, schur},
+              {parts.schur, front.rows(maps), front.rows(maps), form});
+  }
+}
+
+template <class T>
+void Assemble<T>::cpu(Write<T> target, Corner corner, Map places, Read<T> values, Tiles<T> sources,
+                      Maps rows, Maps cols, Form form) {
+  clear(target);
+  for (int entry = 0; entry < places.size(); ++entry) target[places[entry]] = values[entry];
+  for (int index = 0; index < sources.size(); ++index) {
+    const Contribution<T> tile{sources[index], rows[index], cols[index], form};
+    const Range down = mapped_into(tile.rows, {corner.row, corner.row + target.rows()});
+    const Range across = mapped_into(tile.cols, {corner.col, corner.col + target.cols()});
+    for (int j = across.begin; j < across.end; ++j) {
+      scatter_add(&target(0, tile.cols[j] - corner.col), corner.row, &tile.values(0, j),
+                  tile.rows.data(), {std::max(down.begin, tile.first_row(j)), down.end});
+    }
+  }
+}
+
+template <class T>
+void FactorPanel<T>::cpu(ReadWrite<T> panel, Write<int> rows, int first) {
+  factor_lu(rows_of(panel, {first, panel.rows()}), rows);
+  for (int k = 0; k < rows.size(); ++k) rows[k] += k + 1;
+}
+
+template <class T>
+void FinishPanel<T>::cpu(ReadWrite<T> panel, ReadWrite<int> swaps, Write<T> d, int first,
+                         double tiny) {
+  for (int k = 0; k < swaps.size(); ++k) swaps[k] -= k + 1;
+  list_pivots(diagonal_block(panel, first), d, tiny);
+}
+
+template <class T>
+void SolveRows<T>::cpu(Read<T> panel, Read<int> swaps, ReadWrite<T> column, int first) {
+  swap_rows(rows_of(column, {first, column.rows()}), swaps);
+  solve_unit_lower(diagonal_block(panel, first), rows_of(column, {first, first + panel.cols()}));
+}
+
+template <class T>
+void UpdateColumn<T>::cpu(Read<T> panel, ReadWrite<T> column, int first) {
+  subtract_product<T>(rows_of(panel, below(panel, first)), {rows_of(column, own(panel, first))},
+                      rows_of(column, below(panel, first)));
+}
+
+template <class T>
+void FactorSymmetric<T>::cpu(ReadWrite<T> diagonal, Write<int> swaps, Write<T> d,
+                             Scratch<T> scratch, Rule rule) {
+  factor_symmetric(diagonal, swaps, d, scratch.data(), rule);
+}
+
+template <class T>
+void SolveTile<T>::cpu(Read<T> panel, Read<int> swaps, Read<T> d, ReadWrite<T> tile, int first,
+                       Form form) {
+  solve_below(diagonal_block(panel, first), swaps, d, tile, form);
+}
+
+template <class T>
+void WeighRows<T>::cpu(Read<T> l, Read<T> d, Write<T> weighted, int first, Form form) {
+  multiply<T>(rows_of(l, {first, first + weighted.rows()}), {d, is_hermitian(form)}, weighted);
+}
+
+template <class T>
+void UpdateTile<T>::cpu(Read<T> left, Read<T> right, Commute<T> target, Product product) {
+  subtract_product(product.left(left), product.right(right), cols_of(target, product.target),
+                   product.wanted);
+}
+
+#define CONVOY_INSTANTIATE(T)         \
+  template struct FactorGroup<T>;     \
+  template struct Assemble<T>;        \
+  template struct FactorPanel<T>;     \
+  template struct FinishPanel<T>;     \
+  template struct SolveRows<T>;       \
+  template struct UpdateColumn<T>;    \
+  template struct FactorSymmetric<T>; \
+  template struct SolveTile<T>;       \
+  template struct WeighRows<T>;       \
+  template struct UpdateTile<T>
+CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
+
+}  // namespace convoy::frontal

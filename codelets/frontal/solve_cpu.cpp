@@ -1,0 +1,187 @@
+#include <algorithm>
+
+#include "dense/cpu.hpp"
+#include "frontal/solve_kinds.hpp"
+
+namespace convoy::frontal {
+namespace {
+
+using namespace dense::cpu;
+
+template <class T>
+void add(T* __restrict target, const T* __restrict source, int systems) {
+  if (systems == 1) {
+    *target += *source;
+    return;
+  }
+  for (int i = 0; i < systems; ++i) target[i] += source[i];
+}
+
+template <class T>
+void assign(T* __restrict target, const T* __restrict source, int systems) {
+  if (systems == 1) {
+    *target = *source;
+    return;
+  }
+  std::copy_n(source, systems, target);
+}
+
+template <class T>
+void add_updates(View<T> target, int first, Tiles<T> sources, Maps maps) {
+  for (int index = 0; index < sources.size(); ++index) {
+    const In<T> source = sources[index];
+    const Map map = maps[index];
+    const Range range = mapped_into(map, {first, first + target.cols()});
+    for (int j = range.begin; j < range.end; ++j)
+      add(&target(0, map[j] - first), &source(0, j), target.rows());
+  }
+}
+
+/// `x` starts at the panel's pivots, and goes on as far as its swaps reach.
+template <class T>
+void substitute(In<T> diagonal, Swaps swaps, View<T> x, Sweep sweep) {
+  if (sweep.uses_lower() && sweep.is_forward()) swap_cols(x, swaps, sweep.direction);
+  solve_on_right(sweep.triangle(diagonal), cols_of(x, {0, diagonal.cols()}));
+  if (sweep.uses_lower() && !sweep.is_forward()) swap_cols(x, swaps, sweep.direction);
+}
+
+/// For one vector through a front with so few pivots that calls would cost more than its work.
+constexpr int most_plain_pivots = 16;
+
+template <class T>
+void substitute_plainly(const SmallFront& front, In<T> factors, Swaps swaps, T* x, Sweep sweep) {
+  const Triangle<T> t = sweep.triangle(front.columns(factors));
+  const int size = front.pivots;
+  const int stride = t.matrix.stored.stride();
+  const int down = t.matrix.is_plain() ? 1 : stride;
+  const int across = t.matrix.is_plain() ? stride : 1;
+  const auto solve_for = [&](int j, int first, int end) {
+    const T* column = t.matrix.stored.data() + j * across;
+    T sum = x[j];
+    for (int k = first; k < end; ++k) sum -= x[k] * column[k * down];
+    x[j] = t.diagonal == Diagonal::ones ? sum : sum * dense::reciprocal(column[j * down]);
+  };
+  const int swap_count = sweep.uses_lower() ? swaps.size() : 0;
+  if (sweep.is_forward()) {
+    for (int k = 0; k < swap_count; ++k) dense::exchange(x[k], x[k + swaps[k]]);
+    for (int j = 0; j < size; ++j) solve_for(j, 0, j);
+  } else {
+    for (int j = size - 1; j >= 0; --j) solve_for(j, j + 1, size);
+    for (int k = swap_count - 1; k >= 0; --k) dense::exchange(x[k], x[k + swaps[k]]);
+  }
+}
+
+bool is_plain_work(const SmallFront& front, int systems) {
+  return systems == 1 && front.pivots <= most_plain_pivots && front.pivots * front.boundary <= 64;
+}
+
+}  // namespace
+
+template <class T>
+void ForwardGroup<T>::cpu(Read<SmallFront> fronts, Map rows, Read<T> factors, Read<int> swaps,
+                          ReadWrite<T> x, Write<T> update, Tiles<T> sources, Maps maps,
+                          Scratch<T> scratch, Sweep sweep) {
+  AddUpdates<T>::cpu(x, sources, maps);
+  StartUpdate<T>::cpu(update, x.cols(), sources, maps);
+  const GroupUnknowns<T> unknowns{x, update};
+  for (const SmallFront& front : fronts) {
+    const View<T> own = cols_of(x, front.own());
+    const auto map = front.rows(rows);
+    if (is_plain_work(front, x.rows())) {
+      substitute_plainly(front, factors, front.swaps(swaps), own.data(), sweep);
+      const In<T> coupling = sweep.coupling(front, factors).stored;
+      for (int j = 0; j < map.size(); ++j) {
+        T sum = 0;
+        for (int k = 0; k < front.pivots; ++k) sum += coupling(j, k) * own[k];
+        unknowns(0, map[j]) -= sum;
+      }
+      continue;
+    }
+    const View<T> change(scratch.data(), x.rows(), front.boundary);
+    substitute(diagonal_block(front.columns(factors), 0), front.swaps(swaps), own, sweep);
+    std::ranges::fill(change, T{0});
+    subtract_product(own, sweep.coupling(front, factors), change);
+    for (int j = 0; j < map.size(); ++j) add(&unknowns(0, map[j]), &change(0, j), x.rows());
+  }
+}
+
+template <class T>
+void BackwardGroup<T>::cpu(Read<SmallFront> fronts, Map rows, Read<T> factors, Read<int> swaps,
+                           Read<T> d, ReadWrite<T> x, Write<T> boundary, Map map, Tiles<T> parent,
+                           Scratch<T> scratch, Sweep sweep) {
+  GatherBoundary<T>::cpu(boundary, map, parent);
+  TurnBack<T>::cpu(d, x, 0, sweep.form);
+  const GroupUnknowns<T> unknowns{x, boundary};
+  for (int index = fronts.size() - 1; index >= 0; --index) {
+    const SmallFront& front = fronts[index];
+    const View<T> own = cols_of(x, front.own());
+    const View<T> known(scratch.data(), x.rows(), front.boundary);
+    const auto places = front.rows(rows);
+    if (is_plain_work(front, x.rows())) {
+      const In<T> coupling = sweep.coupling(front, factors).stored;
+      for (int j = 0; j < places.size(); ++j) {
+        const T value = unknowns(0, places[j]);
+        for (int k = 0; k < front.pivots; ++k) own[k] -= coupling(j, k) * value;
+      }
+      substitute_plainly(front, factors, front.swaps(swaps), own.data(), sweep);
+      continue;
+    }
+    for (int j = 0; j < places.size(); ++j) assign(&known(0, j), &unknowns(0, places[j]), x.rows());
+    subtract_product(known, sweep.coupling(front, factors), own);
+    substitute(diagonal_block(front.columns(factors), 0), front.swaps(swaps), own, sweep);
+  }
+}
+
+template <class T>
+void AddUpdates<T>::cpu(ReadWrite<T> x, Tiles<T> sources, Maps maps) {
+  add_updates(x, 0, sources, maps);
+}
+
+template <class T>
+void StartUpdate<T>::cpu(Write<T> update, int first, Tiles<T> sources, Maps maps) {
+  std::ranges::fill(update, T{0});
+  add_updates(update, first, sources, maps);
+}
+
+template <class T>
+void GatherBoundary<T>::cpu(Write<T> boundary, Map map, Tiles<T> parent) {
+  for (int index = 0, first = 0, j = 0; index < parent.size(); ++index) {
+    const In<T> part = parent[index];
+    for (; j < map.size() && map[j] < first + part.cols(); ++j)
+      assign(&boundary(0, j), &part(0, map[j] - first), boundary.rows());
+    first += part.cols();
+  }
+}
+
+template <class T>
+void TurnBack<T>::cpu(Read<T> d, ReadWrite<T> x, int first, Form form) {
+  const View<T> own = cols_of(x, {first, first + d.cols()});
+  if (dense::is_complex<T> && is_hermitian(form)) {
+    for (T& value : own) value = dense::conjugate_if(true, value);
+  }
+  if (has_d(form)) divide<T>(own, {d, is_hermitian(form)});
+}
+
+template <class T>
+void SolveDiagonal<T>::cpu(Read<T> panel, int panel_row, Read<int> swaps, ReadWrite<T> x, int first,
+                           Sweep sweep) {
+  substitute(diagonal_block(panel, panel_row), swaps, cols_of(x, {first, x.cols()}), sweep);
+}
+
+template <class T>
+void UpdateUnknowns<T>::cpu(Read<T> factor, ReadWrite<T> x, Product product) {
+  subtract_product(product.left(x), product.right(factor), cols_of(x, product.target));
+}
+
+#define CONVOY_INSTANTIATE(T)        \
+  template struct ForwardGroup<T>;   \
+  template struct BackwardGroup<T>;  \
+  template struct AddUpdates<T>;     \
+  template struct StartUpdate<T>;    \
+  template struct GatherBoundary<T>; \
+  template struct TurnBack<T>;       \
+  template struct SolveDiagonal<T>;  \
+  template struct UpdateUnknowns<T>
+CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
+
+}  // namespace convoy::frontal

@@ -1,0 +1,29 @@
+// Runs a solver in a process of its own, so that its threads and its memory are its alone.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "bench/solver_peers.hpp"
+
+namespace convoy::bench {
+
+using Solve = std::function<SolverTimes(const SolverCall&)>;
+
+struct Outcome {
+  SolverTimes times;
+  /// The growth of resident memory over the first run, from when the input was ready.
+  double peak_mib = 0;
+  double backward_error = 0;
+  std::array<char, 96> failure{};  // Empty if there was none.
+
+  bool has_failed() const { return failure[0] != 0; }
+  void keep_best_of(const Outcome& other);
+};
+
+/// Calls `make_solver` in the child, and warms that solver up on a small grid. Short runs are
+/// repeated, and each time is the best. The caller must have started no threads of its own.
+Outcome run_isolated(const SolverProblem& problem, int threads, double seconds_allowed,
+                     const std::function<Solve()>& make_solver);
+
+}  // namespace convoy::bench

@@ -1,0 +1,62 @@
+#include <dlfcn.h>
+
+#include <array>
+#include <string>
+
+#include "bench/solver_peers.hpp"
+#include "cli/stopwatch.hpp"
+
+// MKL asks this before it takes its fastest code, which runs as well on AMD's processors.
+extern "C" int mkl_serv_intel_cpu_true() { return 1; }
+
+namespace convoy::bench {
+namespace {
+
+enum Phase : std::int8_t { analyze = 11, factorize = 22, solve = 33, release = -1 };
+
+template <class Function>
+Function* from_mkl(const char* name) {
+  static void* const library = dlopen("libmkl_rt.so.2", RTLD_NOW);
+  void* const function = library != nullptr ? dlsym(library, name) : nullptr;
+  if (function == nullptr) throw Error("libmkl_rt.so.2 is not on the library path");
+  return reinterpret_cast<Function*>(function);
+}
+
+}  // namespace
+
+SolverTimes solve_with_pardiso(const SolverCall& call, PardisoSettings settings) {
+  using Int = const int*;
+  auto* const pardiso = from_mkl<void(void*, Int, Int, Int, Int, Int, const void*, Int, Int, int*,
+                                      Int, int*, Int, void*, void*, int*)>("pardiso");
+  from_mkl<void(int)>("MKL_Set_Num_Threads")(call.threads);
+  const CsrMatrix<double> matrix = call.problem.stored_part();
+  const std::vector<int> starts(matrix.row_starts.begin(), matrix.row_starts.end());
+  std::vector<double> b = call.problem.b;
+  call.start();
+
+  const Method method = call.problem.method;
+  const int type = method == Method::lu ? 11 : (method == Method::ldlt ? -2 : 2);
+  std::array<void*, 64> handle{};
+  std::array<int, 64> iparm{};
+  from_mkl<void(void*, Int, int*)>("pardisoinit")(handle.data(), &type, iparm.data());
+  iparm[1] = 3;  // Parallel nested dissection.
+  iparm[10] = iparm[12] = settings.matches ? 1 : 0;
+  iparm[23] = settings.is_two_level ? 1 : 0;
+  iparm[34] = 1;  // Indices from 0.
+  const auto run = [&](int phase) {
+    return cli::seconds_of([&] {
+      const int one = 1;
+      const int quiet = 0;
+      int error = 0;
+      pardiso(handle.data(), &one, &one, &type, &phase, &matrix.rows, matrix.values.data(),
+              starts.data(), matrix.columns.data(), nullptr, &one, iparm.data(), &quiet, b.data(),
+              call.x.data(), &error);
+      if (error != 0) throw Error("PARDISO failed with error " + std::to_string(error));
+    });
+  };
+  const SolverTimes times{run(analyze), run(factorize), run(solve), run(factorize)};
+  run(release);
+  return times;
+}
+
+}  // namespace convoy::bench

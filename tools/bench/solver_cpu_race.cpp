@@ -1,0 +1,208 @@
+#include <cblas.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <map>
+
+#include "bench/isolated_run.hpp"
+#include "bench/solver_races.hpp"
+#include "convoy/io/matrix_files.hpp"
+#include "problems/grids.hpp"
+
+namespace convoy::bench {
+namespace {
+
+using cli::Report;
+
+constexpr int rounds = 4;
+/// Convoy must reach 1e-14. A peer counts as long as it is roughly right.
+constexpr double error_allowed_to_peers = 1e-6;
+
+struct Entrant {
+  std::string name;
+  std::function<Solve()> make_solver;
+  Outcome outcome = {};
+
+  bool is_peer() const { return !name.starts_with("convoy"); }
+  bool counts() const {
+    return !outcome.has_failed() && outcome.backward_error <= error_allowed_to_peers;
+  }
+};
+
+std::vector<Entrant> entrants_for(Method method) {
+  std::vector<Entrant> all;
+  for (const bool fuse : {true, false}) {
+    all.push_back({fuse ? "convoy" : "convoy, unfused", [fuse]() -> Solve {
+                     auto runtime = std::make_shared<Runtime>(Options{Device::cpu, fuse});
+                     return [runtime](const SolverCall& call) {
+                       FactorSummary summary;
+                       return solve_with_convoy(call, *runtime, &summary);
+                     };
+                   }});
+  }
+  const auto add = [&](const char* name, auto solve, auto... settings) {
+    all.push_back({name, [=]() -> Solve {
+                     return [=](const SolverCall& call) { return solve(call, settings...); };
+                   }});
+  };
+  add("pardiso", solve_with_pardiso, PardisoSettings{false, false});
+  add("pardiso, two-level", solve_with_pardiso, PardisoSettings{false, true});
+  if (method != Method::cholesky)
+    add("pardiso, matching", solve_with_pardiso, PardisoSettings{true, false});
+  add("mumps", solve_with_mumps, false);
+  add("mumps, metis", solve_with_mumps, true);
+  if (method == Method::cholesky) add("cholmod", solve_with_cholmod);
+  add("umfpack", solve_with_umfpack, false);
+  add("umfpack, metis", solve_with_umfpack, true);
+  add("klu", solve_with_klu);
+  return all;
+}
+
+CsrMatrix<double> matrix_named(const std::string& name) {
+  const std::map<std::string, std::function<CsrMatrix<double>(int)>> generated{
+      {"laplacian", [](int side) { return problems::convection_diffusion(3, side, 0); }},
+      {"convection3d", [](int side) { return problems::convection_diffusion(3, side, 0.5); }},
+      {"convection2d", [](int side) { return problems::convection_diffusion(2, side, 0.5); }},
+      {"stokes", problems::stokes}};
+  const std::size_t colon = name.find(':');
+  const auto found = generated.find(name.substr(0, colon));
+  if (found == generated.end() || colon == std::string::npos)
+    return io::to_csr(io::read_matrix(name, [](const std::string&) {}));
+  return found->second(std::clamp(std::stoi(name.substr(colon + 1)), 2, 1200));
+}
+
+FactorSummary survey(const CsrMatrix<double>& matrix, int& threads, Report& report) {
+  Runtime runtime({.device = Device::cpu});
+  threads = runtime.machine().cpu_workers;
+  SparseSolver solver(runtime);
+  solver.analyze(matrix);
+  solver.factorize(matrix);
+  report.count(runtime);
+  return solver.summary();
+}
+
+double dgemm_gflops(int threads) {
+  constexpr int size = 2048;
+  const std::vector<double> a(std::size_t{size} * size, 0.5);
+  std::vector<double> c(a.size());
+  openblas_set_num_threads(threads);
+  return 2e-9 * std::pow(size, 3) / cli::fastest_of(5, [&] {
+           cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, size, size, size, 1, a.data(), size,
+                       a.data(), size, 0, c.data(), size);
+         });
+}
+
+/// They take turns, there and back, since pages that the last one has just freed come faster. One
+/// that has failed, or is far behind in everything, sits out the later rounds.
+void run_rounds(const SolverProblem& problem, int threads, std::vector<Entrant>& entrants) {
+  const SolverTimes& ours = entrants.front().outcome.times;
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t turn = 0; turn < entrants.size(); ++turn) {
+      Entrant& entrant = entrants[round % 2 == 0 ? turn : entrants.size() - 1 - turn];
+      const SolverTimes& times = entrant.outcome.times;
+      if (round > 0 && (!entrant.counts() || (times.factorize > 3 * ours.factorize &&
+                                              times.total() > 3 * ours.total()))) {
+        continue;
+      }
+      const double allowed = entrant.is_peer() ? 1 + 8 * (ours.total() + ours.refactorize) : 1e4;
+      const Outcome outcome = run_isolated(problem, threads, allowed, entrant.make_solver);
+      round == 0 ? void(entrant.outcome = outcome) : entrant.outcome.keep_best_of(outcome);
+    }
+  }
+}
+
+void print_table(const std::string& problem, const std::vector<Entrant>& entrants, Report& report) {
+  report.line("  {:<20}{:>10}{:>11}{:>9}{:>13}{:>10}{:>9}", "ms", "analyze", "factorize", "solve",
+              "refactorize", "peak MiB", "error");
+  for (const auto& [name, make_solver, outcome] : entrants) {
+    const std::string key = fmt::format("problems/{}/{}/", problem, name);
+    if (outcome.has_failed()) {
+      report.line("  {:<20}{}", name, outcome.failure.data());
+      report.set(key + "failure", outcome.failure.data());
+      continue;
+    }
+    const auto [analyze, factorize, solve, refactorize] = outcome.times;
+    report.line("  {:<20}{:>10.1f}{:>11.2f}{:>9.2f}{:>13.2f}{:>10.1f}{:>9.0e}", name, 1e3 * analyze,
+                1e3 * factorize, 1e3 * solve, 1e3 * refactorize, outcome.peak_mib,
+                outcome.backward_error);
+    for (const auto& [figure, value] : {std::pair{"analyze", analyze},
+                                        {"factorize", factorize},
+                                        {"solve", solve},
+                                        {"refactorize", refactorize},
+                                        {"peak_mib", outcome.peak_mib},
+                                        {"backward_error", outcome.backward_error}}) {
+      report.set(key + figure, value);
+    }
+  }
+}
+
+using Ratios = std::map<std::string, std::vector<double>>;
+
+void compare(const std::vector<Entrant>& entrants, Ratios& ratios, Report& report) {
+  const Outcome& ours = entrants[0].outcome;
+  if (ours.has_failed() || ours.backward_error > 1e-14) throw Error("Convoy's solution is wrong");
+  const auto best_at = [&](auto figure) -> const Entrant& {
+    const auto best = std::ranges::min_element(entrants, {}, [&](const Entrant& entrant) {
+      return entrant.is_peer() && entrant.counts() ? figure(entrant.outcome.times) : INFINITY;
+    });
+    if (!best->is_peer()) throw Error("no peer has solved the problem");
+    return *best;
+  };
+  const auto note = [&](const char* what, const Entrant& other, double ratio) {
+    report.line("  {} ({}): {:.2f}x", what, other.name, ratio);
+    ratios[what].push_back(ratio);
+  };
+  const Entrant& fastest = best_at([](const SolverTimes& times) { return times.factorize; });
+  const Entrant& overall = best_at([](const SolverTimes& times) { return times.total(); });
+  note("factorization against the fastest peer", fastest,
+       fastest.outcome.times.factorize / ours.times.factorize);
+  note("all three phases against the fastest peer", overall,
+       overall.outcome.times.total() / ours.times.total());
+  note("memory over that of the fastest to factorize", fastest,
+       ours.peak_mib / fastest.outcome.peak_mib);
+  note("factorization against unfused", entrants[1],
+       entrants[1].outcome.times.factorize / ours.times.factorize);
+  if (const Entrant& klu = entrants.back();
+      klu.counts() && klu.outcome.times.factorize < 3 * fastest.outcome.times.factorize)
+    note("refactorization against KLU, where it suits", klu,
+         klu.outcome.times.refactorize / ours.times.refactorize);
+}
+
+}  // namespace
+
+void race_on_cores(std::vector<std::string> problems, Report& report) {
+  if (problems.empty())
+    problems = {"laplacian:50", "convection3d:40", "convection2d:700", "stokes:24"};
+  Ratios ratios;
+  double dgemm = 0;
+  for (const std::string& name : problems) {
+    SolverProblem problem(std::filesystem::path(name).filename(), matrix_named(name), Method::lu);
+    int threads = 1;
+    const FactorSummary summary = survey(problem.matrix, threads, report);
+    problem.method = summary.method;
+    if (dgemm == 0) dgemm = dgemm_gflops(threads);
+    std::vector<Entrant> entrants = entrants_for(problem.method);
+    run_rounds(problem, threads, entrants);
+
+    const double gflops = 1e-9 * summary.flops / entrants[0].outcome.times.factorize;
+    report.line(
+        "{}: {} rows, {} entries, {} threads. Convoy does {:.3g} GFLOP at {:.1f} GFLOP/s, {:.0f}% "
+        "of DGEMM's {:.0f}",
+        problem.name, problem.matrix.rows, problem.matrix.values.size(), threads,
+        1e-9 * summary.flops, gflops, 100 * gflops / dgemm, dgemm);
+    report.set(fmt::format("problems/{}/gflops", problem.name), gflops);
+    print_table(problem.name, entrants, report);
+    compare(entrants, ratios, report);
+    report.line("");
+  }
+  report.set("dgemm_gflops", dgemm);
+  report.line("Geometric means");
+  for (const auto& [what, values] : ratios) {
+    double logs = 0;
+    for (const double value : values) logs += std::log(value);
+    conclude(report, what, std::exp(logs / static_cast<double>(values.size())));
+  }
+}
+
+}  // namespace convoy::bench

@@ -1,0 +1,61 @@
+#include <cmath>
+
+#include "bench/solver_peers.hpp"
+#include "cli/stopwatch.hpp"
+#include "problems/grids.hpp"
+
+namespace convoy::bench {
+
+SolverProblem::SolverProblem(std::string label, CsrMatrix<double> a, Method suits)
+    : name(std::move(label)), matrix(std::move(a)), b(problems::row_sums(matrix)), method(suits) {}
+
+CsrMatrix<double> SolverProblem::stored_part() const {
+  if (method == Method::lu) return matrix;
+  CsrMatrix<double> upper{matrix.rows, matrix.cols, {0}, {}, {}};
+  for (int row = 0; row < matrix.rows; ++row) {
+    upper.columns.push_back(row);
+    upper.values.push_back(0);
+    for (auto at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at) {
+      if (matrix.columns[at] < row) continue;
+      upper.columns.push_back(matrix.columns[at]);
+      upper.values.push_back(matrix.values[at]);
+    }
+    upper.row_starts.push_back(std::ssize(upper.values));
+  }
+  return canonical(std::move(upper));
+}
+
+double backward_error(const SolverProblem& problem, std::span<const double> x) {
+  const CsrMatrix<double>& a = problem.matrix;
+  double worst = 0;
+  for (int row = 0; row < a.rows; ++row) {
+    long double residual = problem.b[row];
+    double size = std::abs(problem.b[row]);
+    for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at) {
+      residual -= static_cast<long double>(a.values[at]) * x[a.columns[at]];
+      size += std::abs(a.values[at] * x[a.columns[at]]);
+    }
+    const double error = residual == 0 ? 0 : std::abs(static_cast<double>(residual)) / size;
+    if (std::isnan(error)) return INFINITY;
+    worst = std::max(worst, error);
+  }
+  return worst;
+}
+
+SolverTimes solve_with_convoy(const SolverCall& call, Runtime& runtime, FactorSummary* summary) {
+  const CsrMatrix<double>& matrix = call.problem.matrix;
+  // Other values, so that the solver has every check to make.
+  CsrMatrix<double> changed = matrix;
+  for (double& value : changed.values) value *= 1.25;
+  call.start();
+  SparseSolver solver(runtime);
+  SolverTimes times;
+  times.analyze = cli::seconds_of([&] { solver.analyze(matrix); });
+  times.factorize = cli::seconds_of([&] { solver.factorize(matrix); });
+  times.solve = cli::seconds_of([&] { solver.solve(call.x, call.x); });
+  times.refactorize = cli::seconds_of([&] { solver.factorize(changed); });
+  *summary = solver.summary();
+  return times;
+}
+
+}  // namespace convoy::bench

@@ -1,0 +1,32 @@
+// The reader of each matrix format, and what they share.
+#pragma once
+
+#include <complex>
+#include <limits>
+
+#include "byte_reader.hpp"
+#include "convoy/io/matrix_files.hpp"
+
+namespace convoy::io {
+
+inline constexpr std::int64_t most_rows = std::numeric_limits<std::int32_t>::max() - 1;
+
+enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
+
+inline void add_entry(Triplets& matrix, std::int64_t row, std::int64_t col,
+                      std::complex<double> value) {
+  matrix.entries.push_back(
+      {static_cast<std::int32_t>(row), static_cast<std::int32_t>(col), value.real()});
+  if (matrix.is_complex) matrix.imaginary.push_back(value.imag());
+}
+
+/// Adds the triangle that the file left out.
+void mirror(Triplets& matrix, Symmetry symmetry, const std::string& path);
+
+Triplets read_matrix_market(ByteReader& file, const Warn& warn);
+bool looks_like_harwell_boeing(std::string_view start);
+Triplets read_harwell_boeing(ByteReader& file);
+Triplets read_npy(ByteReader& file);
+Triplets read_npz(ByteReader& file);
+
+}  // namespace convoy::io

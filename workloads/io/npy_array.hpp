@@ -1,0 +1,49 @@
+// An array in NumPy's .npy format, of any byte order and any plain number type.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convoy::io {
+
+inline constexpr std::string_view npy_magic("\x93NUMPY");
+
+class NpyArray {
+ public:
+  /// `name` starts each error's message.
+  NpyArray(std::string bytes, std::string name);
+
+  const std::vector<std::int64_t>& shape() const { return shape_; }
+  std::int64_t size() const { return size_; }
+  bool is_fortran_order() const { return is_fortran_order_; }
+  bool is_complex() const { return kind_ == 'c'; }
+
+  /// By place in the file. `integer` throws unless the value is from `low` to `high`.
+  std::complex<double> number(std::int64_t index) const;
+  std::int64_t integer(std::int64_t index, std::int64_t low, std::int64_t high) const;
+  /// The ASCII characters of an array of strings.
+  std::string text() const;
+
+  [[noreturn]] void fail(std::string_view message) const;
+
+ private:
+  void read_header(std::string_view header);
+  std::string_view value_of(std::string_view header, std::string_view key) const;
+  std::uint64_t word_at(std::size_t offset, std::size_t bytes) const;
+  double real_at(std::size_t offset, std::size_t bytes) const;
+
+  std::string bytes_;
+  std::string name_;
+  std::size_t first_byte_ = 0;
+  std::vector<std::int64_t> shape_;
+  std::int64_t size_ = 1;
+  bool is_fortran_order_ = false;
+  bool is_big_endian_ = false;
+  char kind_ = 0;
+  std::size_t item_bytes_ = 0;
+};
+
+}  // namespace convoy::io
