@@ -20,6 +20,7 @@ add_library(convoy_solver_host STATIC
   solver/src/factor_graph.cpp
   solver/src/factorization.cpp
   solver/src/factors.cpp
+  solver/src/free_pivoting.cpp
   solver/src/front_data.cpp
   solver/src/front_tree.cpp
   solver/src/grouping.cpp

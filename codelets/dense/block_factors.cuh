@@ -118,7 +118,7 @@ struct LdlFactorization {
 
   CONVOY_DEVICE void store_single(int column, double tiny) {
     const int k = at.k++;
-    const T pivot = raised_to(tiny, at.on_diagonal(work(k, column)));
+    const T pivot = raised_if_below(tiny, at.on_diagonal(work(k, column)));
     if (block.thread() == 0) {
       at.d(0, k) = pivot;
       at.d(1, k) = 0;

@@ -139,7 +139,7 @@ class LdlFactorization {
 
   void store_single(const T* column) {
     const int k = step_.k++;
-    step_.d(0, k) = raised_to(tiny_, step_.on_diagonal(column[k]));
+    step_.d(0, k) = raised_if_below(tiny_, step_.on_diagonal(column[k]));
     step_.d(1, k) = 0;
     const T factor = reciprocal(step_.d(0, k));
     step_.a(k, k) = 1;

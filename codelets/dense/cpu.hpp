@@ -36,8 +36,8 @@ void factor_lu(View<T> a, View<int> swaps);
 /// work goes on with 1.
 template <class T>
 void factor_cholesky(View<T> a, View<T> d);
-/// P·a·Pᵀ = L·D·Lᵀ or L·D·Lᴴ, in the lower triangle, with 1 x 1 pivots raised to `tiny`. `work` has
-/// three columns as long as `a`.
+/// P·a·Pᵀ = L·D·Lᵀ or L·D·Lᴴ, in the lower triangle, with 1 x 1 pivots below `tiny` raised. `work`
+/// has three columns as long as `a`.
 template <class T>
 void factor_ldl(View<T> a, View<int> swaps, View<T> d, bool is_hermitian, double tiny,
                 View<T> work);

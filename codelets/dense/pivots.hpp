@@ -8,11 +8,17 @@
 
 namespace convoy::dense {
 
+/// What takes the place of a pivot below `tiny`: about the root of the rounding error, which evens
+/// out the change to the matrix and the growth that follows.
 template <class T>
-CONVOY_HOST_DEVICE T raised_to(double tiny, T pivot) {
-  const auto least = static_cast<Real<T>>(tiny);
-  if (!(magnitude(pivot) < least)) return pivot;
-  return real_part(pivot) < 0 ? -least : least;
+CONVOY_HOST_DEVICE Real<T> raised_size(double tiny) {
+  return static_cast<Real<T>>(std::sqrt(tiny) / 32);
+}
+
+template <class T>
+CONVOY_HOST_DEVICE T raised_if_below(double tiny, T pivot) {
+  if (!(magnitude(pivot) < static_cast<Real<T>>(tiny))) return pivot;
+  return real_part(pivot) < 0 ? -raised_size<T>(tiny) : raised_size<T>(tiny);
 }
 
 template <class T>

@@ -51,7 +51,7 @@ void add_to(const FrontParts<T>& front, const Contribution<T>& tile) {
 template <class T>
 void list_pivots(View<T> diagonal, View<T> d, double tiny) {
   for (int k = 0; k < diagonal.cols(); ++k)
-    d[k] = diagonal(k, k) = dense::raised_to(tiny, diagonal(k, k));
+    d[k] = diagonal(k, k) = dense::raised_if_below(tiny, diagonal(k, k));
 }
 
 template <class T>
@@ -103,7 +103,7 @@ void eliminate_plainly_by_lu(const FrontParts<T>& front, View<int> swaps, View<T
       for (int j = 0; j < pivots; ++j) dense::exchange(front.columns(k, j), front.columns(best, j));
       std::swap_ranges(row, row + boundary, &front.upper(0, best));
     }
-    const T scale = dense::reciprocal(d[k] = column[k] = dense::raised_to(tiny, column[k]));
+    const T scale = dense::reciprocal(d[k] = column[k] = dense::raised_if_below(tiny, column[k]));
     for (int i = k + 1; i < size; ++i) column[i] *= scale;
     for (int j = k + 1; j < pivots; ++j) {
       subtract_multiple(&front.columns(0, j), column, front.columns(k, j), k + 1, size);

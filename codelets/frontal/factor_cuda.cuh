@@ -43,7 +43,7 @@ CONVOY_DEVICE CONVOY_NOINLINE void add_whole(Block block, FrontParts<T> front,
 template <class T>
 CONVOY_DEVICE void list_pivots(Block block, View<T> diagonal, View<T> d, double tiny) {
   for (const int k : block.split(diagonal.cols()))
-    d[k] = diagonal(k, k) = dense::raised_to(tiny, diagonal(k, k));
+    d[k] = diagonal(k, k) = dense::raised_if_below(tiny, diagonal(k, k));
   block.sync();
 }
 

@@ -106,7 +106,7 @@ struct FactorPanel : FrontalKind<T> {
 };
 
 /// Follows FactorPanel: turns its rows into swaps, and raises and lists its pivots. The multipliers
-/// are at most one, so this changes the matrix by at most `tiny` in any entry.
+/// are at most one, so this changes the matrix by no more than the raised pivot.
 template <class T>
 struct FinishPanel : FrontalKind<T> {
   static constexpr const char* name = CONVOY_TYPED_NAME("finish_panel");

@@ -51,7 +51,7 @@ CONVOY_HOST_DEVICE Wanted wanted_of(Form form) {
 
 struct Rule {
   Form form;
-  double tiny;  // A smaller pivot is raised to this.
+  double tiny;  // A smaller pivot is raised.
 };
 
 /// The triangle of a factorized diagonal block that the rows below it are divided by.

@@ -1,4 +1,5 @@
 // The chain of remedies, and what is refused at its end or before it.
+#include "free_pivoting.hpp"
 #include "problems/grids.hpp"
 #include "refinement.hpp"
 #include "support/testing.hpp"
@@ -57,6 +58,56 @@ TEST_CASE("pivots that no front can supply are raised or postponed", "[solver][r
   if (is_symmetric) CHECK(solver.inertia().negative == 40);
 }
 
+TEST_CASE("free pivoting solves what postponing cannot", "[solver]") {
+  // A grid with no diagonal: each part with an odd number of points is singular, and the whole is
+  // not.
+  Entries entries = entries_of(convection_diffusion(2, 13, 0));
+  std::erase_if(entries, [](const auto& entry) {
+    return entry.row == entry.col || std::max(entry.row, entry.col) >= 13 * 12;
+  });
+  const Matrix a = square(13 * 12, entries);
+  const std::vector<int> zeros(a.rows);
+  std::vector<int> order = solver::identity(a.rows);
+  std::ranges::shuffle(order, std::mt19937(Catch::rngSeed()));
+  const std::vector<int> col_of_row =
+      solver::pivot_freely(a, {solver::identity(a.rows), zeros, zeros}, order);
+  const std::vector<int> step_of = solver::inverse(order);
+  std::vector dense(a.rows, Vector(a.rows));
+  for (const auto& [row, col, value] : entries)
+    dense[step_of[col_of_row[row]]][step_of[col]] = value;
+  bool is_stable = true;
+  for (int k = 0; k < a.rows; ++k) {
+    for (int i = k + 1; i < a.rows; ++i) {
+      const double multiplier = dense[i][k] / dense[k][k];
+      is_stable &= std::abs(multiplier) <= 10.001;
+      for (int j = k; multiplier != 0 && j < a.rows; ++j) dense[i][j] -= multiplier * dense[k][j];
+    }
+  }
+  CHECK(is_stable);
+
+  Runtime runtime(on_cpu());
+  entries = entries_of(convection_diffusion(2, 101, 0));
+  std::erase_if(entries, [](const auto& entry) {
+    return entry.row == entry.col || std::max(entry.row, entry.col) >= 10100;
+  });
+  SparseSolver solver = factorized(runtime, square(10100, entries));
+  check_solution(solver, square(10100, entries));
+}
+
+TEST_CASE("scaled columns hide no error", "[solver]") {
+  Runtime runtime(on_cpu());
+  const Matrix grid = convection_diffusion(2, 20, 0.5);
+  std::mt19937 random(Catch::rngSeed());
+  Vector scales(grid.rows);
+  for (double& scale : scales) scale = random() % 2 == 0 ? 1e150 : 1e-150;
+  Matrix a = grid;
+  for (std::size_t at = 0; at < a.values.size(); ++at) a.values[at] *= scales[a.columns[at]];
+  Vector x = problems::row_sums(grid);
+  factorized(runtime, a).solve(x, x);
+  CHECK(std::ranges::equal(x, scales,
+                           [](double value, double scale) { return value * scale == Approx(1); }));
+}
+
 TEST_CASE("GMRES converges where refinement does not", "[solver]") {
   // The inverse that it is given is that of the diagonal, which is wrong in three directions.
   Entries entries;
@@ -67,8 +118,9 @@ TEST_CASE("GMRES converges where refinement does not", "[solver]") {
   }
   const CsrMatrix<Number> a = with_phases(square(50, entries), true);
   const KnownSystems known(a, 1, Transpose::none, true);
+  const std::vector<int> unscaled(a.rows);
   const std::array starts{0, a.rows};
-  const solver::Systems<Number> system{a, starts};
+  const solver::Systems<Number> system{a, starts, unscaled};
   solver::Vectors<Number> b(a.rows, 1);
   b.values = known.b;
   const solver::ApplyInverse<Number> inverse = [](solver::Vectors<Number>&) {};

@@ -53,9 +53,11 @@ CheckedSolver<W>::CheckedSolver(Runtime& runtime, SolverOptions options, CsrMatr
 template <class W>
 Systems<W> CheckedSolver<W>::systems(bool is_transposed, std::span<const Index> starts) {
   if (starts.empty()) starts = whole_;
-  if (!is_transposed) return {factorization_.interior(), starts, factorization_.threads()};
+  const Pivoting& pivoting = factorization_.pivoting();
+  if (!is_transposed)
+    return {factorization_.interior(), starts, pivoting.col_exponents, factorization_.threads()};
   if (!transposed_) transposed_ = transposed(factorization_.interior());
-  return {*transposed_, starts, factorization_.threads()};
+  return {*transposed_, starts, pivoting.row_exponents, factorization_.threads()};
 }
 
 template <class W>

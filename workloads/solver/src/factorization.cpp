@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "free_pivoting.hpp"
 #include "summary.hpp"
 #include "symmetry.hpp"
 
@@ -146,6 +147,7 @@ void Factorization<W>::renew(Form form) {
                               (pivoting.leader.empty() || pivoting.leader == pivoting_.leader);
   postponed_.clear();
   postponements_ = 0;
+  has_pivoted_freely_ = false;
   if (has_same_graph && form == analysis_.form) {
     analysis_.rescale(matrix_, pivoting);
     pivoting_.row_exponents = std::move(pivoting.row_exponents);
@@ -229,6 +231,18 @@ bool Factorization<W>::postpone_weak_pivots() {
 }
 
 template <class W>
+void Factorization<W>::pivot_without_limits() {
+  postponed_.clear();
+  const std::vector<Index> order = analysis_.col_at;
+  Pivoting pivoting = pivoting_for(Form::lu);
+  pivoting.col_of_row = pivot_freely(interior(), pivoting, order);
+  analyze(Form::lu, std::move(pivoting), order);
+  has_pivoted_freely_ = true;
+  postponements_ = most_postponements;
+  ++fallbacks_;
+}
+
+template <class W>
 bool Factorization<W>::make_safer(bool looks_singular) {
   if (!is_fresh_) {
     renew(form());
@@ -237,8 +251,11 @@ bool Factorization<W>::make_safer(bool looks_singular) {
     factors_.reset();
     ++fallbacks_;
   } else if (!postpone_weak_pivots()) {
-    if (looks_singular || form() == Form::lu || options_.method != Method::automatic) return false;
-    renew(Form::lu);
+    // Pivots that vanish even among the postponed, where all rows compete, are the matrix's own.
+    looks_singular |= postponements_ < most_postponements && pivots().raised() > 0;
+    const bool may_use_lu = form() == Form::lu || options_.method == Method::automatic;
+    if (looks_singular || !may_use_lu || has_pivoted_freely_) return false;
+    pivot_without_limits();
   }
   compute();
   return true;

@@ -38,6 +38,7 @@ class Factorization {
   const CsrMatrix<W>& interior() const { return interior_ ? *interior_ : matrix_; }
   const SolverOptions& options() const { return options_; }
   int threads() const { return std::max(runtime_.machine().cpu_workers, 1); }
+  const Pivoting& pivoting() const { return pivoting_; }
   Form form() const { return analysis_.form; }
 
   /// These throw UsageError where there are no factors.
@@ -58,6 +59,7 @@ class Factorization {
   void compute();
   bool has_gone_stale() const;
   bool postpone_weak_pivots();
+  void pivot_without_limits();
 
   Runtime& runtime_;
   SolverOptions options_;
@@ -67,6 +69,7 @@ class Factorization {
   Analysis analysis_;
   std::vector<Index> postponed_;
   int postponements_ = 0;
+  bool has_pivoted_freely_ = false;
   std::unique_ptr<Factors<W>> factors_;
   std::optional<PivotList<W>> pivots_;
   bool is_single_;

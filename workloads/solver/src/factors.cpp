@@ -10,17 +10,6 @@
 namespace convoy::solver {
 namespace {
 
-/// Exponents beyond a double's take two steps.
-template <class W>
-W times_power_of_two(W value, int exponent) {
-  const auto power = [](int e) {
-    return std::bit_cast<double>(static_cast<std::uint64_t>(1023 + e) << 52U);
-  };
-  if (std::abs(exponent) <= 1022) return value * power(exponent);
-  exponent = std::clamp(exponent, -2044, 2044);
-  return value * power(exponent / 2) * power(exponent - exponent / 2);
-}
-
 template <class W, class T>
 class TypedFactors final : public Factors<W> {
  public:
@@ -46,7 +35,10 @@ class TypedFactors final : public Factors<W> {
     const Range slots =
         kept != nullptr ? Range{kept->first_unknown, kept->first_unknown + kept->panels.length()}
                         : Range{0, 0};
-    return {widen_all(runtime_.gather(data_.d)), analysis_.form, slots, tiny};
+    return {widen_all(runtime_.gather(data_.d)),
+            analysis_.form,
+            slots,
+            {tiny, dense::raised_size<T>(tiny)}};
   }
 
   void apply(Vectors<W>& b, bool is_transposed) override {

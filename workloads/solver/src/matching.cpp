@@ -14,7 +14,7 @@ namespace {
 using Length = std::int64_t;
 constexpr Length unreached = std::numeric_limits<Length>::max();
 /// Past this the scaled right-hand side or solution could overflow.
-constexpr Length largest_dual = 900L * cost_of_halving;
+constexpr Length largest_dual = 1000L * cost_of_halving;
 
 [[noreturn]] void throw_empty(const char* line, Index index) {
   throw SingularError(
@@ -54,6 +54,7 @@ class Matcher {
     for (Index row = 0; row < pattern_.size; ++row) {
       if (col_of_row_[row] == none) augment(row);
     }
+    centre_duals();
     const auto is_wild = [](Length dual) { return std::abs(dual) > largest_dual; };
     if (!distance_.empty() && std::ranges::none_of(row_dual_, is_wild) &&
         std::ranges::none_of(col_dual_, is_wild)) {
@@ -64,6 +65,16 @@ class Matcher {
   }
 
  private:
+  /// What is added to every row's may be taken from every column's.
+  void centre_duals() {
+    if (distance_.empty()) return;
+    const auto [low_row, high_row] = std::ranges::minmax(row_dual_);
+    const auto [low_col, high_col] = std::ranges::minmax(col_dual_);
+    const Length middle = (std::max(high_row, -low_col) + std::min(low_row, -high_col)) / 2;
+    for (Length& dual : row_dual_) dual -= middle;
+    for (Length& dual : col_dual_) dual += middle;
+  }
+
   static std::vector<int> rounded(const std::vector<Length>& duals) {
     std::vector<int> exponents(duals.size());
     std::ranges::transform(duals, exponents.begin(), [](Length dual) {

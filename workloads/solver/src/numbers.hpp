@@ -1,8 +1,11 @@
 // The solver refines in double precision, which it calls wide, whatever the matrix and the factors.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <complex>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -39,6 +42,17 @@ double rough_magnitude(T x) {
   } else {
     return std::abs(x);
   }
+}
+
+/// Exponents beyond a double's take two steps.
+template <class W>
+W times_power_of_two(W value, int exponent) {
+  const auto power = [](int e) {
+    return std::bit_cast<double>(static_cast<std::uint64_t>(1023 + e) << 52U);
+  };
+  if (std::abs(exponent) <= 1022) return value * power(exponent);
+  exponent = std::clamp(exponent, -2044, 2044);
+  return value * power(exponent / 2) * power(exponent - exponent / 2);
 }
 
 #define CONVOY_FOR_EACH_WIDE(apply) \

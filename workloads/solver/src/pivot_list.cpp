@@ -24,20 +24,22 @@ void PivotList<W>::for_each(Visit visit) const {
 }
 
 template <class W>
-bool PivotList<W>::is_raised(const Pivot& pivot) const {
-  return pivot.size == 1 && pivot.least <= tiny_;
+bool PivotList<W>::vanishes(const Pivot& pivot) const {
+  if (form_ == Form::cholesky) return pivot.least < raising_.tiny;
+  return pivot.size == 1 && pivot.least == raising_.raised;
 }
 
 template <class W>
-PivotList<W>::PivotList(std::vector<W> d, Form form, frontal::Range kept, double tiny)
-    : d_(std::move(d)), form_(form), kept_(kept), tiny_(tiny) {
+PivotList<W>::PivotList(std::vector<W> d, Form form, frontal::Range kept, Raising raising)
+    : d_(std::move(d)), form_(form), kept_(kept), raising_(raising) {
   for_each([&](const Pivot& pivot) {
     if (form == Form::cholesky && first_failure_ < 0 && !(std::real(pivot.determinant) > 0))
       first_failure_ = pivot.slot;
-    raised_ += form != Form::cholesky && is_raised(pivot) ? 1 : 0;
+    raised_ += form != Form::cholesky && vanishes(pivot) ? 1 : 0;
     smallest_ = std::min(smallest_, pivot.least);
     largest_ = std::isnan(pivot.least) ? infinity : std::max(largest_, pivot.least);
   });
+  if (raised_ > 0) smallest_ = 0;
 }
 
 template <class W>
@@ -68,7 +70,7 @@ Inertia PivotList<W>::inertia() const {
     if (pivot.size == 2) {  // Bunch and Kaufman's rule takes a pair only if it is indefinite.
       ++inertia.positive;
       ++inertia.negative;
-    } else if (is_raised(pivot)) {
+    } else if (vanishes(pivot)) {
       ++inertia.zero;
     } else {
       ++(std::real(pivot.determinant) > 0 ? inertia.positive : inertia.negative);

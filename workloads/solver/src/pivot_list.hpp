@@ -11,16 +11,23 @@ namespace convoy::solver {
 
 using frontal::Form;
 
+/// A pivot below `tiny` was given the magnitude `raised`.
+struct Raising {
+  double tiny;
+  double raised;
+};
+
 /// By slot, for the scaled matrix.
 template <class W>
 class PivotList {
  public:
   /// `d` is as in dense/pivots.hpp. The slots in `kept` have no pivots.
-  PivotList(std::vector<W> d, Form form, frontal::Range kept, double tiny);
+  PivotList(std::vector<W> d, Form form, frontal::Range kept, Raising raising);
 
   /// For Cholesky, the first slot whose pivot is not positive, or -1.
   int first_failure() const { return first_failure_; }
   std::int64_t raised() const { return raised_; }
+  /// Zero where one was raised.
   double smallest() const { return smallest_; }
   /// Infinite also where a pivot is NaN.
   double largest() const { return largest_; }
@@ -41,12 +48,12 @@ class PivotList {
   };
   template <class Visit>
   void for_each(Visit visit) const;
-  bool is_raised(const Pivot& pivot) const;
+  bool vanishes(const Pivot& pivot) const;
 
   std::vector<W> d_;
   Form form_;
   frontal::Range kept_;
-  double tiny_;
+  Raising raising_;
   int first_failure_ = -1;
   std::int64_t raised_ = 0;
   double smallest_ = 1;

@@ -89,7 +89,7 @@ Solution<W> solve_and_refine(const Systems<W>& systems, const Vectors<W>& b,
   best.errors = measure(systems, b, best.x, residual);
   std::vector<bool> goes_on(best.errors.size());
   for (std::size_t at = 0; at < goes_on.size(); ++at)
-    goes_on[at] = best.errors[at].backward > enough && best.errors[at].backward < infinity;
+    goes_on[at] = best.errors[at].strict > enough && best.errors[at].backward < infinity;
 
   for (; best.steps < most_steps && std::ranges::count(goes_on, true) > 0; ++best.steps) {
     Vectors<W> next = residual.clone();
@@ -98,8 +98,12 @@ Solution<W> solve_and_refine(const Systems<W>& systems, const Vectors<W>& b,
     const std::vector<Errors> errors = measure(systems, b, next, residual);
     std::swap(best.x, next);
     for (std::size_t at = 0; at < errors.size(); ++at) {
-      const double before = best.errors[at].backward;
-      const double after = errors[at].backward;
+      // The guard excuses what cannot be helped, so the strict error steers once the other is met.
+      const auto figure = best.errors[at].backward > enough ? &Errors::backward : &Errors::strict;
+      const double before = best.errors[at].*figure;
+      const double after = errors[at].backward <= enough || figure == &Errors::backward
+                               ? errors[at].*figure
+                               : infinity;
       if (goes_on[at] && after < before) {
         best.errors[at] = errors[at];
       } else {
@@ -107,7 +111,7 @@ Solution<W> solve_and_refine(const Systems<W>& systems, const Vectors<W>& b,
         for (Index row = systems.starts[system]; row < systems.starts[system + 1]; ++row)
           best.x[row][at % b.width] = next[row][at % b.width];
       }
-      goes_on[at] = goes_on[at] && after > enough && after <= before / 2;
+      goes_on[at] = goes_on[at] && errors[at].strict > enough && after <= before / 2;
     }
   }
   return best;

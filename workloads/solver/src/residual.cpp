@@ -17,27 +17,40 @@ constexpr int lanes = 8;
 template <int Count>
 struct Tally {
   double backward[Count] = {};
-  double poison[Count] = {};      // NaN once anything was not finite.
+  double strict[Count] = {};
+  double misses[Count] =
+      {};  // Their sum, scaled as for squares[0]. NaN once anything was not finite.
   double squares[4][Count] = {};  // Of r and b, and of those with even rows.
 
   void add(const Tally& other) {
     for (int i = 0; i < Count; ++i) {
       backward[i] = std::max(backward[i], other.backward[i]);
-      poison[i] += other.poison[i];
+      strict[i] = std::max(strict[i], other.strict[i]);
+      misses[i] += other.misses[i];
       for (int norm = 0; norm < 4; ++norm) squares[norm][i] += other.squares[norm][i];
     }
   }
   Errors errors(int i) const {
-    if (std::isnan(poison[i])) return {infinity, infinity, infinity};
+    if (std::isnan(misses[i])) return {infinity, infinity, infinity, infinity};
     if (backward[i] == 0) return {};
-    return {backward[i], std::sqrt(squares[0][i] / squares[1][i]),
-            std::sqrt(squares[2][i] / squares[3][i])};
+    // Where the squares overflow, the size is all that matters.
+    const double residual = squares[0][i] < infinity ? std::sqrt(squares[0][i]) : misses[i];
+    return {backward[i], residual / std::sqrt(squares[1][i]),
+            std::sqrt(squares[2][i] / squares[3][i]), strict[i]};
   }
 };
 
-/// Each vector's largest x, and the factors that keep its squares in range.
+/// The largest magnitudes of a row's entries or a vector's unknowns: as they are, and once the
+/// columns are scaled.
+template <class Value>
+struct Largest {
+  Value plain;
+  Value scaled;
+};
+
 struct Scales {
-  std::vector<double> largest_x;
+  Largest<std::vector<double>> x;
+  // The factors that keep each vector's squares in range.
   std::vector<double> of_b;
   std::vector<double> of_x;
 };
@@ -54,19 +67,21 @@ double modulus(W x) {
   return std::abs(x);
 }
 
-template <class W>
-std::vector<double> largest_of(const Vectors<W>& vectors, Index begin, Index end) {
+/// Of each vector, with row i divided by `divisor(i)`.
+template <class W, class Divisor>
+std::vector<double> largest_of(const Vectors<W>& vectors, Index begin, Index end, Divisor divisor) {
   std::vector<double> largest(vectors.width);
   if (vectors.width == 1) {
     double most = 0;
 #pragma omp simd reduction(max : most)
     for (Index row = begin; row < end; ++row)
-      most = std::max(most, rough_magnitude(vectors.values[row]));
+      most = std::max(most, rough_magnitude(vectors.values[row]) / divisor(row));
     return {most};
   }
   for (Index row = begin; row < end; ++row) {
+    const double factor = 1 / divisor(row);
     for (std::size_t i = 0; i < largest.size(); ++i)
-      largest[i] = std::max(largest[i], rough_magnitude(vectors[row][i]));
+      largest[i] = std::max(largest[i], rough_magnitude(vectors[row][i]) * factor);
   }
   return largest;
 }
@@ -78,15 +93,16 @@ struct Measurer {
   const Vectors<W>& x;
   Vectors<W>& residual;
   std::span<double> sizes;
+  const std::vector<double>& col_scales;
 
-  /// Adds a run's terms to `sum` and their moduli to `size`. Returns its largest entry.
-  [[gnu::always_inline]] double add_run(std::int64_t begin, std::int64_t end, int first, W* sum,
-                                        double* size) const {
-    double largest_entry = 0;
+  /// Adds a run's terms to `sum` and their moduli to `size`.
+  [[gnu::always_inline]] void add_run(std::int64_t begin, std::int64_t end, int first, W* sum,
+                                      double* size, Largest<double>& entry) const {
     for (auto at = begin; at < end; ++at) {
       const W* known = x[a.columns[at]] + first;
       const W value = a.values[at];
-      largest_entry = std::max(largest_entry, rough_magnitude(value));
+      entry.plain = std::max(entry.plain, rough_magnitude(value));
+      entry.scaled = std::max(entry.scaled, rough_magnitude(value) * col_scales[a.columns[at]]);
 #pragma omp simd
       for (int i = 0; i < Count; ++i) {
         const W term = value * known[i];
@@ -94,7 +110,6 @@ struct Measurer {
         size[i] += modulus(term);
       }
     }
-    return largest_entry;
   }
 
   /// For the vectors from `first`.
@@ -104,16 +119,16 @@ struct Measurer {
     double size[Count] = {};
     const auto end = a.row_starts[row + 1];
     auto at = std::min(a.row_starts[row] + run_length, end);
-    double largest_entry = add_run(a.row_starts[row], at, first, sum, size);
+    Largest<double> entry{0, 0};
+    add_run(a.row_starts[row], at, first, sum, size, entry);
     for (W lost[Count] = {}; at < end; at += run_length) {
-      largest_entry =
-          std::max(largest_entry, add_run(at, std::min(at + run_length, end), first, lost, size));
+      add_run(at, std::min(at + run_length, end), first, lost, size, entry);
       for (int i = 0; i < Count; ++i) {
         const W before = std::exchange(sum[i], sum[i] + lost[i]);
         lost[i] -= sum[i] - before;
       }
     }
-    const double evener = largest_entry > 0 ? 1 / largest_entry : 1;
+    const double evener = entry.scaled > 0 ? 1 / entry.scaled : 1;
     const W* given = b[row] + first;
     W* rest = residual[row] + first;
 #pragma omp simd
@@ -121,13 +136,18 @@ struct Measurer {
       const double miss = modulus(rest[i] = given[i] - sum[i]);
       const double wanted = modulus(given[i]);
       // A row whose terms should all be zero holds only noise, and no x would pass. Arioli, Demmel
-      // and Duff (1989) judge such a row against the whole of x.
-      const double reach = largest_entry * scales.largest_x[first + i];
+      // and Duff (1989) judge such a row against the whole of x. Badly scaled
+      // columns would make that excuse anything, so it must hold for the scaled ones too.
+      const double plain_reach = entry.plain * scales.x.plain[first + i];
+      const double scaled_reach = entry.scaled * scales.x.scaled[first + i];
+      const double reach = plain_reach < scaled_reach ? plain_reach : scaled_reach;
       size[i] += wanted;
+      const double strict = miss / (size[i] + std::numeric_limits<double>::min());
+      tally.strict[i] = strict > tally.strict[i] ? strict : tally.strict[i];
       size[i] += size[i] <= 1000 * epsilon_of<W> * reach ? reach : 0;
       const double error = miss / (size[i] + std::numeric_limits<double>::min());
       tally.backward[i] = error > tally.backward[i] ? error : tally.backward[i];
-      tally.poison[i] += 0 * (miss + size[i]);
+      tally.misses[i] += miss * scales.of_b[first + i] + 0 * (miss + size[i]);
       tally.squares[0][i] += square(miss * scales.of_b[first + i]);
       tally.squares[1][i] += square(wanted * scales.of_b[first + i]);
       tally.squares[2][i] += square(miss * evener * scales.of_x[first + i]);
@@ -146,8 +166,12 @@ struct Measurer {
   }
 
   Scales scales_of(Index begin, Index end) const {
-    Scales scales{largest_of(x, begin, end), largest_of(b, begin, end), {}};
-    scales.of_x = scales.largest_x;
+    const auto one = [](Index) { return 1.0; };
+    Scales scales{{largest_of(x, begin, end, one),
+                   largest_of(x, begin, end, [&](Index row) { return col_scales[row]; })},
+                  largest_of(b, begin, end, one),
+                  {}};
+    scales.of_x = scales.x.scaled;
     for (std::vector<double>* factors : {&scales.of_b, &scales.of_x}) {
       for (double& factor : *factors) factor = factor > 1e-300 ? 1 / factor : 1e300;
     }
@@ -184,9 +208,13 @@ struct Measurer {
 template <class W>
 std::vector<Errors> measure(const Systems<W>& systems, const Vectors<W>& b, const Vectors<W>& x,
                             Vectors<W>& residual, std::span<double> sizes) {
+  std::vector<double> col_scales(systems.col_exponents.size());
+  std::ranges::transform(systems.col_exponents, col_scales.begin(), [](int exponent) {
+    return times_power_of_two(1.0, std::clamp(exponent, -1000, 1000));
+  });
   if (x.width % lanes == 0)
-    return Measurer<W, lanes>{systems.matrix, b, x, residual, sizes}.measure(systems);
-  return Measurer<W, 1>{systems.matrix, b, x, residual, sizes}.measure(systems);
+    return Measurer<W, lanes>{systems.matrix, b, x, residual, sizes, col_scales}.measure(systems);
+  return Measurer<W, 1>{systems.matrix, b, x, residual, sizes, col_scales}.measure(systems);
 }
 
 template <class W>

@@ -10,8 +10,10 @@ namespace convoy::solver {
 struct Errors {
   double backward = 0;
   double residual = 0;
-  /// The same with each row divided by its largest entry.
+  /// The same with each row divided by its largest entry, once the columns are scaled.
   double even_residual = 0;
+  /// The backward error with no guard for vanishing rows.
+  double strict = 0;
 };
 
 /// A block-diagonal matrix: one system, or a batch of them.
@@ -20,6 +22,8 @@ struct Systems {
   const CsrMatrix<W>& matrix;
   /// Their first rows, and the end of the last.
   std::span<const Index> starts;
+  /// Powers of two by which the columns are scaled, and so the natural sizes of the unknowns.
+  std::span<const int> col_exponents;
   int threads = 1;
 
   Index count() const { return static_cast<Index>(starts.size() - 1); }
