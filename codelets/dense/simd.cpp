@@ -185,7 +185,7 @@ void solve_on_right(const Triangle<T>& t, const View<T>& b) {
     solve.template solve_vectors<1>(first_row, b.rows());
   }
   for (int row = first_row; row < b.rows(); ++row) {
-    for (int j = 0; j < b.cols(); ++j) {
+    for (int j = 0; j < solve.size; ++j) {
       T x = solve.columns[j][row];
       for (int k = 0; k < j; ++k) x -= solve.columns[k][row] * solve.weights[j][k];
       solve.columns[j][row] = x * solve.weights[j][j];

@@ -24,7 +24,7 @@ struct Command {
     const std::string line = "cd '" + folder.path("") + "' && '" + program + "' " + arguments +
                              " >'" + streams.path("out") + "' 2>'" + streams.path("err") + "'";
     const int status =
-        std::system(line.c_str());  // NOLINT(cert-env33-c): a shell is how users call it
+        std::system(line.c_str());  // NOLINT(cert-env33-c,bugprone-command-processor): as users do
     out = streams.read("out");
     err = streams.read("err");
     return WEXITSTATUS(status);

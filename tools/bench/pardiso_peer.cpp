@@ -26,7 +26,7 @@ Function* from_mkl(const char* name) {
 
 SolverTimes solve_with_pardiso(const SolverCall& call, PardisoSettings settings) {
   using Int = const int*;
-  auto* const pardiso = from_mkl<void(void*, Int, Int, Int, Int, Int, const void*, Int, Int, int*,
+  auto* const pardiso = from_mkl<void(void**, Int, Int, Int, Int, Int, const void*, Int, Int, int*,
                                       Int, int*, Int, void*, void*, int*)>("pardiso");
   from_mkl<void(int)>("MKL_Set_Num_Threads")(call.threads);
   const CsrMatrix<double> matrix = call.problem.stored_part();
@@ -38,7 +38,7 @@ SolverTimes solve_with_pardiso(const SolverCall& call, PardisoSettings settings)
   const int type = method == Method::lu ? 11 : (method == Method::ldlt ? -2 : 2);
   std::array<void*, 64> handle{};
   std::array<int, 64> iparm{};
-  from_mkl<void(void*, Int, int*)>("pardisoinit")(handle.data(), &type, iparm.data());
+  from_mkl<void(void**, Int, int*)>("pardisoinit")(handle.data(), &type, iparm.data());
   iparm[1] = 3;  // Parallel nested dissection.
   iparm[10] = iparm[12] = settings.matches ? 1 : 0;
   iparm[23] = settings.is_two_level ? 1 : 0;

@@ -105,7 +105,8 @@ class Parser {
     std::size_t open = 0;
     for (std::size_t at = 0, depth = 0; at < line.size() && formats_.size() < 3; ++at) {
       if (line[at] == '(' && depth++ == 0) open = at;
-      if (line[at] != ')' || depth == 0 || --depth > 0) continue;
+      if (line[at] != ')' || depth == 0) continue;
+      if (--depth > 0) continue;
       const std::string text = line.substr(open, at + 1 - open);
       const std::optional<Format> format = parse_format(text);
       if (!format) reader_.fail(quoted(text) + " is not a Fortran format for numbers");

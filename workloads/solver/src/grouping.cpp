@@ -93,6 +93,7 @@ class Grouper {
 
   Grouping in_postorder() const {
     std::vector<Index> parent;
+    parent.reserve(roots_of_nodes_.size());
     for (const Index root : roots_of_nodes_)
       parent.push_back(tree_.parent[root] == none ? none : node_of_[tree_.parent[root]]);
     const std::vector<Index> order = postorder(parent);
