@@ -11,4 +11,9 @@ if(CONVOY_WITH_CUDA)
   target_link_libraries(convoy_codelets PRIVATE CUDA::cublas CUDA::cusolver)
 endif()
 
+add_library(convoy_spgemm_codelets STATIC spgemm/cpu.cpp)
+target_include_directories(convoy_spgemm_codelets PUBLIC .)
+target_link_libraries(convoy_spgemm_codelets PUBLIC convoy_runtime_host)
+convoy_add_kernels(convoy_spgemm_kernels SOURCES spgemm/kernels.cu USES convoy_spgemm_codelets)
+
 convoy_add_kernels(convoy_frontal_kernels SOURCES frontal/kernels.cu USES convoy_codelets)

@@ -13,6 +13,7 @@ add_library(convoy_test_cases OBJECT
   codelets/bodies_agree_test.cpp
   codelets/dense_test.cpp
   codelets/frontal_cases.cpp
+  codelets/spgemm_cases.cpp
   runtime/aggregation_test.cpp
   runtime/compile_errors.cpp
   runtime/execution_test.cpp
@@ -29,8 +30,10 @@ add_library(convoy_test_cases OBJECT
   workloads/solver/features_test.cpp
   workloads/solver/hard_matrices_test.cpp
   workloads/solver/matrices.cpp
-  workloads/solver/solver_test.cpp)
-target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
+  workloads/solver/solver_test.cpp
+  workloads/spgemm/spgemm_test.cpp)
+target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src
+                                                     ${PROJECT_SOURCE_DIR}/workloads/sparse)
 target_link_libraries(convoy_test_cases
   PUBLIC convoy_tool_support convoy_io convoy_codelets PkgConfig::HIGHWAY PkgConfig::LIBZIP ZLIB::ZLIB
   PRIVATE convoy_test_support convoy_runtime_internals nlohmann_json::nlohmann_json)
@@ -42,7 +45,8 @@ add_library(convoy_test_headers INTERFACE)
 target_include_directories(convoy_test_headers INTERFACE .)
 convoy_add_kernels(convoy_test_kernels SOURCES runtime/kinds.cu USES convoy_test_headers)
 convoy_add_program(convoy-tests USES convoy_test_cases convoy_test_main
-                   KERNELS convoy_frontal_kernels convoy_tiny_kernels convoy_test_kernels EMULATED)
+                   KERNELS convoy_frontal_kernels convoy_spgemm_kernels
+                           convoy_tiny_kernels convoy_test_kernels EMULATED)
 
 # Each test has a StarPU home of its own, since two that calibrate at once would read half a file.
 function(convoy_test name)
@@ -51,17 +55,18 @@ function(convoy_test name)
     ENVIRONMENT "STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/homes/${name};STARPU_WORKERS_NOBIND=1")
 endfunction()
 
-foreach(group aggregation api command io kinds memory random solver)
+foreach(group aggregation api command io kinds memory random solver spgemm)
   convoy_test(cpu.${group} convoy-tests "[${group}]~[gpu]")
 endforeach()
 set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGET_FILE:convoy>)
 
 convoy_test(example.first_tasks first_tasks)
 set_tests_properties(example.first_tasks PROPERTIES PASS_REGULAR_EXPRESSION "(^|\n)2000000\n")
+convoy_test(example.multigrid multigrid)
 
 if(CONVOY_WITH_CUDA)
   add_subdirectory(emulator)
-  foreach(group aggregation api kinds random solver)
+  foreach(group aggregation api kinds random solver spgemm)
     convoy_test(emulated.${group} convoy-tests-emulated "[${group}][gpu]")
   endforeach()
   convoy_test(emulated.planted_bugs convoy-emulator-tests)

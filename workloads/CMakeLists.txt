@@ -1,10 +1,11 @@
-add_library(convoy_sparse STATIC sparse/sparse.cpp)
+add_library(convoy_sparse STATIC sparse/row_blocks.cpp sparse/sparse.cpp)
 target_include_directories(convoy_sparse PUBLIC sparse/include)
 target_link_libraries(convoy_sparse PUBLIC convoy_runtime_host PRIVATE fmt::fmt)
 
 add_library(convoy_io STATIC
   io/atomic_file.cpp io/byte_reader.cpp io/dense_output.cpp io/harwell_boeing.cpp
-  io/line_reader.cpp io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/triplets.cpp)
+  io/line_reader.cpp io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/sparse_output.cpp
+  io/triplets.cpp)
 target_include_directories(convoy_io PUBLIC io/include)
 target_link_libraries(convoy_io
                       PUBLIC convoy_sparse
@@ -34,13 +35,12 @@ add_library(convoy_solver_host STATIC
   solver/src/pivoting.cpp
   solver/src/refinement.cpp
   solver/src/residual.cpp
-  solver/src/row_blocks.cpp
   solver/src/separator.cpp
   solver/src/solve_graph.cpp
   solver/src/solver.cpp
   solver/src/summary.cpp
   solver/src/symmetry.cpp)
-target_include_directories(convoy_solver_host PUBLIC solver/include)
+target_include_directories(convoy_solver_host PUBLIC solver/include PRIVATE sparse)
 target_link_libraries(convoy_solver_host
                       PUBLIC convoy_sparse
                       PRIVATE convoy_codelets convoy::amd convoy::camd convoy::metis fmt::fmt)
@@ -52,3 +52,20 @@ add_library(convoy_solver INTERFACE)
 target_link_libraries(convoy_solver
                       INTERFACE convoy_solver_host convoy_frontal_kernels Convoy::runtime)
 add_library(Convoy::solver ALIAS convoy_solver)
+
+add_library(convoy_spgemm_host STATIC
+  spgemm/src/rank_pieces.cpp
+  spgemm/src/result_memory.cpp
+  spgemm/src/row_plan.cpp
+  spgemm/src/spgemm.cpp
+  spgemm/src/stage.cpp
+  spgemm/src/transposition.cpp)
+target_include_directories(convoy_spgemm_host PUBLIC spgemm/include PRIVATE sparse)
+target_link_libraries(convoy_spgemm_host
+                      PUBLIC convoy_sparse
+                      PRIVATE convoy_spgemm_codelets fmt::fmt)
+
+add_library(convoy_spgemm INTERFACE)
+target_link_libraries(convoy_spgemm
+                      INTERFACE convoy_spgemm_host convoy_spgemm_kernels Convoy::runtime)
+add_library(Convoy::spgemm ALIAS convoy_spgemm)

@@ -225,6 +225,7 @@ T atomic_compare_exchange(T* address, T expected, T desired) {
   check_device_range(address, sizeof(T));
   return *address == expected ? std::exchange(*address, desired) : *address;
 }
+template int atomic_compare_exchange(int*, int, int);
 template unsigned long long atomic_compare_exchange(unsigned long long*, unsigned long long,
                                                     unsigned long long);
 

@@ -105,6 +105,22 @@ TEST_CASE_METHOD(Command, "a failed solve gives its status and one line and keep
   CHECK(folder.file_count() == 3);
 }
 
+TEST_CASE_METHOD(Command, "spgemm and rap write their products", "[command]") {
+  const auto report = json("spgemm a.mtx a.mtx -o c.npz --repeat 2");
+  CHECK(report.at("nonzeros") == 4);
+  CHECK(report.at("seconds").at("refill") > 0);
+  CHECK(json("rap c.npz a.mtx -o c.mtx").at("seconds").at("multiply") > 0);
+  CHECK(folder.read("c.mtx") == banner + std::string("2 2 4\n1 1 144\n1 2 68\n2 1 52\n2 2 53\n"));
+  CHECK(run("spgemm a.mtx a.mtx --transpose-a --mask a.mtx -o c.mtx") == 0);
+  CHECK(folder.read("c.mtx") == banner + std::string("2 2 3\n1 2 4\n2 1 4\n2 2 5\n"));
+
+  folder.write("b.mtx", banner + std::string("3 1 0\n"));
+  CHECK(run("spgemm a.mtx b.mtx -o c.mtx") == 2);
+  CHECK_THAT(err, Contains("2 x 2") && Contains("3 x 1"));
+  CHECK(run("spgemm a.mtx a.mtx -o c.csv") == 2);
+  CHECK_THAT(folder.read("c.mtx"), Contains("2 2 5"));
+}
+
 TEST_CASE_METHOD(Command, "info shows the variables in force", "[command]") {
   const Variables variables{
       {"STARPU_NCPU", "3"}, {"STARPU_SCHED", "lws"}, {"CONVOY_BATCH_US", "77"}};

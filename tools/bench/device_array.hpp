@@ -16,8 +16,10 @@ using detail::check_status;
 template <class T>
 class DeviceArray {
  public:
-  explicit DeviceArray(std::span<const T> values) : size_(values.size()) {
-    check_status(cudaMalloc(&data_, values.size_bytes()), "cudaMalloc");
+  explicit DeviceArray(std::size_t size) : size_(size) {
+    check_status(cudaMalloc(&data_, size * sizeof(T)), "cudaMalloc");
+  }
+  explicit DeviceArray(std::span<const T> values) : DeviceArray(values.size()) {
     check_status(cudaMemcpy(data_, values.data(), values.size_bytes(), cudaMemcpyHostToDevice),
                  "cudaMemcpy");
   }

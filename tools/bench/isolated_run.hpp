@@ -1,4 +1,4 @@
-// Runs a solver in a process of its own, so that its threads and its memory are its alone.
+// A solver's times and memory, from a process of its own.
 #pragma once
 
 #include <array>
@@ -22,7 +22,7 @@ struct Outcome {
 };
 
 /// Calls `make_solver` in the child, and warms that solver up on a small grid. Short runs are
-/// repeated, and each time is the best. The caller must have started no threads of its own.
+/// repeated, and each time is the best.
 Outcome run_isolated(const SolverProblem& problem, int threads, double seconds_allowed,
                      const std::function<Solve()>& make_solver);
 

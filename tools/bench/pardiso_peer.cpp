@@ -1,26 +1,14 @@
-#include <dlfcn.h>
-
 #include <array>
 #include <string>
 
+#include "bench/mkl.hpp"
 #include "bench/solver_peers.hpp"
 #include "cli/stopwatch.hpp"
-
-// MKL asks this before it takes its fastest code, which runs as well on AMD's processors.
-extern "C" int mkl_serv_intel_cpu_true() { return 1; }
 
 namespace convoy::bench {
 namespace {
 
 enum Phase : std::int8_t { analyze = 11, factorize = 22, solve = 33, release = -1 };
-
-template <class Function>
-Function* from_mkl(const char* name) {
-  static void* const library = dlopen("libmkl_rt.so.2", RTLD_NOW);
-  void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) throw Error("libmkl_rt.so.2 is not on the library path");
-  return reinterpret_cast<Function*>(function);
-}
 
 }  // namespace
 

@@ -6,8 +6,8 @@
 #include <functional>
 #include <map>
 
+#include "bench/races.hpp"
 #include "bench/runtime_peers.hpp"
-#include "bench/solver_races.hpp"
 
 namespace convoy::bench {
 namespace {
@@ -71,7 +71,10 @@ int run(Arguments arguments) {
         "[FILE | laplacian:SIDE | convection3d:SIDE | convection2d:SIDE | stokes:SIDE]...  beside "
         "five other solvers"}},
       {"bulk", {sized(race_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
+      {"spgemm", {race_products_on_cores, "[FILE]...  sparse products beside MKL and GraphBLAS"}},
 #ifdef CONVOY_WITH_CUDA
+      {"gpu-spgemm",
+       {race_products_on_gpu, "[FILE]...  sparse products on the GPU beside cuSPARSE"}},
       {"gpu-solver",
        {sized(race_on_gpu, 50), "[SIDE]  on the GPU: fused, unfused, and on the cores"}},
       {"cusolver",

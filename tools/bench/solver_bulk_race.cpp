@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "bench/solver_races.hpp"
+#include "bench/races.hpp"
 #include "convoy/solver.hpp"
 #include "problems/grids.hpp"
 

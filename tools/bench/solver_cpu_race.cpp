@@ -6,7 +6,7 @@
 #include <map>
 
 #include "bench/isolated_run.hpp"
-#include "bench/solver_races.hpp"
+#include "bench/races.hpp"
 #include "convoy/io/matrix_files.hpp"
 #include "problems/grids.hpp"
 
@@ -137,8 +137,6 @@ void print_table(const std::string& problem, const std::vector<Entrant>& entrant
   }
 }
 
-using Ratios = std::map<std::string, std::vector<double>>;
-
 void compare(const std::vector<Entrant>& entrants, Ratios& ratios, Report& report) {
   const Outcome& ours = entrants[0].outcome;
   if (ours.has_failed() || ours.backward_error > 1e-14) throw Error("Convoy's solution is wrong");
@@ -197,12 +195,7 @@ void race_on_cores(std::vector<std::string> problems, Report& report) {
     report.line("");
   }
   report.set("dgemm_gflops", dgemm);
-  report.line("Geometric means");
-  for (const auto& [what, values] : ratios) {
-    double logs = 0;
-    for (const double value : values) logs += std::log(value);
-    conclude(report, what, std::exp(logs / static_cast<double>(values.size())));
-  }
+  conclude(report, ratios);
 }
 
 }  // namespace convoy::bench

@@ -1,5 +1,5 @@
+#include "bench/races.hpp"
 #include "bench/solver_peers.hpp"
-#include "bench/solver_races.hpp"
 #include "problems/grids.hpp"
 
 namespace convoy::bench {

@@ -25,11 +25,24 @@ struct SolveArguments {
   int repeat = 1;
 };
 
+struct ProductArguments {
+  std::string a;
+  std::string b;
+  std::string mask;
+  std::string output;
+  bool is_triple = false;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  int repeat = 1;
+};
+
 void demo(const CommonArguments& common);
 void info(const CommonArguments& common);
 void solve(const CommonArguments& common, const SolveArguments& arguments);
+void multiply(const CommonArguments& common, const ProductArguments& arguments);
 void bench_overhead(const CommonArguments& common, std::int64_t tasks);
 void bench_ranks(const CommonArguments& common, int side);
+void bench_exchange(const CommonArguments& common, int side);
 void bench_stream(const CommonArguments& common, std::int64_t tasks);
 
 }  // namespace convoy::cli

@@ -74,6 +74,33 @@ void add_solve(CLI::App& app, CommonArguments& common, SolveArguments& arguments
   command.callback([&] { solve(common, arguments); });
 }
 
+void add_product(CLI::App& app, CommonArguments& common, ProductArguments& arguments,
+                 bool is_triple) {
+  CLI::App& command = is_triple ? add_command(app, "rap", "The multigrid product C = Pᵀ·A·P",
+                                              "convoy rap A.mtx P.mtx -o C.npz", common)
+                                : add_command(app, "spgemm", "Multiply sparse matrices: C = A·B",
+                                              "convoy spgemm A.mtx B.mtx -o C.npz", common);
+  command
+      .add_option("A", arguments.a,
+                  "Matrix Market, Harwell-Boeing, Rutherford-Boeing or .npz; gzipped or not")
+      ->required();
+  command.add_option(is_triple ? "P" : "B", arguments.b, "Likewise")->required();
+  command.add_option("-o,--output", arguments.output, "Where the product goes: .mtx or .npz");
+  if (!is_triple) {
+    command.add_flag("--transpose-a", arguments.transpose_a, "Take Aᵀ for A");
+    command.add_flag("--transpose-b", arguments.transpose_b, "Take Bᵀ for B");
+    command.add_option("--mask", arguments.mask, "Keep only the entries that this matrix has");
+  }
+  command
+      .add_option("--repeat", arguments.repeat,
+                  "Multiply and refill N times, and report the fastest")
+      ->check(CLI::Range(1, 1'000'000));
+  command.callback([&, is_triple] {
+    arguments.is_triple = is_triple;
+    multiply(common, arguments);
+  });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Convoy: small tasks, fused into batches for cores and GPUs", "convoy");
   app.set_version_flag("--version", CONVOY_VERSION);
@@ -81,16 +108,19 @@ int run(int argc, char** argv) {
   app.footer("Example: convoy solve A.mtx");
   CommonArguments common;
   SolveArguments solve_arguments;
+  ProductArguments product_arguments;
   std::int64_t overhead_tasks = 1 << 20;
   int ranks_side = 50;
   std::int64_t stream_tasks = 100'000'000;
 
-  add_command(app, "demo", "Solve a generated system, fused and unfused", "convoy demo", common)
+  add_command(app, "demo", "Run each workload on generated data, fused and unfused", "convoy demo",
+              common)
       .callback([&] { demo(common); });
   add_command(app, "info", "Show the workers and the tuning variables in force",
               "STARPU_NCPU=4 convoy info", common)
       .callback([&] { info(common); });
   add_solve(app, common, solve_arguments);
+  for (const bool is_triple : {false, true}) add_product(app, common, product_arguments, is_triple);
   CLI::App& bench = *app.add_subcommand("bench", "Measure the runtime")->require_subcommand(1);
   add_command(bench, "overhead", "The cost of a task, beside plain StarPU and oneTBB",
               "convoy bench overhead --json", common)
@@ -108,6 +138,12 @@ int run(int argc, char** argv) {
       ->add_option("--side", ranks_side, "The grid's side")
       ->check(CLI::Range(2, 1000));
 
+  add_command(bench, "exchange", "The bytes that ranks send for sparse products",
+              "mpirun -np 4 convoy bench exchange", common)
+      .callback([&] { bench_exchange(common, ranks_side); })
+      ->add_option("--side", ranks_side, "The grid's side")
+      ->check(CLI::Range(2, 1000));
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -116,7 +152,7 @@ int run(int argc, char** argv) {
     throw UsageError(std::string(error.what()) + " (see convoy --help)");
   }
   if (app.get_subcommands().empty())
-    throw UsageError("name a command: demo, info, solve or bench (see convoy --help)");
+    throw UsageError("name a command: demo, info, solve, spgemm, rap or bench (see convoy --help)");
   return done;
 }
 

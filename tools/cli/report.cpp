@@ -33,6 +33,22 @@ const Statistics& Report::count(Runtime& runtime) {
   return counts_;
 }
 
+void report_runtime(Runtime& runtime, Report& report) {
+  const Statistics counts = report.count(runtime);
+  report.line("runtime    {} tasks in {} batches, {} on a GPU; {}", counts.tasks, counts.batches,
+              counts.cuda_tasks, describe_workers(runtime.machine()));
+  if (runtime.ranks() > 1) {
+    report.line("ranks      {}, which sent {:.1f} MiB in {} messages", runtime.ranks(),
+                static_cast<double>(counts.bytes_sent) / (1 << 20), counts.messages);
+  }
+}
+
+std::function<void(const std::string&)> warnings_of(const Runtime& runtime) {
+  return [is_first = runtime.rank() == 0](const std::string& message) {
+    if (is_first) fmt::print(stderr, "convoy: warning: {}\n", message);
+  };
+}
+
 double peak_mib() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

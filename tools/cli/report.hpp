@@ -55,6 +55,12 @@ std::vector<T> from_all_ranks(Runtime& runtime, T own) {
                                      Layout(runtime.ranks()).in_blocks(runtime.ranks())));
 }
 
+/// Counts the runtime's work, and adds the lines that say so.
+void report_runtime(Runtime& runtime, Report& report);
+
+/// Prints each on standard error, on rank 0.
+std::function<void(const std::string&)> warnings_of(const Runtime& runtime);
+
 /// The most memory that the process has held.
 double peak_mib();
 

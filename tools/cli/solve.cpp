@@ -105,13 +105,7 @@ void report_factors(const FactorSummary& factors, const Times& times, Report& re
 }
 
 void report_run(Runtime& runtime, const Times& times, const SolveReport& errors, Report& report) {
-  const Statistics counts = report.count(runtime);
-  report.line("runtime    {} tasks in {} batches, {} on a GPU; {}", counts.tasks, counts.batches,
-              counts.cuda_tasks, describe_workers(runtime.machine()));
-  if (runtime.ranks() > 1) {
-    report.line("ranks      {}, which sent {:.1f} MiB in {} messages", runtime.ranks(),
-                static_cast<double>(counts.bytes_sent) / (1 << 20), counts.messages);
-  }
+  report_runtime(runtime, report);
   report.line("backward error {:.1e}, relative residual {:.1e}", errors.backward_error,
               errors.relative_residual);
   report.set("seconds/read", times.read);
@@ -178,9 +172,7 @@ void solve_as(Runtime& runtime, SolveArguments arguments, io::Triplets& given,
 
 void solve_on(Runtime& runtime, SolveArguments arguments, Report& report) {
   const bool is_first = runtime.rank() == 0;
-  const io::Warn warn = [&](const std::string& message) {
-    if (is_first) fmt::print(stderr, "convoy: warning: {}\n", message);
-  };
+  const io::Warn warn = warnings_of(runtime);
   if (is_first && !arguments.output.empty()) io::check_dense_output(arguments.output);
   const Stopwatch reading;
   io::Triplets matrix = read_system_matrix(arguments.matrix, warn);

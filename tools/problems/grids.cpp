@@ -1,5 +1,6 @@
 #include "problems/grids.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -29,6 +30,38 @@ CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet) 
     matrix.row_starts.push_back(std::ssize(matrix.columns));
   }
   return matrix;
+}
+
+CsrMatrix<double> box_stencil(int side) {
+  CsrMatrix<double> matrix;
+  matrix.rows = matrix.cols = side * side * side;
+  for (int cell = 0; cell < matrix.rows; ++cell) {
+    for (int step = 0; step < 27; ++step) {
+      const std::array to{cell / side / side + step / 9 - 1, cell / side % side + step / 3 % 3 - 1,
+                          cell % side + step % 3 - 1};
+      if (std::ranges::min(to) < 0 || std::ranges::max(to) >= side) continue;
+      matrix.columns.push_back((to[0] * side + to[1]) * side + to[2]);
+      matrix.values.push_back(step == 13 ? 26 : -1);
+    }
+    matrix.row_starts.push_back(std::ssize(matrix.columns));
+  }
+  return matrix;
+}
+
+CsrMatrix<double> smoothed_prolongator(const CsrMatrix<double>& matrix, int side) {
+  const int coarse = (side + 2) / 3;
+  const double diagonal = std::ranges::max(matrix.values);
+  CsrMatrix<double> p = matrix;
+  p.cols = coarse * coarse * coarse;
+  for (int row = 0; row < p.rows; ++row) {
+    for (auto at = p.row_starts[row]; at < p.row_starts[row + 1]; ++at) {
+      const int cell = p.columns[at];
+      p.columns[at] =
+          (cell / side / side / 3 * coarse + cell / side % side / 3) * coarse + cell % side / 3;
+      p.values[at] = (cell == row ? 1 : 0) - 2 * p.values[at] / (3 * diagonal);
+    }
+  }
+  return canonical(std::move(p));
 }
 
 CsrMatrix<double> stokes(int side) {

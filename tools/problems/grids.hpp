@@ -11,6 +11,12 @@ namespace convoy::problems {
 /// fixed values around it. `peclet` is the wind's strength across one cell; 0 gives the Laplacian.
 CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet);
 
+/// The 27-point Laplacian on a cube.
+CsrMatrix<double> box_stencil(int side);
+
+/// For a matrix on a cube: aggregates of 3 x 3 x 3 points, smoothed by one step of damped Jacobi.
+CsrMatrix<double> smoothed_prolongator(const CsrMatrix<double>& matrix, int side);
+
 /// Stokes flow in a cube, on staggered grids: three Laplacians, a divergence, and a zero block.
 CsrMatrix<double> stokes(int side);
 

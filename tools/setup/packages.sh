@@ -13,7 +13,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
   )
   starpu_packages=(libfxt-dev)
   mpi_packages=(libopenmpi-dev openmpi-bin)
-  test_packages=(catch2 libboost-context-dev libmumps-seq-dev patchelf iproute2 procps)
+  test_packages=(catch2 libboost-context-dev libmumps-seq-dev libgraphblas-dev patchelf iproute2 procps)
   lint_packages=(clang-format-19 clang-tidy-22 shellcheck git python3-venv)
 }
 

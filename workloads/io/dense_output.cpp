@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include <bit>
 #include <complex>
 #include <filesystem>
 
 #include "atomic_file.hpp"
 #include "convoy/io/matrix_files.hpp"
 #include "line_reader.hpp"
+#include "npy_array.hpp"
 
 namespace convoy::io {
 namespace {
@@ -39,17 +39,12 @@ void write_csv(AtomicFile& file, const DenseMatrix<T>& matrix) {
   }
 }
 
-/// NumPy's format 1.0. One column is saved as a vector.
+/// One column is saved as a vector.
 template <class T>
 void write_npy(AtomicFile& file, const DenseMatrix<T>& matrix) {
-  static_assert(std::endian::native == std::endian::little);
-  constexpr std::string_view magic("\x93NUMPY\x01\x00", 8);
-  constexpr std::size_t header_bytes = 118;  // With the magic and this length, 128.
-  const std::string description = fmt::format(
-      "{{'descr': '<{}', 'fortran_order': True, 'shape': ({},{}), }}", is_complex<T> ? "c16" : "f8",
-      matrix.rows, matrix.cols == 1 ? "" : fmt::format(" {}", matrix.cols));
-  file.write(
-      fmt::format("{}{:c}{:c}{:<{}}\n", magic, header_bytes, 0, description, header_bytes - 1));
+  file.write(npy_header(is_complex<T> ? "<c16" : "<f8",
+                        matrix.cols == 1 ? fmt::format("{},", matrix.rows)
+                                         : fmt::format("{}, {}", matrix.rows, matrix.cols)));
   file.write(
       {reinterpret_cast<const char*>(matrix.values.data()), matrix.values.size() * sizeof(T)});
 }

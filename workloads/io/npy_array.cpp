@@ -32,6 +32,14 @@ bool is_known(char kind, std::size_t bytes) {
 
 }  // namespace
 
+std::string npy_header(std::string_view type, std::string_view shape) {
+  constexpr int length = 118;  // With what comes before it, 128.
+  return fmt::format(
+      "{}\x01{:c}{:c}{:c}{:<{}}\n", npy_magic, 0, length, 0,
+      fmt::format("{{'descr': '{}', 'fortran_order': True, 'shape': ({}), }}", type, shape),
+      length - 1);
+}
+
 NpyArray::NpyArray(std::string bytes, std::string name)
     : bytes_(std::move(bytes)), name_(std::move(name)) {
   if (!bytes_.starts_with(npy_magic)) fail("this is not a NumPy array");

@@ -29,6 +29,10 @@ void check_arrays(const CsrMatrix<T>& a) {
                     "and {} values",
                     a.row_starts.back(), a.columns.size(), a.values.size()));
   }
+}
+
+template <class T>
+void check_columns(const CsrMatrix<T>& a) {
   const auto outside =
       std::ranges::find_if(a.columns, [&](auto j) { return j < 0 || j >= a.cols; });
   if (outside != a.columns.end()) {
@@ -40,8 +44,31 @@ void check_arrays(const CsrMatrix<T>& a) {
 }  // namespace
 
 template <class T>
-CsrMatrix<T> canonical(CsrMatrix<T> matrix) {
+bool is_canonical(const CsrMatrix<T>& matrix) {
   check_arrays(matrix);
+  const std::vector<std::int32_t>& columns = matrix.columns;
+  if (columns.empty()) return true;
+  // Loops without branches, for speed: the columns may fail to rise only where a row starts.
+  const auto is_outside = [&](std::uint32_t col) {
+    return col >= static_cast<std::uint32_t>(matrix.cols) ? 1U : 0U;
+  };
+  unsigned any_outside = is_outside(columns[0]);
+  std::int64_t falls = 0;
+  for (std::size_t at = 1; at < columns.size(); ++at) {
+    any_outside |= is_outside(columns[at]);
+    falls += columns[at] <= columns[at - 1] ? 1 : 0;
+  }
+  if (any_outside != 0) check_columns(matrix);
+  for (std::int32_t row = 1; row < matrix.rows; ++row) {
+    const std::int64_t at = matrix.row_starts[row];
+    if (at > 0 && at < matrix.row_starts[row + 1]) falls -= columns[at] <= columns[at - 1] ? 1 : 0;
+  }
+  return falls == 0;
+}
+
+template <class T>
+CsrMatrix<T> canonical(CsrMatrix<T> matrix) {
+  if (is_canonical(matrix)) return matrix;
   auto& [rows, cols, starts, columns, values] = matrix;
   std::vector<std::pair<std::int32_t, T>> sorted;
   std::int64_t kept = 0;
@@ -71,9 +98,12 @@ CsrMatrix<T> canonical(CsrMatrix<T> matrix) {
   return matrix;
 }
 
-template CsrMatrix<float> canonical(CsrMatrix<float>);
-template CsrMatrix<double> canonical(CsrMatrix<double>);
-template CsrMatrix<std::complex<float>> canonical(CsrMatrix<std::complex<float>>);
-template CsrMatrix<std::complex<double>> canonical(CsrMatrix<std::complex<double>>);
+#define CONVOY_INSTANTIATE(T)                      \
+  template bool is_canonical(const CsrMatrix<T>&); \
+  template CsrMatrix<T> canonical(CsrMatrix<T>)
+CONVOY_INSTANTIATE(float);
+CONVOY_INSTANTIATE(double);
+CONVOY_INSTANTIATE(std::complex<float>);
+CONVOY_INSTANTIATE(std::complex<double>);
 
 }  // namespace convoy

@@ -96,6 +96,11 @@ class Block {
     return detail::intrinsics::atomic_add(&target, value);
   }
 
+  /// Sets `target` to `desired` if it is `expected`. Returns the value before.
+  CONVOY_DEVICE int atomic_compare_exchange(int& target, int expected, int desired) const {
+    return detail::intrinsics::atomic_compare_exchange(&target, expected, desired);
+  }
+
   /// Fails the task with a code above zero, which TaskError reports. The body goes on running.
   CONVOY_DEVICE void fail(int code) const {
     const auto step_and_code = (step_ + 1ULL) << 32U | static_cast<std::uint32_t>(code);

@@ -38,14 +38,8 @@ CsrMatrix<Wide<T>> block_diagonal(std::span<const CsrMatrix<T>> matrices,
 
 template <class W>
 CsrMatrix<W> block_of(const CsrMatrix<W>& whole, Index begin, Index end) {
-  const auto first = whole.row_starts[begin];
-  const auto last = whole.row_starts[end];
-  CsrMatrix<W> block{end - begin,
-                     end - begin,
-                     {whole.row_starts.begin() + begin, whole.row_starts.begin() + end + 1},
-                     {whole.columns.begin() + first, whole.columns.begin() + last},
-                     {whole.values.begin() + first, whole.values.begin() + last}};
-  for (auto& start : block.row_starts) start -= first;
+  CsrMatrix<W> block = row_block(whole, {begin, end});
+  block.cols = block.rows;
   for (Index& col : block.columns) col -= begin;
   return block;
 }

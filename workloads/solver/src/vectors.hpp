@@ -1,10 +1,8 @@
 #pragma once
 
-#include <sys/mman.h>
-
-#include <memory>
 #include <vector>
 
+#include "huge_pages.hpp"
 #include "lists.hpp"
 
 namespace convoy::solver {
@@ -13,14 +11,14 @@ namespace convoy::solver {
 template <class W>
 struct Vectors {
   Vectors(Index unknowns, int count) : width(count) {
-    make_room(std::size_t{1} * unknowns * count);
+    reserve_in_huge_pages(values, std::size_t{1} * unknowns * count);
     values.resize(std::size_t{1} * unknowns * count);
   }
 
   /// A copy, as fast as the constructor makes zeros.
   Vectors clone() const {
     Vectors copy(0, width);
-    copy.make_room(values.size());
+    reserve_in_huge_pages(copy.values, values.size());
     copy.values.assign(values.begin(), values.end());
     return copy;
   }
@@ -33,16 +31,6 @@ struct Vectors {
 
   int width;
   std::vector<W> values;
-
- private:
-  /// Wide vectors would otherwise spend longer in page faults than in the factors.
-  void make_room(std::size_t size) {
-    values.reserve(size);
-    void* pages = values.data();
-    std::size_t bytes = size * sizeof(W);
-    if (std::align(4096, std::size_t{8} << 20U, pages, bytes) != nullptr)
-      madvise(pages, bytes / 4096 * 4096, MADV_HUGEPAGE);
-  }
 };
 
 }  // namespace convoy::solver

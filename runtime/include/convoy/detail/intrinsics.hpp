@@ -40,6 +40,9 @@ __device__ inline bool any_in_block(bool vote) { return __syncthreads_or(vote) !
 __device__ inline void sync_warp() { __syncwarp(); }
 __device__ inline std::uint32_t ballot(bool vote) { return __ballot_sync(whole_warp, vote); }
 
+__device__ inline int count_bits(std::uint32_t bits) { return __popc(bits); }
+__device__ inline int lowest_bit(std::uint32_t bits) { return __ffs(static_cast<int>(bits)) - 1; }
+
 __device__ inline std::uint32_t shuffle(std::uint32_t word, int lane) {
   return __shfl_sync(whole_warp, word, lane);
 }
@@ -95,6 +98,8 @@ bool any_in_block(bool vote);
 void sync_warp();
 std::uint32_t ballot(bool vote);
 std::uint32_t shuffle(std::uint32_t word, int lane);
+inline int count_bits(std::uint32_t bits) { return __builtin_popcount(bits); }
+inline int lowest_bit(std::uint32_t bits) { return __builtin_ctz(bits); }
 template <class T>
 T atomic_add(T* address, T value);
 template <class T>

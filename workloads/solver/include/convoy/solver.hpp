@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "convoy/row_blocks.hpp"
 #include "convoy/runtime.hpp"
 #include "convoy/sparse.hpp"
 
@@ -98,11 +99,6 @@ struct LogDeterminant {
   T sign;
   double log_magnitude;
 };
-
-/// For a matrix of which each rank has some consecutive rows, in rank order, with their true column
-/// numbers: the whole of it, on every rank, as SparseSolver takes it.
-template <class T>
-CsrMatrix<T> join_row_blocks(Runtime& runtime, const CsrMatrix<T>& block);
 
 /// Solves A·x = b by a multifrontal factorization. The runtime must outlive every call. On several
 /// ranks, all make the same calls with the same A and b, and all get x; they share the factors.

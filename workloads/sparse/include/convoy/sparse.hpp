@@ -29,4 +29,8 @@ struct CsrMatrix {
 template <class T>
 CsrMatrix<T> canonical(CsrMatrix<T> matrix);
 
+/// Whether `canonical` would change nothing. Throws as it does.
+template <class T>
+bool is_canonical(const CsrMatrix<T>& matrix);
+
 }  // namespace convoy

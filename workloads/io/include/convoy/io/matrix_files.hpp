@@ -51,4 +51,8 @@ void check_dense_output(const std::string& path);
 template <class T = double>
 void write_dense(const std::string& path, const DenseMatrix<T>& matrix);
 
+/// The same for .mtx, or SciPy's .npz.
+void check_sparse_output(const std::string& path);
+void write_sparse(const std::string& path, const CsrMatrix<double>& matrix);
+
 }  // namespace convoy::io

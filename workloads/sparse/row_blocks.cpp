@@ -1,10 +1,11 @@
+#include "convoy/row_blocks.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <complex>
 #include <limits>
 #include <numeric>
-
-#include "input.hpp"
 
 namespace convoy {
 namespace {
@@ -58,7 +59,29 @@ CsrMatrix<T> join_row_blocks(Runtime& runtime, const CsrMatrix<T>& block) {
   return whole;
 }
 
-#define CONVOY_INSTANTIATE(T) template CsrMatrix<T> join_row_blocks(Runtime&, const CsrMatrix<T>&)
-CONVOY_FOR_EACH_USER_TYPE(CONVOY_INSTANTIATE);
+template <class T>
+CsrMatrix<T> row_block(const CsrMatrix<T>& whole, RowRange rows) {
+  if (rows.begin < 0 || rows.begin > rows.end || rows.end > whole.rows)
+    throw UsageError(fmt::format("rows {} up to {} are not among the matrix's {}", rows.begin,
+                                 rows.end, whole.rows));
+  const auto first = whole.row_starts[rows.begin];
+  const auto last = whole.row_starts[rows.end];
+  CsrMatrix<T> block{
+      rows.end - rows.begin,
+      whole.cols,
+      {whole.row_starts.begin() + rows.begin, whole.row_starts.begin() + rows.end + 1},
+      {whole.columns.begin() + first, whole.columns.begin() + last},
+      {whole.values.begin() + first, whole.values.begin() + last}};
+  for (auto& start : block.row_starts) start -= first;
+  return block;
+}
+
+#define CONVOY_INSTANTIATE(T)                                     \
+  template CsrMatrix<T> row_block(const CsrMatrix<T>&, RowRange); \
+  template CsrMatrix<T> join_row_blocks(Runtime&, const CsrMatrix<T>&)
+CONVOY_INSTANTIATE(float);
+CONVOY_INSTANTIATE(double);
+CONVOY_INSTANTIATE(std::complex<float>);
+CONVOY_INSTANTIATE(std::complex<double>);
 
 }  // namespace convoy

@@ -1,6 +1,8 @@
-// The solver's benchmarks.
+// The workloads' benchmarks.
 #pragma once
 
+#include <cmath>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,9 +18,25 @@ void race_in_bulk(int side, cli::Report& report);
 void race_on_gpu(int side, cli::Report& report);
 void race_against_cusolver(int side, cli::Report& report);
 
+/// Beside MKL and GraphBLAS, or on the GPU beside cuSPARSE: the standard set, and each file's
+/// square.
+void race_products_on_cores(const std::vector<std::string>& files, cli::Report& report);
+void race_products_on_gpu(const std::vector<std::string>& files, cli::Report& report);
+
 inline void conclude(cli::Report& report, const std::string& what, double gain) {
   report.line("{}: {:.2f}x", what, gain);
   report.set("gain/" + what, gain);
+}
+
+using Ratios = std::map<std::string, std::vector<double>>;
+
+inline void conclude(cli::Report& report, const Ratios& ratios) {
+  report.line("Geometric means");
+  for (const auto& [what, values] : ratios) {
+    double logs = 0;
+    for (const double value : values) logs += std::log(value);
+    conclude(report, what, std::exp(logs / static_cast<double>(values.size())));
+  }
 }
 
 }  // namespace convoy::bench

@@ -1,0 +1,177 @@
+// The tasks of C = A·B. Each takes a block of A's rows, and the panels of B's rows that they name.
+//
+// A block or a panel is three pieces: where its rows start, their columns, and their values. The
+// starts may count from anywhere, and the last row ends with the columns. Rows are sorted. Every
+// sum adds its products in the order of A's row, so a result does not depend on the blocks.
+#pragma once
+
+#include <cstdint>
+
+#include "convoy/block.hpp"
+#include "convoy/detail/record.hpp"
+
+namespace convoy::spgemm {
+
+using Starts = Read<std::int64_t>;
+using Columns = Read<std::int32_t>;
+
+/// One row's part of the columns and of the values.
+struct Extent {
+  int begin;
+  int end;
+  CONVOY_HOST_DEVICE int size() const { return end - begin; }
+};
+
+CONVOY_HOST_DEVICE Extent extent_of(View<const std::int64_t> starts, int entries, int row) {
+  return {static_cast<int>(starts[row] - starts[0]),
+          row + 1 < starts.size() ? static_cast<int>(starts[row + 1] - starts[0]) : entries};
+}
+
+/// The first place in `within` whose number is not below `wanted`.
+CONVOY_HOST_DEVICE int lower_bound(const std::int32_t* sorted, Extent within, std::int64_t wanted) {
+  while (within.begin < within.end) {
+    const int middle = within.begin + within.size() / 2;
+    if (sorted[middle] < wanted) {
+      within.begin = middle + 1;
+    } else {
+      within.end = middle;
+    }
+  }
+  return within.begin;
+}
+
+/// Which of the panels that start at `first_rows` holds the row.
+CONVOY_HOST_DEVICE int panel_of(View<const std::int32_t> first_rows, int row) {
+  return lower_bound(first_rows.data(), {1, first_rows.size()}, row + 1LL) - 1;
+}
+
+/// What the planner knows of a block.
+struct Work {
+  double products;
+  int rows_per_strip;  // A thread block's share: at most 32.
+  bool has_mask;       // Without one, the mask's operands are ignored.
+};
+
+/// The largest row of each class on a GPU: for 8 lanes, for a warp, and for a whole block. Longer
+/// rows are found in windows of columns. Counting goes by products, and filling by entries.
+struct Limits {
+  int for_lanes;
+  int for_warp;
+  int for_block;
+};
+inline constexpr Limits count_limits{64, 1024, 4096};
+inline constexpr Limits fill_limits{32, 512, 2048};
+inline constexpr int window_columns = 32768;
+/// On a core, a row whose columns span more than this takes a hash table.
+inline constexpr int widest_dense_span = 1 << 21;
+
+struct RowKind {
+  static constexpr int threads = 128;
+  static constexpr std::size_t shared_bytes = 32768 + 64;
+
+  static Cost cost_of(Work work, int rows) { return {25 * work.products + 500.0 * rows, 0}; }
+  static int strips_of(Work work, int rows) { return (rows - 1) / work.rows_per_strip + 1; }
+};
+
+template <class T>
+constexpr const char* named(const char* if_single, const char* if_double) {
+  return sizeof(T) == sizeof(float) ? if_single : if_double;
+}
+
+/// Replaces each row's number of products in `sizes` with its number of entries.
+struct CountRows : RowKind {
+  static constexpr const char* name = "count_rows";
+
+  static void cpu(Starts a_starts, Columns a_columns, Columns first_rows, Many<Starts> b_starts,
+                  Many<Columns> b_columns, Starts mask_starts, Columns mask_columns,
+                  ReadWrite<std::int64_t> sizes, Work work);
+  CONVOY_DEVICE static void cuda(Block block, Starts a_starts, Columns a_columns,
+                                 Columns first_rows, Many<Starts> b_starts, Many<Columns> b_columns,
+                                 Starts mask_starts, Columns mask_columns,
+                                 ReadWrite<std::int64_t> sizes, Work work);
+
+  static Cost cost(Starts rows, Columns, Columns, Many<Starts>, Many<Columns>, Starts, Columns,
+                   ReadWrite<std::int64_t>, Work work) {
+    return cost_of(work, rows.size());
+  }
+  static int blocks(Starts rows, Columns, Columns, Many<Starts>, Many<Columns>, Starts, Columns,
+                    ReadWrite<std::int64_t>, Work work) {
+    return strips_of(work, rows.size());
+  }
+};
+
+/// Writes the columns and the values of rows that were counted.
+template <class T>
+struct FillRows : RowKind {
+  static constexpr const char* name = named<T>("fill_rows_f32", "fill_rows_f64");
+
+  static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
+                  Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
+                  Starts mask_starts, Columns mask_columns, Starts starts,
+                  Write<std::int32_t> columns, Write<T> values, Work work);
+  CONVOY_DEVICE static void cuda(Block block, Starts a_starts, Columns a_columns, Read<T> a_values,
+                                 Columns first_rows, Many<Starts> b_starts, Many<Columns> b_columns,
+                                 Many<Read<T>> b_values, Starts mask_starts, Columns mask_columns,
+                                 Starts starts, Write<std::int32_t> columns, Write<T> values,
+                                 Work work);
+
+  static Cost cost(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
+                   Many<Read<T>>, Starts, Columns, Starts, Write<std::int32_t>, Write<T>,
+                   Work work) {
+    return {2 * cost_of(work, rows.size()).flops, 0};
+  }
+  static int blocks(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
+                    Many<Read<T>>, Starts, Columns, Starts, Write<std::int32_t>, Write<T>,
+                    Work work) {
+    return strips_of(work, rows.size());
+  }
+};
+
+/// Writes the values for the given columns. Products that fall elsewhere are dropped.
+template <class T>
+struct RefillRows : RowKind {
+  static constexpr const char* name = named<T>("refill_rows_f32", "refill_rows_f64");
+
+  static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
+                  Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
+                  Starts starts, Columns columns, Write<T> values, Work work);
+  CONVOY_DEVICE static void cuda(Block block, Starts a_starts, Columns a_columns, Read<T> a_values,
+                                 Columns first_rows, Many<Starts> b_starts, Many<Columns> b_columns,
+                                 Many<Read<T>> b_values, Starts starts, Columns columns,
+                                 Write<T> values, Work work);
+
+  static Cost cost(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
+                   Many<Read<T>>, Starts, Columns, Write<T>, Work work) {
+    return cost_of(work, rows.size());
+  }
+  static int blocks(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
+                    Many<Read<T>>, Starts, Columns, Write<T>, Work work) {
+    return strips_of(work, rows.size());
+  }
+};
+
+/// Copies the columns, or the values, of the `rows` that another rank needs to their `starts`.
+template <class Element>
+struct PackRows {
+  static constexpr const char* name = std::is_integral_v<Element>
+                                          ? "pack_columns"
+                                          : named<Element>("pack_values_f32", "pack_values_f64");
+  static constexpr int rows_per_block = 64;
+
+  static void cpu(Columns rows, Starts starts, Columns first_rows, Many<Starts> b_starts,
+                  Many<Read<Element>> b_elements, Write<Element> packed);
+  CONVOY_DEVICE static void cuda(Block block, Columns rows, Starts starts, Columns first_rows,
+                                 Many<Starts> b_starts, Many<Read<Element>> b_elements,
+                                 Write<Element> packed);
+
+  static Cost cost(Columns rows, Starts, Columns, Many<Starts>, Many<Read<Element>>,
+                   Write<Element> packed) {
+    return {200.0 * rows.size(), 2.0 * sizeof(Element) * packed.size()};
+  }
+  static int blocks(Columns rows, Starts, Columns, Many<Starts>, Many<Read<Element>>,
+                    Write<Element>) {
+    return (rows.size() - 1) / rows_per_block + 1;
+  }
+};
+
+}  // namespace convoy::spgemm

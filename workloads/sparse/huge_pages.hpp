@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <memory>
+#include <vector>
+
+namespace convoy {
+
+/// A large array in ordinary pages takes longer to fault in than to compute.
+template <class E>
+void reserve_in_huge_pages(std::vector<E>& array, std::size_t size) {
+  constexpr std::size_t page = 4096;
+  array.reserve(size);
+  void* pages = array.data();
+  std::size_t bytes = size * sizeof(E);
+  if (std::align(page, std::size_t{4} << 20U, pages, bytes) != nullptr)
+    madvise(pages, bytes / page * page, MADV_HUGEPAGE);
+}
+
+}  // namespace convoy

@@ -1,0 +1,54 @@
+// Products of sparse matrices, for float and double.
+//
+// Results have sorted rows, keep the entries that cancel, and have the same bits on every run. On
+// several ranks, each gives some consecutive rows of every operand, in rank order and with their
+// true column numbers. It gets the result's rows for its rows of A; of a transposed A, or of a
+// triple product, it gets its `even_share` of them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "convoy/runtime.hpp"
+#include "convoy/sparse.hpp"
+
+namespace convoy {
+
+template <class T>
+struct ProductOptions {
+  bool transpose_a = false;
+  bool transpose_b = false;
+  /// Keeps only the entries that this has, whatever their values. It has the result's shape.
+  const CsrMatrix<T>* mask = nullptr;
+};
+
+/// A product, and the plan to make it again from new values. The runtime must outlive every call.
+/// Throws InputError for shapes that do not fit, and Error for a result too large for memory.
+template <class T = double>
+class SparseProduct {
+ public:
+  /// A·B
+  SparseProduct(Runtime& runtime, const CsrMatrix<T>& a, const CsrMatrix<T>& b,
+                const ProductOptions<T>& options = {});
+  /// Pᵀ·A·P. It also holds A·P, for `refill`.
+  static SparseProduct triple(Runtime& runtime, const CsrMatrix<T>& a, const CsrMatrix<T>& p);
+
+  ~SparseProduct();
+  SparseProduct(SparseProduct&&) noexcept;
+  SparseProduct& operator=(SparseProduct&&) noexcept;
+
+  /// For A and B, or A and P, with the patterns that they had. Other patterns are refused.
+  void refill(const CsrMatrix<T>& a, const CsrMatrix<T>& b);
+
+  const CsrMatrix<T>& result() const&;
+  CsrMatrix<T> result() &&;
+  /// The multiplications that this rank makes.
+  std::int64_t products() const;
+
+ private:
+  struct State;
+  explicit SparseProduct(Runtime& runtime);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,83 @@
+// Collections in which each rank has its own pieces, and lists sent from every rank to every rank.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "convoy/runtime.hpp"
+
+namespace convoy::spgemm {
+
+using Index = std::int32_t;
+using Offsets = std::vector<std::int64_t>;
+
+/// The running sums of every rank's number, from 0.
+Offsets offsets_over_ranks(Runtime& runtime, std::int64_t own);
+
+/// Every rank's pieces, in rank order. `first` gets the index of this rank's first.
+Layout layout_over_ranks(Runtime& runtime, std::span<const std::int64_t> own_bounds,
+                         std::size_t& first);
+
+/// This rank's pieces are `memory`, cut at `bounds`.
+template <class E>
+class RankPieces {
+ public:
+  RankPieces() = default;
+  RankPieces(Runtime& runtime, const char* name, std::span<const E> memory,
+             std::span<const std::int64_t> bounds) {
+    // Tasks write only to memory that is not const, and nothing else is ever copied back.
+    const std::span writable(const_cast<E*>(memory.data()), memory.size());
+    all_ = runtime.wrap(name, writable, layout_over_ranks(runtime, bounds, first_));
+  }
+  /// With new memory.
+  RankPieces(Runtime& runtime, const char* name, std::span<const std::int64_t> bounds) {
+    all_ = runtime.collection<E>(name, layout_over_ranks(runtime, bounds, first_));
+  }
+
+  Piece<E> operator[](std::size_t own) const { return all_[first_ + own]; }
+  /// Where every rank has a piece for each rank: the one that `sender` has for this one.
+  Piece<E> from(const Runtime& runtime, int sender) const {
+    return all_[std::size_t{1} * sender * runtime.ranks() + runtime.rank()];
+  }
+
+ private:
+  Collection<E> all_;
+  std::size_t first_ = 0;
+};
+
+/// A list for each rank, or from each.
+template <class E>
+struct ByRank {
+  Offsets bounds{0};
+  std::vector<E> items = {};
+
+  std::span<const E> operator[](int rank) const {
+    return {items.data() + bounds[rank], items.data() + bounds[rank + 1]};
+  }
+  void end_list() { bounds.push_back(std::ssize(items)); }
+};
+
+template <class E>
+ByRank<E> exchange(Runtime& runtime, const ByRank<E>& outgoing) {
+  const RankPieces<E> pieces(runtime, "exchanged", outgoing.items, outgoing.bounds);
+  std::vector<Piece<E>> needs;
+  for (int sender = 0; sender < runtime.ranks(); ++sender) {
+    if (runtime.shape(pieces.from(runtime, sender)).rows > 0)
+      needs.push_back(pieces.from(runtime, sender));
+  }
+  ByRank<E> incoming;
+  runtime.locally(needs, [&] {
+    for (int sender = 0; sender < runtime.ranks(); ++sender) {
+      const Piece<E> piece = pieces.from(runtime, sender);
+      if (runtime.shape(piece).rows > 0) {
+        runtime.inspect(piece, [&](View<const E> list) {
+          incoming.items.insert(incoming.items.end(), list.begin(), list.end());
+        });
+      }
+      incoming.end_list();
+    }
+  });
+  return incoming;
+}
+
+}  // namespace convoy::spgemm

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "convoy/sparse.hpp"
+
+namespace convoy::spgemm {
+
+/// Throws Error, with the size, if this process could not have that much more.
+void require_memory(std::int64_t entries, std::size_t entry_bytes, bool is_exact);
+
+/// Sizes the columns and the values for the row starts.
+template <class T>
+void allocate_entries(CsrMatrix<T>& matrix);
+
+}  // namespace convoy::spgemm

@@ -1,0 +1,238 @@
+#include "convoy/spgemm.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "convoy/row_blocks.hpp"
+#include "stage.hpp"
+#include "transposition.hpp"
+
+namespace convoy {
+
+using namespace spgemm;
+
+namespace {
+
+/// Eight lanes of a multiplicative hash, fast enough to run before every refill.
+std::uint64_t digest(std::span<const std::byte> bytes, std::uint64_t seed) {
+  const auto mix = [](std::uint64_t state, std::uint64_t word) {
+    return std::rotl((state ^ word) * 0x9e3779b97f4a7c15ULL, 29);
+  };
+  std::array<std::uint64_t, 8> lanes{};
+  std::size_t at = 0;
+  for (; at + sizeof lanes <= bytes.size(); at += sizeof lanes) {
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &bytes[at + sizeof word * lane], sizeof word);
+      lanes[lane] = mix(lanes[lane], word);
+    }
+  }
+  for (const std::byte byte : bytes.subspan(at)) seed = mix(seed, static_cast<std::uint64_t>(byte));
+  for (const std::uint64_t lane : lanes) seed = mix(seed, lane);
+  return mix(seed, bytes.size());
+}
+
+template <class T>
+std::uint64_t digest_of(const CsrMatrix<T>& matrix) {
+  return digest(
+      std::as_bytes(std::span(matrix.columns)),
+      digest(std::as_bytes(std::span(matrix.row_starts)),
+             matrix.cols + (std::uint64_t{1} << 32U) * (matrix.rows + matrix.values.size())));
+}
+
+/// What is known of an operand from the first call.
+struct Signature {
+  std::uint64_t digest = 0;
+  bool is_canonical = false;
+};
+
+/// The caller's matrix itself, or a canonical copy of it.
+template <class T>
+class Operand {
+ public:
+  Operand(const CsrMatrix<T>& given, bool is_canonical) : given_(given) {
+    if (!is_canonical) copy_ = canonical(given);
+  }
+  const CsrMatrix<T>& matrix() const { return copy_ ? *copy_ : given_; }
+
+ private:
+  const CsrMatrix<T>& given_;
+  std::optional<CsrMatrix<T>> copy_;
+};
+
+/// The shape of the whole of a matrix in row blocks.
+template <class T>
+Shape whole_shape(Runtime& runtime, const CsrMatrix<T>& block, const char* name) {
+  const std::int64_t rows = offsets_over_ranks(runtime, block.rows).back();
+  const Offsets widths = offsets_over_ranks(runtime, block.cols);
+  for (int rank = 1; rank < runtime.ranks(); ++rank) {
+    if (widths[rank + 1] - widths[rank] == widths[1]) continue;
+    throw InputError(fmt::format("{} has {} columns on rank 0, and {} on rank {}", name, widths[1],
+                                 widths[rank + 1] - widths[rank], rank));
+  }
+  if (rows >= std::numeric_limits<Index>::max())
+    throw InputError(fmt::format("{} has {} rows in all, which is too many", name, rows));
+  return {rows, block.cols};
+}
+
+Shape transposed_if(bool wanted, Shape shape) {
+  return wanted ? Shape{shape.cols, shape.rows} : shape;
+}
+
+}  // namespace
+
+template <class T>
+struct SparseProduct<T>::State {
+  /// A product whose plan is made when it is first needed.
+  struct Step {
+    std::optional<RowPlan> plan;
+    CsrMatrix<T> result;
+  };
+
+  Runtime& runtime;
+  bool is_triple = false;
+  std::array<bool, 2> is_transposed{};
+  std::array<Signature, 2> signatures{};
+  std::array<std::optional<Transposition<T>>, 2> transposes{};
+  Offsets b_cuts = {};
+  Step first = {};
+  Step second = {};
+
+  void sign(const CsrMatrix<T>& a, const CsrMatrix<T>& b) {
+    runtime.together([&] {
+      signatures[0] = {digest_of(a), is_canonical(a)};
+      signatures[1] = &a == &b ? signatures[0] : Signature{digest_of(b), is_canonical(b)};
+    });
+  }
+
+  const CsrMatrix<T>& transpose(std::size_t which, const CsrMatrix<T>& matrix) {
+    std::optional<Transposition<T>>& known = transposes.at(which);
+    if (!known) return known.emplace(runtime, matrix).result();
+    known->refresh(matrix.values);
+    return known->result();
+  }
+
+  /// Submits a step, and calls `next(result's pieces, its cuts)` while its tasks may still run.
+  template <class Next>
+  void submit(Step& step, const CsrMatrix<T>& a, const CsrMatrix<T>& b,
+              const RowPieces<T>& b_pieces, const Offsets& cuts, const CsrMatrix<T>* mask,
+              Next next) {
+    const bool is_refill = step.plan.has_value();
+    const RowPlan& plan = step.plan ? *step.plan
+                                    : step.plan.emplace(runtime, pattern_of(a), b.row_starts, cuts,
+                                                        mask != nullptr, step.result.row_starts);
+    step.result.rows = a.rows;
+    step.result.cols = b.cols;
+    Stage<T> stage(runtime, plan, a, b_pieces, step.result);
+    next(is_refill ? stage.refill() : stage.count_and_fill(mask), plan.cuts);
+  }
+
+  void compute(const CsrMatrix<T>& given_a, const CsrMatrix<T>& given_b, const CsrMatrix<T>* mask) {
+    const Operand<T> left(given_a, signatures[0].is_canonical);
+    const Operand<T> right(given_b, signatures[1].is_canonical);
+    const CsrMatrix<T>& a = is_transposed[0] ? transpose(0, left.matrix()) : left.matrix();
+    const CsrMatrix<T>& b = is_transposed[1] ? transpose(1, right.matrix()) : right.matrix();
+    if (b_cuts.empty()) b_cuts = panel_cuts(b.row_starts, runtime.machine());
+    const RowPieces<T> b_pieces(runtime, pattern_of(b), b.values, b_cuts);
+    submit(first, a, b, b_pieces, b_cuts, mask,
+           [&](const RowPieces<T>& product, const Offsets& cuts) {
+             if (!is_triple) return runtime.wait();
+             submit(second, transpose(1, b), first.result, product, cuts, nullptr,
+                    [&](const RowPieces<T>&, const Offsets&) { runtime.wait(); });
+           });
+  }
+
+  Step& last() { return is_triple ? second : first; }
+};
+
+template <class T>
+SparseProduct<T>::SparseProduct(Runtime& runtime) : state_(std::make_unique<State>(runtime)) {}
+
+template <class T>
+SparseProduct<T>::SparseProduct(Runtime& runtime, const CsrMatrix<T>& a, const CsrMatrix<T>& b,
+                                const ProductOptions<T>& options)
+    : SparseProduct(runtime) {
+  state_->sign(a, b);
+  state_->is_transposed = {options.transpose_a, options.transpose_b};
+  const Shape left = transposed_if(options.transpose_a, whole_shape(runtime, a, "A"));
+  const Shape right = transposed_if(options.transpose_b, whole_shape(runtime, b, "B"));
+  if (left.cols != right.rows) {
+    throw InputError(fmt::format("A{} is {} x {} and B{} is {} x {}; the inner sizes must agree",
+                                 options.transpose_a ? " transposed" : "", left.rows, left.cols,
+                                 options.transpose_b ? " transposed" : "", right.rows, right.cols));
+  }
+  std::optional<Operand<T>> mask;
+  runtime.together([&] {
+    if (options.mask == nullptr) return;
+    const RowRange share = even_share(a.cols, runtime.rank(), runtime.ranks());
+    const Index rows = options.transpose_a ? share.end - share.begin : a.rows;
+    if (options.mask->rows != rows || options.mask->cols != right.cols) {
+      throw InputError(fmt::format("the mask is {} x {}, and the product {} x {}",
+                                   options.mask->rows, options.mask->cols, rows, right.cols));
+    }
+    mask.emplace(*options.mask, is_canonical(*options.mask));
+  });
+  state_->compute(a, b, mask ? &mask->matrix() : nullptr);
+}
+
+template <class T>
+SparseProduct<T> SparseProduct<T>::triple(Runtime& runtime, const CsrMatrix<T>& a,
+                                          const CsrMatrix<T>& p) {
+  SparseProduct product(runtime);
+  product.state_->sign(a, p);
+  product.state_->is_triple = true;
+  const Shape middle = whole_shape(runtime, a, "A");
+  const Shape outer = whole_shape(runtime, p, "P");
+  if (middle.rows != outer.rows || middle.cols != outer.rows) {
+    throw InputError(
+        fmt::format("A is {} x {} and P is {} x {}; A must be square, with as many rows as P",
+                    middle.rows, middle.cols, outer.rows, outer.cols));
+  }
+  product.state_->compute(a, p, nullptr);
+  return product;
+}
+
+template <class T>
+SparseProduct<T>::~SparseProduct() = default;
+template <class T>
+SparseProduct<T>::SparseProduct(SparseProduct&&) noexcept = default;
+template <class T>
+SparseProduct<T>& SparseProduct<T>::operator=(SparseProduct&&) noexcept = default;
+
+template <class T>
+void SparseProduct<T>::refill(const CsrMatrix<T>& a, const CsrMatrix<T>& b) {
+  state_->runtime.together([&] {
+    const std::uint64_t of_a = digest_of(a);
+    if (of_a != state_->signatures[0].digest ||
+        (&a == &b ? of_a : digest_of(b)) != state_->signatures[1].digest)
+      throw InputError("an operand's pattern is not the one that the product was planned for");
+  });
+  state_->compute(a, b, nullptr);
+}
+
+template <class T>
+const CsrMatrix<T>& SparseProduct<T>::result() const& {
+  return state_->last().result;
+}
+
+template <class T>
+CsrMatrix<T> SparseProduct<T>::result() && {
+  return std::move(std::exchange(state_, nullptr)->last().result);
+}
+
+template <class T>
+std::int64_t SparseProduct<T>::products() const {
+  std::int64_t sum = 0;
+  for (const auto* step : {&state_->first, &state_->second})
+    sum += step->plan ? step->plan->products : 0;
+  return sum;
+}
+
+template class SparseProduct<float>;
+template class SparseProduct<double>;
+
+}  // namespace convoy

@@ -1,0 +1,76 @@
+#include "transposition.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "convoy/row_blocks.hpp"
+
+namespace convoy::spgemm {
+namespace {
+
+/// A stable counting sort: calls `place(index, position)` for each key, and returns where each
+/// key's run starts.
+template <class Place>
+Offsets sort_by_key(const std::vector<Index>& keys, Index first_key, Index key_count, Place place) {
+  Offsets starts(key_count + 2UL);
+  for (const Index key : keys) ++starts[key - first_key + 2UL];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (std::int64_t index = 0; index < std::ssize(keys); ++index)
+    place(index, starts[keys[index] - first_key + 1]++);
+  starts.pop_back();
+  return starts;
+}
+
+}  // namespace
+
+template <class T>
+Transposition<T>::Transposition(Runtime& runtime, const CsrMatrix<T>& block) : runtime_(runtime) {
+  const Offsets first_rows = offsets_over_ranks(runtime, block.rows);
+  const RowRange own = even_share(block.cols, runtime.rank(), runtime.ranks());
+  result_.rows = own.end - own.begin;
+  result_.cols = static_cast<Index>(first_rows.back());
+  sources_.items.resize(block.columns.size());
+  result_.columns.resize(block.columns.size());
+  Index row = 0;
+  result_.row_starts =
+      sort_by_key(block.columns, 0, block.cols, [&](std::int64_t at, std::int64_t position) {
+        while (block.row_starts[row + 1] <= at) ++row;
+        sources_.items[position] = at;
+        result_.columns[position] = static_cast<Index>(first_rows[runtime.rank()] + row);
+      });
+  for (int rank = 0; rank < runtime.ranks(); ++rank)
+    sources_.bounds.push_back(
+        result_.row_starts[even_share(block.cols, rank, runtime.ranks()).end]);
+
+  if (runtime.ranks() > 1) {
+    ByRank<Index> rows{sources_.bounds};
+    for (const std::int64_t source : sources_.items) rows.items.push_back(block.columns[source]);
+    const std::vector<Index> columns =
+        exchange(runtime, ByRank<Index>{sources_.bounds, std::move(result_.columns)}).items;
+    places_.resize(columns.size());
+    result_.columns.assign(columns.size(), 0);
+    result_.row_starts = sort_by_key(exchange(runtime, rows).items, own.begin, result_.rows,
+                                     [&](std::int64_t at, std::int64_t position) {
+                                       places_[at] = position;
+                                       result_.columns[position] = columns[at];
+                                     });
+  }
+  refresh(block.values);
+}
+
+template <class T>
+void Transposition<T>::refresh(const std::vector<T>& values) {
+  result_.values.resize(values.size());
+  std::ranges::transform(sources_.items, result_.values.begin(),
+                         [&](std::int64_t at) { return values[at]; });
+  if (runtime_.ranks() == 1) return;
+  const std::vector<T> arrived =
+      exchange(runtime_, ByRank<T>{sources_.bounds, std::move(result_.values)}).items;
+  result_.values.assign(arrived.size(), 0);
+  for (std::size_t at = 0; at < arrived.size(); ++at) result_.values[places_[at]] = arrived[at];
+}
+
+template class Transposition<float>;
+template class Transposition<double>;
+
+}  // namespace convoy::spgemm
