@@ -29,8 +29,14 @@ struct Terms {
 };
 
 template <class E>
-E* at_least(std::vector<E>& buffer, std::size_t size) {
-  if (buffer.size() < size) buffer.resize(std::bit_ceil(size));
+[[gnu::noinline]] void grow(std::vector<E>& buffer, std::size_t size) {
+  buffer.resize(std::bit_ceil(size));
+}
+
+template <class E>
+[[gnu::always_inline]] inline E* at_least(std::vector<E>& buffer, std::size_t size) {
+  if (buffer.size() < size) [[unlikely]]
+    grow(buffer, size);
   return buffer.data();
 }
 
@@ -139,8 +145,13 @@ class DenseAccumulator {
   [[gnu::always_inline]] static void for_each_product(const Terms<T>& terms, Visit visit) {
     const std::ptrdiff_t low = terms.low;
     for (const Term<T> term : terms.list) {
-#pragma GCC unroll 4
-      for (int index = 0; index < term.size; ++index) visit(term.columns[index] - low, term, index);
+      int index = 0;
+      for (; index + 4 <= term.size; index += 4) {
+        const std::ptrdiff_t at[] = {term.columns[index] - low, term.columns[index + 1] - low,
+                                     term.columns[index + 2] - low, term.columns[index + 3] - low};
+        for (int next = 0; next < 4; ++next) visit(at[next], term, index + next);
+      }
+      for (; index < term.size; ++index) visit(term.columns[index] - low, term, index);
     }
   }
 

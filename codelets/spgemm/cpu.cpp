@@ -64,8 +64,9 @@ class TermFinder {
       : a_starts_(a_starts), a_columns_(a_columns), a_values_(a_values), first_rows_(first_rows) {
     panels_.reserve(first_rows.size());
     for (int index = 0; index < first_rows.size(); ++index) {
-      panels_.push_back({first_rows[index], b_starts[index], b_columns[index],
-                         HasValues ? (*b_values)[index].data() : nullptr});
+      panels_.push_back({first_rows[index], static_cast<unsigned>(b_starts[index].size()),
+                         b_starts[index][0], b_columns[index].size(), b_starts[index].data(),
+                         b_columns[index].data(), HasValues ? (*b_values)[index].data() : nullptr});
     }
   }
 
@@ -73,7 +74,11 @@ class TermFinder {
   template <class Visit>
   void for_each_row(Workspace<T>& workspace, Visit visit) const {
     if (panels_.empty()) return;
-    Panel panel = panels_.front();
+    // Local copies, which no store can be suspected of changing.
+    const Panel* known = panels_.data();
+    Panel panel = *known;
+    const std::int32_t* const named_rows = a_columns_.data();
+    const T* const factors = a_values_;
     for (int row = 0; row < a_starts_.size(); ++row) {
       const Extent entries = extent_of(a_starts_, a_columns_.size(), row);
       Term<T>* const first = at_least(workspace.terms, entries.size());
@@ -81,17 +86,24 @@ class TermFinder {
       std::int32_t low = std::numeric_limits<std::int32_t>::max();
       std::int32_t high = 0;
       for (int at = entries.begin; at < entries.end; ++at) {
-        const int named = a_columns_[at];
-        if (static_cast<unsigned>(named - panel.first_row) >=
-            static_cast<unsigned>(panel.starts.size()))
-          panel = panels_[panel_of(first_rows_, named)];
-        const auto [begin, end] =
-            extent_of(panel.starts, panel.columns.size(), named - panel.first_row);
-        if (begin == end) continue;
+        const int named = named_rows[at];
+        if (static_cast<unsigned>(named - panel.first_row) >= panel.rows) [[unlikely]] {
+          // A's row is sorted, so the next panel in the list is the likely one.
+          const bool is_next = ++known != panels_.data() + panels_.size() &&
+                               static_cast<unsigned>(named - known->first_row) < known->rows;
+          if (!is_next) known = &panels_[panel_of(first_rows_, named)];
+          panel = *known;
+        }
+        const unsigned local = named - panel.first_row;
+        const std::int64_t begin = panel.starts[local] - panel.first_entry;
+        const std::int64_t end =
+            local + 1 < panel.rows ? panel.starts[local + 1] - panel.first_entry : panel.entries;
+        if (begin == end) [[unlikely]]
+          continue;
         low = std::min(low, panel.columns[begin]);
         high = std::max(high, panel.columns[end - 1]);
-        *last++ = {&panel.columns[begin], HasValues ? panel.values + begin : nullptr, end - begin,
-                   HasValues ? a_values_[at] : T{0}};
+        *last++ = {panel.columns + begin, HasValues ? panel.values + begin : nullptr,
+                   static_cast<int>(end - begin), HasValues ? factors[at] : T{0}};
       }
       if (last != first) visit(row, Terms<T>{{first, last}, low, high});
     }
@@ -100,8 +112,11 @@ class TermFinder {
  private:
   struct Panel {
     int first_row;
-    Starts starts;
-    Columns columns;
+    unsigned rows;
+    std::int64_t first_entry;
+    std::int64_t entries;
+    const std::int64_t* starts;
+    const std::int32_t* columns;
     const T* values;
   };
 

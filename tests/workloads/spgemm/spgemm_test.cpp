@@ -170,6 +170,7 @@ void check_limits(const Options& options) {
       sizes.insert(sizes.end(), {limit - 1, limit, limit + 1});
   }
   for (const int gap : {1, 32}) check_row_sizes(runtime, sizes, gap);
+  check_row_sizes(runtime, {47, 48, 49, 50, 95, 96, 97, 98}, 4096);
   check_row_sizes(runtime, {3, 31, 33, 600, 1500}, 1 << 20);
   check_row_sizes(
       runtime, {spgemm::window_columns - 1, spgemm::window_columns, spgemm::window_columns + 1}, 1);

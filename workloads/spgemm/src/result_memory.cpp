@@ -8,8 +8,6 @@
 #include <future>
 #include <limits>
 
-#include "huge_pages.hpp"
-
 namespace convoy::spgemm {
 namespace {
 
@@ -56,12 +54,6 @@ double available_bytes() {
                            figure_in("/proc/meminfo", "SwapFree:")),
                    group_limit() - own("RssAnon:"),
                    is_capped ? static_cast<double>(space.rlim_cur) - own("VmSize:") : unlimited});
-}
-
-template <class E>
-void allocate(std::vector<E>& array, std::size_t size) {
-  reserve_in_huge_pages(array, size);
-  array.resize(size);
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ void cut_blocks(RowPattern a, const Offsets& products, const Machine& machine, b
                 RowPlan& plan) {
   constexpr std::int64_t products_per_strip = 8192;
   const std::int64_t total = plan.products + row_overhead * a.rows();
-  const std::int64_t grain = std::min(std::clamp<std::int64_t>(total / 256, 20000, 1 << 21),
+  const std::int64_t grain = std::min(std::clamp<std::int64_t>(total / 64, 20000, 1 << 21),
                                       most_entries_in_piece(machine));
   std::int64_t sum = 0;
   for (Index row = 0; row < a.rows(); ++row) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "convoy/row_blocks.hpp"
+#include "result_memory.hpp"
 
 namespace convoy::spgemm {
 namespace {
@@ -29,14 +30,17 @@ Transposition<T>::Transposition(Runtime& runtime, const CsrMatrix<T>& block) : r
   const RowRange own = even_share(block.cols, runtime.rank(), runtime.ranks());
   result_.rows = own.end - own.begin;
   result_.cols = static_cast<Index>(first_rows.back());
-  sources_.items.resize(block.columns.size());
-  result_.columns.resize(block.columns.size());
+  allocate(sources_.items, block.columns.size());
+  allocate(result_.columns, block.columns.size());
+  allocate(result_.values, block.columns.size());
+  const auto first_row = static_cast<Index>(first_rows[runtime.rank()]);
   Index row = 0;
   result_.row_starts =
       sort_by_key(block.columns, 0, block.cols, [&](std::int64_t at, std::int64_t position) {
         while (block.row_starts[row + 1] <= at) ++row;
         sources_.items[position] = at;
-        result_.columns[position] = static_cast<Index>(first_rows[runtime.rank()] + row);
+        result_.columns[position] = first_row + row;
+        result_.values[position] = block.values[at];
       });
   for (int rank = 0; rank < runtime.ranks(); ++rank)
     sources_.bounds.push_back(
@@ -54,8 +58,8 @@ Transposition<T>::Transposition(Runtime& runtime, const CsrMatrix<T>& block) : r
                                        places_[at] = position;
                                        result_.columns[position] = columns[at];
                                      });
+    refresh(block.values);
   }
-  refresh(block.values);
 }
 
 template <class T>
