@@ -89,7 +89,8 @@ class TermFinder {
         const int named = named_rows[at];
         if (static_cast<unsigned>(named - panel.first_row) >= panel.rows) [[unlikely]] {
           // A's row is sorted, so the next panel in the list is the likely one.
-          const bool is_next = ++known != panels_.data() + panels_.size() &&
+          ++known;
+          const bool is_next = known != panels_.data() + panels_.size() &&
                                static_cast<unsigned>(named - known->first_row) < known->rows;
           if (!is_next) known = &panels_[panel_of(first_rows_, named)];
           panel = *known;

@@ -138,7 +138,7 @@ int run(int argc, char** argv) {
       ->add_option("--side", ranks_side, "The grid's side")
       ->check(CLI::Range(2, 1000));
 
-  add_command(bench, "exchange", "The bytes that ranks send for sparse products",
+  add_command(bench, "exchange", "The bytes, time and memory of sparse products on ranks",
               "mpirun -np 4 convoy bench exchange", common)
       .callback([&] { bench_exchange(common, ranks_side); })
       ->add_option("--side", ranks_side, "The grid's side")
