@@ -35,6 +35,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
 
+set(workload_kernels convoy_frontal_kernels convoy_sddmm_kernels convoy_spgemm_kernels)
+
 add_subdirectory(runtime)
 add_subdirectory(codelets)
 add_subdirectory(workloads)

@@ -11,9 +11,18 @@ if(CONVOY_WITH_CUDA)
   target_link_libraries(convoy_codelets PRIVATE CUDA::cublas CUDA::cusolver)
 endif()
 
-add_library(convoy_spgemm_codelets STATIC spgemm/cpu.cpp)
-target_include_directories(convoy_spgemm_codelets PUBLIC .)
-target_link_libraries(convoy_spgemm_codelets PUBLIC convoy_runtime_host)
-convoy_add_kernels(convoy_spgemm_kernels SOURCES spgemm/kernels.cu USES convoy_spgemm_codelets)
+# The CPU bodies and the kernels of one folder.
+function(convoy_add_family name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  list(TRANSFORM arg_SOURCES PREPEND ${name}/)
+  add_library(convoy_${name}_codelets STATIC ${arg_SOURCES})
+  target_include_directories(convoy_${name}_codelets PUBLIC .)
+  target_link_libraries(convoy_${name}_codelets PUBLIC convoy_runtime_host PRIVATE ${arg_USES})
+  convoy_add_kernels(convoy_${name}_kernels SOURCES ${name}/kernels.cu USES convoy_${name}_codelets)
+endfunction()
 
+convoy_add_family(spgemm SOURCES cpu.cpp)
+convoy_add_family(sddmm SOURCES cpu.cpp USES PkgConfig::HIGHWAY)
 convoy_add_kernels(convoy_frontal_kernels SOURCES frontal/kernels.cu USES convoy_codelets)
+# These loops are vectors already; the compiler would only add slow ones for the addresses.
+set_source_files_properties(sddmm/cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

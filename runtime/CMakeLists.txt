@@ -14,6 +14,7 @@ add_library(convoy_runtime_host STATIC
   src/execution/dispatcher.cpp
   src/execution/failure.cpp
   src/execution/flights.cpp
+  src/execution/host_work.cpp
   src/execution/recording.cpp
   src/execution/scheduler.cpp
   src/execution/session.cpp

@@ -13,6 +13,7 @@ add_library(convoy_test_cases OBJECT
   codelets/bodies_agree_test.cpp
   codelets/dense_test.cpp
   codelets/frontal_cases.cpp
+  codelets/sddmm_cases.cpp
   codelets/spgemm_cases.cpp
   runtime/aggregation_test.cpp
   runtime/compile_errors.cpp
@@ -22,10 +23,14 @@ add_library(convoy_test_cases OBJECT
   runtime/random_graph_test.cpp
   runtime/random_program.cpp
   runtime/ranks_test.cpp
+  runtime/sharing_test.cpp
   runtime/tensor_core_test.cpp
   tools/command_test.cpp
+  tools/sddmm_command_test.cpp
+  workloads/io/graph_files_test.cpp
   workloads/io/matrix_files_test.cpp
   workloads/io/other_formats_test.cpp
+  workloads/sddmm/sddmm_test.cpp
   workloads/solver/analysis_test.cpp
   workloads/solver/features_test.cpp
   workloads/solver/hard_matrices_test.cpp
@@ -45,7 +50,7 @@ add_library(convoy_test_headers INTERFACE)
 target_include_directories(convoy_test_headers INTERFACE .)
 convoy_add_kernels(convoy_test_kernels SOURCES runtime/kinds.cu USES convoy_test_headers)
 convoy_add_program(convoy-tests USES convoy_test_cases convoy_test_main
-                   KERNELS convoy_frontal_kernels convoy_spgemm_kernels
+                   KERNELS ${workload_kernels}
                            convoy_tiny_kernels convoy_test_kernels EMULATED)
 
 # Each test has a StarPU home of its own, since two that calibrate at once would read half a file.
@@ -55,7 +60,7 @@ function(convoy_test name)
     ENVIRONMENT "STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/homes/${name};STARPU_WORKERS_NOBIND=1")
 endfunction()
 
-foreach(group aggregation api command io kinds memory random solver spgemm)
+foreach(group aggregation api command io kinds memory random sddmm solver spgemm)
   convoy_test(cpu.${group} convoy-tests "[${group}]~[gpu]")
 endforeach()
 set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGET_FILE:convoy>)
@@ -63,10 +68,11 @@ set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGE
 convoy_test(example.first_tasks first_tasks)
 set_tests_properties(example.first_tasks PROPERTIES PASS_REGULAR_EXPRESSION "(^|\n)2000000\n")
 convoy_test(example.multigrid multigrid)
+convoy_test(example.ratings ratings)
 
 if(CONVOY_WITH_CUDA)
   add_subdirectory(emulator)
-  foreach(group aggregation api kinds random solver spgemm)
+  foreach(group aggregation api kinds random sddmm solver spgemm)
     convoy_test(emulated.${group} convoy-tests-emulated "[${group}][gpu]")
   endforeach()
   convoy_test(emulated.planted_bugs convoy-emulator-tests)
@@ -75,6 +81,8 @@ if(CONVOY_WITH_CUDA)
                CONVOY_PROGRAM=$<TARGET_FILE:convoy-emulated>)
   convoy_test(bundle ${CMAKE_CURRENT_SOURCE_DIR}/tools/bundle_test.sh ${PROJECT_BINARY_DIR}
               ${STARPU_PREFIX})
+  convoy_test(compiled.sddmm ${CMAKE_CURRENT_SOURCE_DIR}/codelets/compiled_test.sh
+              ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR})
   convoy_test(real_gpu convoy-tests --needs-gpu "[gpu]")
 endif()
 

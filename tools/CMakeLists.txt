@@ -1,14 +1,15 @@
 add_library(convoy_tool_support STATIC bench/tiny_graphs.cpp cli/report.cpp problems/graphs.cpp
                                        problems/grids.cpp)
-target_include_directories(convoy_tool_support PUBLIC .)
+target_include_directories(convoy_tool_support PUBLIC . ../workloads/sparse)
 target_link_libraries(convoy_tool_support
-                      PUBLIC convoy_solver_host convoy_spgemm_host fmt::fmt
+                      PUBLIC convoy_sddmm_host convoy_solver_host convoy_spgemm_host fmt::fmt
                       PRIVATE nlohmann_json::nlohmann_json)
 convoy_add_kernels(convoy_tiny_kernels SOURCES bench/tiny_kinds.cu USES convoy_tool_support)
 
 add_library(convoy_command STATIC
-  bench/overhead.cpp bench/product_ranks.cpp bench/ranks.cpp bench/starpu_peer.cpp bench/stream.cpp bench/tbb_peer.cpp
-  cli/demo.cpp cli/info.cpp cli/main.cpp cli/product.cpp cli/solve.cpp)
+  bench/overhead.cpp bench/product_ranks.cpp bench/ranks.cpp bench/shares.cpp bench/starpu_peer.cpp
+  bench/stream.cpp bench/tbb_peer.cpp
+  cli/demo.cpp cli/info.cpp cli/main.cpp cli/product.cpp cli/sddmm.cpp cli/solve.cpp)
 target_compile_definitions(convoy_command PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(convoy_command
                       PRIVATE convoy_tool_support convoy_io convoy::cli11 PkgConfig::STARPU)
@@ -19,7 +20,7 @@ endif()
 # Parsing arguments and printing JSON are slow to compile and never hot.
 set_source_files_properties(cli/main.cpp cli/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 convoy_add_program(convoy USES convoy_command
-                   KERNELS convoy_frontal_kernels convoy_spgemm_kernels convoy_tiny_kernels EMULATED)
+                   KERNELS ${workload_kernels} convoy_tiny_kernels EMULATED)
 
 if(CONVOY_TESTS)
   convoy_find_library(mumps dmumps_c.h dmumps_seq libmumps-seq-dev)
@@ -31,7 +32,7 @@ if(CONVOY_TESTS)
     bench/isolated_run.cpp bench/mumps_peer.cpp bench/pardiso_peer.cpp bench/peers_main.cpp
     bench/solver_bulk_race.cpp bench/solver_cpu_race.cpp bench/solver_problem.cpp
     bench/suitesparse_peers.cpp bench/child_process.cpp bench/mkl.cpp bench/product_peers.cpp
-    bench/product_race.cpp)
+    bench/product_race.cpp bench/generate.cpp)
   target_link_libraries(convoy_peers
                         PRIVATE convoy_tool_support convoy_io convoy::cholmod convoy::graphblas
                                 convoy::klu
@@ -40,9 +41,10 @@ if(CONVOY_TESTS)
   target_link_options(convoy_peers INTERFACE LINKER:--export-dynamic-symbol=mkl_serv_intel_cpu_true)
   if(CONVOY_WITH_CUDA)
     target_sources(convoy_peers PRIVATE bench/cusolver_peer.cpp bench/launch_peer.cu
-                                        bench/cusparse_peer.cpp bench/solver_gpu_race.cpp)
+                                        bench/cusparse_peer.cpp bench/sddmm_gpu_race.cpp
+                                        bench/solver_gpu_race.cpp)
     target_link_libraries(convoy_peers PRIVATE CUDA::cusolver CUDA::cusparse)
   endif()
   convoy_add_program(convoy-bench USES convoy_peers
-                     KERNELS convoy_frontal_kernels convoy_spgemm_kernels convoy_tiny_kernels)
+                     KERNELS ${workload_kernels} convoy_tiny_kernels)
 endif()

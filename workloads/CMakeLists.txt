@@ -1,9 +1,9 @@
-add_library(convoy_sparse STATIC sparse/row_blocks.cpp sparse/sparse.cpp)
+add_library(convoy_sparse STATIC sparse/rank_pieces.cpp sparse/row_blocks.cpp sparse/sparse.cpp)
 target_include_directories(convoy_sparse PUBLIC sparse/include)
 target_link_libraries(convoy_sparse PUBLIC convoy_runtime_host PRIVATE fmt::fmt)
 
 add_library(convoy_io STATIC
-  io/atomic_file.cpp io/byte_reader.cpp io/dense_output.cpp io/harwell_boeing.cpp
+  io/atomic_file.cpp io/byte_reader.cpp io/dense_output.cpp io/graph_files.cpp io/harwell_boeing.cpp
   io/line_reader.cpp io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/sparse_output.cpp
   io/triplets.cpp)
 target_include_directories(convoy_io PUBLIC io/include)
@@ -53,19 +53,20 @@ target_link_libraries(convoy_solver
                       INTERFACE convoy_solver_host convoy_frontal_kernels Convoy::runtime)
 add_library(Convoy::solver ALIAS convoy_solver)
 
-add_library(convoy_spgemm_host STATIC
-  spgemm/src/rank_pieces.cpp
-  spgemm/src/result_memory.cpp
-  spgemm/src/row_plan.cpp
-  spgemm/src/spgemm.cpp
-  spgemm/src/stage.cpp
-  spgemm/src/transposition.cpp)
-target_include_directories(convoy_spgemm_host PUBLIC spgemm/include PRIVATE sparse)
-target_link_libraries(convoy_spgemm_host
-                      PUBLIC convoy_sparse
-                      PRIVATE convoy_spgemm_codelets fmt::fmt)
+# Makes Convoy::NAME from NAME/src and that family of codelets.
+function(convoy_add_workload name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  list(TRANSFORM arg_SOURCES PREPEND ${name}/src/)
+  add_library(convoy_${name}_host STATIC ${arg_SOURCES})
+  target_include_directories(convoy_${name}_host PUBLIC ${name}/include PRIVATE sparse)
+  target_link_libraries(convoy_${name}_host
+                        PUBLIC convoy_sparse
+                        PRIVATE convoy_${name}_codelets fmt::fmt ${arg_USES})
+  add_library(convoy_${name} INTERFACE)
+  target_link_libraries(convoy_${name}
+                        INTERFACE convoy_${name}_host convoy_${name}_kernels Convoy::runtime)
+  add_library(Convoy::${name} ALIAS convoy_${name})
+endfunction()
 
-add_library(convoy_spgemm INTERFACE)
-target_link_libraries(convoy_spgemm
-                      INTERFACE convoy_spgemm_host convoy_spgemm_kernels Convoy::runtime)
-add_library(Convoy::spgemm ALIAS convoy_spgemm)
+convoy_add_workload(spgemm SOURCES result_memory.cpp row_plan.cpp spgemm.cpp stage.cpp transposition.cpp)
+convoy_add_workload(sddmm SOURCES dense_operand.cpp plan.cpp row_order.cpp sddmm.cpp tiling.cpp)

@@ -6,6 +6,7 @@
 
 #include "data/sizes.hpp"
 #include "execution/cpu_runner.hpp"
+#include "execution/host_work.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -264,6 +265,22 @@ void Engine::together(const std::function<void()>& work) {
   check_shared("together");
   const std::exception_ptr error = agreement_.meet("the end of together", error_of(work));
   if (error) std::rethrow_exception(agreement_.original_on_one_rank(error));
+}
+
+void Engine::parallel(const char* name, int count, const std::function<void(int)>& work) {
+  check_caller("parallel");
+  const int workers = std::min(count, machine().cpu_workers);
+  const std::exception_ptr error = error_of([&] {
+    if (workers > 1) {
+      dispatcher_->wake();
+      return run_on_workers(name, count, workers, work);
+    }
+    showing_ = "parallel";
+    for (int index = 0; index < count; ++index) work(index);
+  });
+  showing_ = nullptr;
+  dispatcher_->rest_if_idle();
+  if (error) std::rethrow_exception(error);
 }
 
 void Engine::separate_from_earlier_tasks() {

@@ -37,6 +37,8 @@ class Engine final : private TaskSink {
   void locally(std::span<const PieceId> needs, const std::function<void()>& part);
   void together(const std::function<void()>& work);
 
+  void parallel(const char* name, int count, const std::function<void(int)>& work);
+
   const World& world() const { return world_; }
   const Settings& settings() const { return *settings_; }
   const Machine& machine() const { return dispatcher_->machine(); }

@@ -87,6 +87,10 @@ void Runtime::run_locally(std::span<const detail::PieceId> needs,
 
 void Runtime::together(const std::function<void()>& work) { engine_->together(work); }
 
+void Runtime::parallel(const char* name, int count, const std::function<void(int)>& work) {
+  engine_->parallel(name, count, work);
+}
+
 void Runtime::submit(const detail::KindInfo& kind, const std::byte* values,
                      std::span<const detail::Argument> arguments, Priority priority) {
   engine_->submit({&kind, values, arguments, priority});

@@ -21,6 +21,23 @@ float from_fp16(std::uint32_t bits) {
   return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
 }
 
+std::uint32_t to_fp16(float value) {
+  const std::uint32_t sign = std::signbit(value) ? 0x8000U : 0;
+  const float magnitude = std::abs(value);
+  if (std::isnan(value)) return 0x7fffU;
+  if (magnitude >= 65520) return sign | 0x7c00U;
+  const int exponent = magnitude < 0x1p-14F ? -14 : std::ilogb(magnitude);
+  // A fraction that rounds up to 2048 carries into the exponent.
+  const auto fraction =
+      static_cast<std::uint32_t>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  return sign | ((static_cast<std::uint32_t>(exponent + 14) << 10U) + fraction);
+}
+
+std::uint32_t to_bf16(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  return std::isnan(value) ? 0x7fffU : (bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U;
+}
+
 /// A register holds one TF32 value, whose low bits are ignored, or two of 16 bits.
 float element(MmaInput input, std::uint32_t word, int half) {
   if (input == MmaInput::tf32) return std::bit_cast<float>(word & tf32_bits);
@@ -34,6 +51,11 @@ std::uint32_t round_to_tf32(float value) {
   // To nearest, ties away from zero.
   const auto bits = std::bit_cast<std::uint32_t>(value);
   return std::isnan(value) ? 0x7fffe000U : (bits + 0x1000U) & tf32_bits;
+}
+
+std::uint32_t round_to_pair(MmaInput input, float low, float high) {
+  const auto round = input == MmaInput::fp16 ? to_fp16 : to_bf16;
+  return round(low) | round(high) << 16U;
 }
 
 void mma(MmaInput input, const std::uint32_t* a, const std::uint32_t* b, float* c) {

@@ -111,6 +111,14 @@ cudaError_t cudaFree(void* address) {
   return emulator::free_on_device(address) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
+  const auto held = lock();
+  *attributes = {};
+  attributes->device = emulator::device_of(address);
+  attributes->type = attributes->device >= 0 ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
+  return cudaSuccess;
+}
+
 cudaError_t cudaHostRegister(void* address, std::size_t bytes, unsigned) {
   const auto held = lock();
   return emulator::pin(address, bytes) ? cudaSuccess : cudaErrorHostMemoryAlreadyRegistered;

@@ -200,4 +200,12 @@ struct WarpFacts {
   }
 };
 
+struct TripleOne {
+  static constexpr const char* name = "test_triple_one";
+  static void cpu(Disjoint<Word> words, int index) { words[index] = 3 * words[index] + index + 1; }
+  CONVOY_DEVICE static void cuda(Block block, Disjoint<Word> words, int index) {
+    if (block.thread() == 0) words[index] = 3 * words[index] + index + 1;
+  }
+};
+
 }  // namespace convoy::testing

@@ -72,7 +72,11 @@ int run(Arguments arguments) {
         "five other solvers"}},
       {"bulk", {sized(race_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
       {"spgemm", {race_products_on_cores, "[FILE]...  sparse products beside MKL and GraphBLAS"}},
+      {"convert", {convert, "FILE OUTPUT  a matrix as .mtx or .npz, for tools/bench/race"}},
+      {"generate", {generate, "WORKLOAD FOLDER  the inputs of tools/bench/race"}},
 #ifdef CONVOY_WITH_CUDA
+      {"gpu-sddmm",
+       {race_sampling_on_gpu, "[FILE]...  sampled products on the GPU beside cuSPARSE"}},
       {"gpu-spgemm",
        {race_products_on_gpu, "[FILE]...  sparse products on the GPU beside cuSPARSE"}},
       {"gpu-solver",

@@ -23,6 +23,14 @@ void race_against_cusolver(int side, cli::Report& report);
 void race_products_on_cores(const std::vector<std::string>& files, cli::Report& report);
 void race_products_on_gpu(const std::vector<std::string>& files, cli::Report& report);
 
+/// Sampled products beside cuSPARSE: the standard set, and each file.
+void race_sampling_on_gpu(const std::vector<std::string>& files, cli::Report& report);
+
+/// Writes a workload's standard inputs into a folder, for the peers that Python runs.
+void generate(const std::vector<std::string>& arguments, cli::Report& report);
+/// Writes a matrix of any format that Convoy reads as one that SciPy does.
+void convert(const std::vector<std::string>& arguments, cli::Report& report);
+
 inline void conclude(cli::Report& report, const std::string& what, double gain) {
   report.line("{}: {:.2f}x", what, gain);
   report.set("gain/" + what, gain);

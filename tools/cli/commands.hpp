@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "convoy/io/matrix_files.hpp"
+#include "convoy/sddmm.hpp"
 #include "convoy/solver.hpp"
 
 namespace convoy::cli {
@@ -33,6 +35,22 @@ struct ProductArguments {
   bool is_triple = false;
   bool transpose_a = false;
   bool transpose_b = false;
+  io::GraphOptions graph;
+  int repeat = 1;
+};
+
+struct SddmmArguments {
+  std::string pattern;
+  std::string a;
+  std::string b;
+  std::string output;
+  io::GraphOptions graph;
+  Planning planning = Planning::full;
+  /// Those of Precision, and then double.
+  enum class Format : std::uint8_t { fp32, tf32, fp16, bf16, fp64 } precision = Format::fp32;
+  bool scale = false;
+  double alpha = 1;
+  double beta = 0;
   int repeat = 1;
 };
 
@@ -40,6 +58,8 @@ void demo(const CommonArguments& common);
 void info(const CommonArguments& common);
 void solve(const CommonArguments& common, const SolveArguments& arguments);
 void multiply(const CommonArguments& common, const ProductArguments& arguments);
+void sample(const CommonArguments& common, const SddmmArguments& arguments);
+void bench_shares(const CommonArguments& common, const std::string& workload, int scale);
 void bench_overhead(const CommonArguments& common, std::int64_t tasks);
 void bench_ranks(const CommonArguments& common, int side);
 void bench_exchange(const CommonArguments& common, int side);

@@ -36,6 +36,17 @@ CLI::App& add_command(CLI::App& parent, const char* name, const char* help,
   return command;
 }
 
+void add_repeat(CLI::App& command, int& repeat, const char* what) {
+  command.add_option("--repeat", repeat, std::string(what) + " N times, and report the fastest")
+      ->check(CLI::Range(1, 1'000'000));
+}
+
+void add_graph_options(CLI::App& command, io::GraphOptions& options) {
+  command.add_flag("--symmetrize", options.symmetrize,
+                   "Add the reverse of each edge that has none");
+  command.add_flag("--relabel", options.relabel, "Number an edge list's ids from 0, without gaps");
+}
+
 void add_solve(CLI::App& app, CommonArguments& common, SolveArguments& arguments) {
   CLI::App& command = add_command(app, "solve", "Solve A·x = b for a sparse matrix",
                                   "convoy solve A.mtx --rhs b.mtx -o x.npy", common);
@@ -67,10 +78,7 @@ void add_solve(CLI::App& app, CommonArguments& common, SolveArguments& arguments
                    "Report the determinant's sign and logarithm");
   command.add_flag("--condition", arguments.wants_condition,
                    "Estimate the condition number in the 1-norm");
-  command
-      .add_option("--repeat", arguments.repeat,
-                  "Factorize and solve N times, and report the fastest")
-      ->check(CLI::Range(1, 1'000'000));
+  add_repeat(command, arguments.repeat, "Factorize and solve");
   command.callback([&] { solve(common, arguments); });
 }
 
@@ -91,14 +99,36 @@ void add_product(CLI::App& app, CommonArguments& common, ProductArguments& argum
     command.add_flag("--transpose-b", arguments.transpose_b, "Take Bᵀ for B");
     command.add_option("--mask", arguments.mask, "Keep only the entries that this matrix has");
   }
-  command
-      .add_option("--repeat", arguments.repeat,
-                  "Multiply and refill N times, and report the fastest")
-      ->check(CLI::Range(1, 1'000'000));
+  add_graph_options(command, arguments.graph);
+  add_repeat(command, arguments.repeat, "Multiply and refill");
   command.callback([&, is_triple] {
     arguments.is_triple = is_triple;
     multiply(common, arguments);
   });
+}
+
+void add_sddmm(CLI::App& app, CommonArguments& common, SddmmArguments& arguments) {
+  CLI::App& command =
+      add_command(app, "sddmm", "The sampled product P[i,j] = A[i,:]·B[j,:] over S's entries",
+                  "convoy sddmm S.mtx A.npy B.npy -o P.mtx", common);
+  command.add_option("S", arguments.pattern, "M x N: Matrix Market, .npz, .smtx or an edge list")
+      ->required();
+  command.add_option("A", arguments.a, "M x K, or heads x M x K: .npy or Matrix Market")
+      ->required();
+  command.add_option("B", arguments.b, "N x K, likewise")->required();
+  command.add_option("-o,--output", arguments.output,
+                     "A matrix as .mtx or .npz, or a value for each entry as .npy or .csv");
+  add_choice<SddmmArguments::Format>(command, "--precision", arguments.precision,
+                                     {"fp32", "tf32", "fp16", "bf16", "fp64"},
+                                     "The middle three use a GPU's tensor cores");
+  add_choice<Planning>(command, "--plan", arguments.planning, {"none", "columns", "full"},
+                       "How hard to look for dense tiles; full by default");
+  command.add_flag("--scale", arguments.scale, "Multiply by S's values");
+  command.add_option("--alpha", arguments.alpha, "Multiply by this");
+  command.add_option("--beta", arguments.beta, "Add this times S");
+  add_graph_options(command, arguments.graph);
+  add_repeat(command, arguments.repeat, "Compute");
+  command.callback([&] { sample(common, arguments); });
 }
 
 int run(int argc, char** argv) {
@@ -109,6 +139,9 @@ int run(int argc, char** argv) {
   CommonArguments common;
   SolveArguments solve_arguments;
   ProductArguments product_arguments;
+  SddmmArguments sddmm_arguments;
+  std::string workload;
+  int scale = 100;
   std::int64_t overhead_tasks = 1 << 20;
   int ranks_side = 50;
   std::int64_t stream_tasks = 100'000'000;
@@ -121,6 +154,7 @@ int run(int argc, char** argv) {
       .callback([&] { info(common); });
   add_solve(app, common, solve_arguments);
   for (const bool is_triple : {false, true}) add_product(app, common, product_arguments, is_triple);
+  add_sddmm(app, common, sddmm_arguments);
   CLI::App& bench = *app.add_subcommand("bench", "Measure the runtime")->require_subcommand(1);
   add_command(bench, "overhead", "The cost of a task, beside plain StarPU and oneTBB",
               "convoy bench overhead --json", common)
@@ -144,6 +178,13 @@ int run(int argc, char** argv) {
       ->add_option("--side", ranks_side, "The grid's side")
       ->check(CLI::Range(2, 1000));
 
+  CLI::App& shares =
+      add_command(bench, "shares", "Each rank's time, memory and bytes in a workload",
+                  "mpirun -np 4 convoy bench shares sddmm", common);
+  shares.add_option("WORKLOAD", workload)->required()->check(CLI::IsMember({"sddmm"}));
+  shares.add_option("--percent", scale, "Of the standard size")->check(CLI::Range(1, 10'000));
+  shares.callback([&] { bench_shares(common, workload, scale); });
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -152,7 +193,8 @@ int run(int argc, char** argv) {
     throw UsageError(std::string(error.what()) + " (see convoy --help)");
   }
   if (app.get_subcommands().empty())
-    throw UsageError("name a command: demo, info, solve, spgemm, rap or bench (see convoy --help)");
+    throw UsageError(
+        "name a command: demo, info, solve, spgemm, rap, sddmm or bench (see convoy --help)");
   return done;
 }
 

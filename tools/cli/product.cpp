@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
@@ -14,8 +13,8 @@ namespace {
 using Matrix = CsrMatrix<double>;
 
 /// This rank's even share of the rows.
-Matrix read_row_block(Runtime& runtime, const std::string& path, const io::Warn& warn) {
-  io::Triplets whole = io::read_matrix(path, warn);
+Matrix read_row_block(Runtime& runtime, const std::string& path, const io::GraphOptions& options) {
+  io::Triplets whole = io::read_matrix(path, warnings_of(runtime), options);
   if (whole.is_complex)
     throw InputError(path + ": the entries are complex; products take real matrices");
   const RowRange own = even_share(whole.rows, runtime.rank(), runtime.ranks());
@@ -26,11 +25,6 @@ Matrix read_row_block(Runtime& runtime, const std::string& path, const io::Warn&
   return io::to_csr(whole);
 }
 
-std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own) {
-  const std::vector<std::int64_t> all = from_all_ranks(runtime, own);
-  return std::reduce(all.begin(), all.end());
-}
-
 void write_result(Runtime& runtime, const std::string& path, const Matrix& block) {
   if (runtime.ranks() == 1) return io::write_sparse(path, block);
   const Matrix whole = join_row_blocks(runtime, block);
@@ -38,16 +32,15 @@ void write_result(Runtime& runtime, const std::string& path, const Matrix& block
 }
 
 void multiply_on(Runtime& runtime, const ProductArguments& arguments, Report& report) {
-  const io::Warn warn = warnings_of(runtime);
   if (runtime.rank() == 0 && !arguments.output.empty()) io::check_sparse_output(arguments.output);
   const Stopwatch reading;
   Matrix a;
   std::optional<Matrix> other;
   std::optional<Matrix> mask;
   runtime.together([&] {
-    a = read_row_block(runtime, arguments.a, warn);
-    if (arguments.b != arguments.a) other = read_row_block(runtime, arguments.b, warn);
-    if (!arguments.mask.empty()) mask = read_row_block(runtime, arguments.mask, warn);
+    a = read_row_block(runtime, arguments.a, arguments.graph);
+    if (arguments.b != arguments.a) other = read_row_block(runtime, arguments.b, arguments.graph);
+    if (!arguments.mask.empty()) mask = read_row_block(runtime, arguments.mask, arguments.graph);
   });
   const Matrix& b = other ? *other : a;
   const double read_seconds = reading.seconds();

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "rank_pieces.hpp"
+
 namespace convoy::cli {
 
 void Report::print_line(const std::string& text) {
@@ -31,6 +33,10 @@ const Statistics& Report::count(Runtime& runtime) {
   ranks_ = runtime.ranks();
   print_waiting_lines();
   return counts_;
+}
+
+std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own) {
+  return offsets_over_ranks(runtime, own).back();
 }
 
 void report_runtime(Runtime& runtime, Report& report) {

@@ -55,6 +55,8 @@ std::vector<T> from_all_ranks(Runtime& runtime, T own) {
                                      Layout(runtime.ranks()).in_blocks(runtime.ranks())));
 }
 
+std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own);
+
 /// Counts the runtime's work, and adds the lines that say so.
 void report_runtime(Runtime& runtime, Report& report);
 

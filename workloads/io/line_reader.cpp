@@ -14,15 +14,17 @@
 namespace convoy::io {
 namespace {
 
-constexpr std::size_t longest_line = std::size_t{1} << 20U;
-
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 std::string_view without_plus(std::string_view number) {
   return number.size() > 1 && number[0] == '+' && number[1] != '-' ? number.substr(1) : number;
 }
 
+}  // namespace
+
 std::optional<double> parse_real(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  text = without_plus(text);
   double value = 0;
   const auto result = fast_float::from_chars(text.begin(), text.end(), value);
   if (result.ptr == text.end()) return value;
@@ -32,17 +34,17 @@ std::optional<double> parse_real(std::string_view text) {
   return parse_real(with_e);
 }
 
-}  // namespace
-
-LineReader::LineReader(ByteReader& file) : file_(file), buffer_(longest_line) {}
+LineReader::LineReader(ByteReader& file, std::size_t longest_line)
+    : file_(file), longest_line_(longest_line), buffer_(short_lines) {}
 
 bool LineReader::fill() {
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
-  if (end_ == buffer_.size()) {
+  if (end_ >= longest_line_) {
     ++line_;
-    fail("the line is longer than 1 MiB");
+    fail(fmt::format("the line is longer than {} MiB", longest_line_ >> 20U));
   }
+  if (end_ == buffer_.size()) buffer_.resize(2 * end_);
   const std::size_t count = file_.read(buffer_.data() + end_, buffer_.size() - end_);
   const bool is_first = line_ == 0 && end_ == 0;
   end_ += count;
@@ -76,6 +78,17 @@ std::optional<std::string_view> LineReader::next() {
     if (begin_ == end_) return std::nullopt;
     buffer_[end_++] = '\n';
   }
+}
+
+std::optional<std::string_view> LineReader::next_filled(std::string_view comment_marks) {
+  while (const auto line = next()) {
+    // Ctrl-Z ends some DOS files.
+    const std::size_t first = line->find_first_not_of(" \t\x1a");
+    if (first != std::string_view::npos &&
+        comment_marks.find((*line)[first]) == std::string_view::npos)
+      return line;
+  }
+  return std::nullopt;
 }
 
 std::string LineReader::at_line(std::string_view message) const {
@@ -122,10 +135,16 @@ std::int64_t Fields::within(const char* what, std::int64_t low, std::int64_t hig
 
 double Fields::value_at(std::int64_t row, std::int64_t col) {
   const std::string_view field = required("the entry's value");
-  const std::optional<double> value = parse_real(without_plus(field));
+  const std::optional<double> value = parse_real(field);
   if (value && std::isfinite(*value)) return *value;
   reader_.fail(fmt::format("the entry in row {}, column {} is {}, which is not a {}number", row + 1,
                            col + 1, quoted(field), value ? "finite " : ""));
+}
+
+double Fields::real(const char* what) {
+  const std::string_view field = required(what);
+  if (const std::optional<double> value = parse_real(field)) return *value;
+  reader_.fail(fmt::format("{} is {}, which is not a number", what, quoted(field)));
 }
 
 void Fields::expect_end(const char* after) {

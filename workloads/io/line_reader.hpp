@@ -14,10 +14,18 @@ namespace convoy::io {
 
 class LineReader {
  public:
-  explicit LineReader(ByteReader& file);
+  static constexpr std::size_t short_lines = std::size_t{1} << 20U;
+  /// For formats that put a whole array or document on a line.
+  static constexpr std::size_t long_lines = std::size_t{1} << 29U;
+
+  explicit LineReader(ByteReader& file, std::size_t longest_line = short_lines);
 
   /// The next line without its ending, valid until the next call.
   std::optional<std::string_view> next();
+
+  /// The next that is not blank, and does not start with one of `comment_marks`.
+  std::optional<std::string_view> next_filled(std::string_view comment_marks = "");
+  std::int64_t line() const { return line_; }
 
   /// "path:line: message"
   std::string at_line(std::string_view message) const;
@@ -28,6 +36,7 @@ class LineReader {
   void check_encoding();
 
   ByteReader& file_;
+  std::size_t longest_line_;
   std::vector<char> buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
@@ -46,6 +55,9 @@ class Fields {
   std::int64_t within(const char* what, std::int64_t low, std::int64_t high);
   /// A matrix's entry, counted from 0. It must be finite. Fortran's D exponent is accepted.
   double value_at(std::int64_t row, std::int64_t col);
+  /// Any number, NaN and the infinities too.
+  double real(const char* what);
+  bool is_at_end() const { return rest_.find_first_not_of(" \t") == std::string_view::npos; }
   void expect_end(const char* after);
 
  private:
@@ -54,6 +66,9 @@ class Fields {
   std::string_view rest_;
   const LineReader& reader_;
 };
+
+/// The whole text as a number, which may start with + and have Fortran's D exponent.
+std::optional<double> parse_real(std::string_view text);
 
 std::string lower_case(std::string_view word);
 

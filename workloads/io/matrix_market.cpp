@@ -10,7 +10,8 @@ namespace {
 
 class Parser {
  public:
-  Parser(ByteReader& file, const Warn& warn) : path_(file.path()), reader_(file), warn_(warn) {}
+  Parser(ByteReader& file, const Warn& warn, Values values)
+      : path_(file.path()), reader_(file), warn_(warn), values_(values) {}
 
   Triplets parse() {
     read_banner();
@@ -31,27 +32,18 @@ class Parser {
   }
 
  private:
-  std::optional<std::string_view> next_line_not_starting(std::string_view with) {
-    while (const auto line = reader_.next()) {
-      const std::size_t first = line->find_first_not_of(" \t");
-      if (first != std::string_view::npos && with.find((*line)[first]) == std::string_view::npos) {
-        return line;
-      }
-    }
-    return std::nullopt;
-  }
-
-  // Ctrl-Z ends some DOS files.
-  std::optional<std::string_view> next_data_line() { return next_line_not_starting("%\x1a"); }
+  std::optional<std::string_view> next_data_line() { return reader_.next_filled("%"); }
 
   void read_banner() {
-    const auto line = next_line_not_starting("");
+    const auto line = reader_.next_filled();
     if (!line) reader_.fail("the file is empty");
     Fields words(*line, reader_);
     if (const auto mark = lower_case(words.next());
         mark != "%%matrixmarket" && mark != "%matrixmarket") {
-      reader_.fail("this is not a Matrix Market, Harwell-Boeing or NumPy file: it starts with " +
-                   quoted(*line));
+      reader_.fail(
+          "this is not a Matrix Market, Harwell-Boeing, NumPy or .smtx file, nor an edge list: it "
+          "starts with " +
+          quoted(*line));
     }
     choose(lower_case(words.next()), "object", {"matrix"});
     is_array_ = choose(lower_case(words.next()), "format", {"coordinate", "array"}) == 1;
@@ -132,7 +124,9 @@ class Parser {
   }
 
   void read_value(Fields& fields, std::int32_t row, std::int32_t col) {
-    const double real = is_pattern_ ? 1 : fields.value_at(row, col);
+    const double real = is_pattern_              ? 1
+                        : values_ == Values::any ? fields.real("the entry's value")
+                                                 : fields.value_at(row, col);
     add_entry(matrix_, row, col, {real, matrix_.is_complex ? fields.value_at(row, col) : 0});
     fields.expect_end("the entry");
     if (symmetry_ == Symmetry::skew && row == col && real != 0)
@@ -142,6 +136,7 @@ class Parser {
   const std::string& path_;
   LineReader reader_;
   const Warn& warn_;
+  Values values_;
   bool is_array_ = false;
   bool is_pattern_ = false;
   Symmetry symmetry_ = Symmetry::general;
@@ -150,8 +145,12 @@ class Parser {
 
 }  // namespace
 
-Triplets read_matrix_market(ByteReader& file, const Warn& warn) {
-  return Parser(file, warn).parse();
+bool looks_like_matrix_market(std::string_view start) {
+  return lower_case(start.substr(0, 200)).find("%matrixmarket") != std::string::npos;
+}
+
+Triplets read_matrix_market(ByteReader& file, const Warn& warn, Values values) {
+  return Parser(file, warn, values).parse();
 }
 
 }  // namespace convoy::io

@@ -159,6 +159,24 @@ Triplets read_npy(ByteReader& file) {
   return matrix;
 }
 
+MatrixStack read_npy_stack(ByteReader& file) {
+  const auto array = std::make_shared<const NpyArray>(file.read_rest(), file.path());
+  std::vector<std::int64_t> shape = array->shape();
+  if (shape.empty() || shape.size() > 3)
+    array->fail(fmt::format("the array has {} axes; it needs 1 to 3", shape.size()));
+  if (array->is_complex()) array->fail("the entries are complex, and real ones are needed");
+  if (shape.size() == 1) shape.push_back(1);
+  if (shape.size() == 2) shape.insert(shape.begin(), 1);
+  const Triplets size = empty_matrix(*array, shape[1], shape[2]);
+  return {shape[0], size.rows, size.cols,
+          [array, shape](std::int64_t matrix, std::int64_t row, std::int64_t col) {
+            return array
+                ->number(array->is_fortran_order() ? (col * shape[1] + row) * shape[0] + matrix
+                                                   : (matrix * shape[1] + row) * shape[2] + col)
+                .real();
+          }};
+}
+
 Triplets read_npz(ByteReader& file) {
   const Archive archive(file);
   const NpyArray format = archive["format"];

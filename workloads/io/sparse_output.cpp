@@ -17,17 +17,27 @@ namespace {
 
 using Matrix = CsrMatrix<double>;
 
+/// `for_each(add)` calls `add(row, col, value)` for each entry.
+template <class ForEach>
+void write_coordinates(AtomicFile& file, std::int32_t rows, std::int32_t cols, std::size_t entries,
+                       ForEach for_each) {
+  file.write(fmt::format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n", rows, cols,
+                         entries));
+  fmt::memory_buffer line;
+  for_each([&](std::int32_t row, std::int32_t col, double value) {
+    fmt::format_to(fmt::appender(line), "{} {} {}\n", row + 1, col + 1, value);
+    file.write({line.data(), line.size()});
+    line.clear();
+  });
+}
+
 void write_matrix_market(AtomicFile& file, const Matrix& matrix) {
-  file.write(fmt::format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n", matrix.rows,
-                         matrix.cols, matrix.values.size()));
-  fmt::memory_buffer lines;
-  for (std::int32_t row = 0; row < matrix.rows; ++row) {
-    for (auto at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at)
-      fmt::format_to(fmt::appender(lines), "{} {} {}\n", row + 1, matrix.columns[at] + 1,
-                     matrix.values[at]);
-    file.write({lines.data(), lines.size()});
-    lines.clear();
-  }
+  write_coordinates(file, matrix.rows, matrix.cols, matrix.values.size(), [&](auto add) {
+    for (std::int32_t row = 0; row < matrix.rows; ++row) {
+      for (auto at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at)
+        add(row, matrix.columns[at], matrix.values[at]);
+    }
+  });
 }
 
 /// As scipy.sparse.save_npz with compressed=False. The archive is made in memory.
@@ -111,6 +121,15 @@ void write_sparse(const std::string& path, const CsrMatrix<double>& matrix) {
   auto* const write = writer_for(path);
   AtomicFile file(path);
   write(file, matrix);
+  file.commit();
+}
+
+void write_sparse(const std::string& path, const Triplets& matrix) {
+  if (writer_for(path) == &write_npz) return write_sparse(path, to_csr(matrix));
+  AtomicFile file(path);
+  write_coordinates(file, matrix.rows, matrix.cols, matrix.entries.size(), [&](auto add) {
+    for (const auto& [row, col, value] : matrix.entries) add(row, col, value);
+  });
   file.commit();
 }
 

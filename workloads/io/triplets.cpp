@@ -5,6 +5,7 @@
 #include <set>
 
 #include "formats.hpp"
+#include "line_reader.hpp"
 #include "npy_array.hpp"
 
 namespace convoy::io {
@@ -63,12 +64,27 @@ void mirror(Triplets& matrix, Symmetry symmetry, const std::string& path) {
   }
 }
 
-Triplets read_matrix(const std::string& path, const Warn& warn) {
+Triplets read_matrix(ByteReader& file, const Warn& warn, Values values, bool relabels) {
+  const std::string_view start = file.start();
+  if (start.starts_with(npy_magic)) return read_npy(file);
+  if (start.starts_with("PK\x03\x04")) return read_npz(file);
+  if (looks_like_harwell_boeing(start)) return read_harwell_boeing(file);
+  // Without its banner, a Matrix Market file would pass for a weighted edge list.
+  const std::string name = lower_case(file.path());
+  if (!looks_like_matrix_market(start) && !name.ends_with(".mtx") && !name.ends_with(".mtx.gz")) {
+    if (looks_like_smtx(start)) return read_smtx(file);
+    if (looks_like_edge_list(start)) return read_edge_list(file, relabels);
+  }
+  return read_matrix_market(file, warn, values);
+}
+
+Triplets read_matrix(const std::string& path, const Warn& warn, const GraphOptions& options) {
   ByteReader file(path);
-  if (file.start().starts_with(npy_magic)) return read_npy(file);
-  if (file.start().starts_with("PK\x03\x04")) return read_npz(file);
-  if (looks_like_harwell_boeing(file.start())) return read_harwell_boeing(file);
-  return read_matrix_market(file, warn);
+  Triplets matrix = read_matrix(file, warn, Values::finite, options.relabel);
+  if (options.relabel && !matrix.is_edge_list)
+    throw InputError(path + ": only an edge list can be relabelled; this file states its size");
+  if (options.symmetrize) symmetrize(matrix, path);
+  return matrix;
 }
 
 template <class T>
@@ -96,6 +112,21 @@ DenseMatrix<T> to_dense(const Triplets& triplets) {
     matrix.values[entry.row + entry.col * rows] += value_at<T>(triplets, index);
   }
   return matrix;
+}
+
+MatrixStack read_matrix_stack(const std::string& path, const Warn& warn) {
+  ByteReader file(path);
+  if (file.start().starts_with(npy_magic)) return read_npy_stack(file);
+  const Triplets triplets = read_matrix(file, warn, Values::any);
+  if (triplets.is_edge_list)
+    throw InputError(path +
+                     ": this is an edge list, and a dense matrix is needed, as .npy or .mtx");
+  if (triplets.is_complex)
+    throw InputError(path + ": the entries are complex, and real ones are needed");
+  return {1, triplets.rows, triplets.cols,
+          [dense = to_dense(triplets)](std::int64_t, std::int32_t row, std::int64_t col) {
+            return dense.values[row + col * dense.rows];
+          }};
 }
 
 template CsrMatrix<double> to_csr(const Triplets&);

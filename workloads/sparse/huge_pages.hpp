@@ -18,4 +18,10 @@ void reserve_in_huge_pages(std::vector<E>& array, std::size_t size) {
     madvise(pages, bytes / page * page, MADV_HUGEPAGE);
 }
 
+template <class E>
+void resize_in_huge_pages(std::vector<E>& array, std::size_t size) {
+  reserve_in_huge_pages(array, size);
+  array.resize(size);
+}
+
 }  // namespace convoy

@@ -4,58 +4,38 @@
 
 #include <algorithm>
 #include <complex>
-#include <limits>
 #include <numeric>
 
+#include "rank_pieces.hpp"
+
 namespace convoy {
-namespace {
 
-/// Every rank's elements, in rank order. `counts` says how many each has.
-template <class T>
-std::vector<T> join(Runtime& runtime, std::vector<T> own, const std::vector<std::int64_t>& counts) {
-  constexpr std::int64_t longest_piece = 1 << 24;
-  std::vector<Shape> shapes;
-  std::vector<int> owners;
-  for (int rank = 0; rank < runtime.ranks(); ++rank) {
-    for (std::int64_t left = counts[rank]; left > 0; left -= longest_piece) {
-      shapes.push_back({std::min(left, longest_piece)});
-      owners.push_back(rank);
-    }
-  }
-  return runtime.gather(
-      runtime.wrap("row block", std::span(own),
-                   Layout(shapes).owned_by([&](std::size_t piece) { return owners[piece]; })));
+RowRange share_by_entries(std::span<const std::int64_t> row_starts, int part, int parts) {
+  const auto first = [&](int of) {
+    const auto rows = static_cast<std::int32_t>(row_starts.size() - 1);
+    if (of == parts) return rows;
+    const auto wanted =
+        static_cast<std::int64_t>(1.0 * of / parts * static_cast<double>(row_starts.back()));
+    return static_cast<std::int32_t>(std::ranges::lower_bound(row_starts, wanted) -
+                                     row_starts.begin());
+  };
+  return {first(part), first(part + 1)};
 }
-
-}  // namespace
 
 template <class T>
 CsrMatrix<T> join_row_blocks(Runtime& runtime, const CsrMatrix<T>& block) {
   CsrMatrix<T> own;
   runtime.together([&] { own = canonical(block); });
-  const auto of_each_rank = [&](std::int64_t value) {
-    return join<std::int64_t>(runtime, {value}, std::vector<std::int64_t>(runtime.ranks(), 1));
-  };
-  const std::vector<std::int64_t> widths = of_each_rank(own.cols);
-  if (const auto [narrowest, widest] = std::ranges::minmax(widths); narrowest != widest) {
-    throw InputError(
-        fmt::format("one row block has {} columns, and another {}", narrowest, widest));
-  }
-  const std::vector<std::int64_t> heights = of_each_rank(own.rows);
-  const std::int64_t rows = std::reduce(heights.begin(), heights.end());
-  if (rows >= std::numeric_limits<std::int32_t>::max()) {
-    throw InputError(fmt::format("the row blocks have {} rows in all, which is too many", rows));
-  }
-  const std::vector<std::int64_t> entries = of_each_rank(std::ssize(own.values));
+  const std::int64_t rows = whole_shape(runtime, {own.rows, own.cols}, "the matrix").rows;
 
   std::vector<std::int64_t> lengths(own.rows);
   for (std::int32_t row = 0; row < own.rows; ++row)
     lengths[row] = own.row_starts[row + 1] - own.row_starts[row];
-  lengths = join(runtime, std::move(lengths), heights);
+  lengths = join_over_ranks<std::int64_t>(runtime, lengths);
   CsrMatrix<T> whole{static_cast<std::int32_t>(rows), own.cols, {0}, {}, {}};
   std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(whole.row_starts));
-  whole.columns = join(runtime, std::move(own.columns), entries);
-  whole.values = join(runtime, std::move(own.values), entries);
+  whole.columns = join_over_ranks<std::int32_t>(runtime, own.columns);
+  whole.values = join_over_ranks<T>(runtime, own.values);
   return whole;
 }
 

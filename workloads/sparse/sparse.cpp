@@ -8,44 +8,50 @@
 #include <span>
 #include <utility>
 
+#include "pattern_checks.hpp"
+
 namespace convoy {
 namespace {
 
-template <class T>
-void check_arrays(const CsrMatrix<T>& a) {
-  if (a.rows < 0 || a.cols < 0) {
-    throw InputError(fmt::format("the matrix has a negative size, {} x {}", a.rows, a.cols));
+void check_starts(std::int32_t rows, std::int32_t cols, std::span<const std::int64_t> starts,
+                  std::size_t columns) {
+  if (rows < 0 || cols < 0)
+    throw InputError(fmt::format("the matrix has a negative size, {} x {}", rows, cols));
+  if (std::ssize(starts) != rows + 1LL) {
+    throw InputError(fmt::format("a matrix of {} rows needs {} row starts, and has {}", rows,
+                                 rows + 1LL, starts.size()));
   }
-  if (std::ssize(a.row_starts) != a.rows + 1LL) {
-    throw InputError(fmt::format("a matrix of {} rows needs {} row starts, and has {}", a.rows,
-                                 a.rows + 1LL, a.row_starts.size()));
-  }
-  if (a.row_starts.front() != 0 || !std::ranges::is_sorted(a.row_starts)) {
+  if (starts.front() != 0 || !std::ranges::is_sorted(starts))
     throw InputError("the matrix's row starts must begin at 0 and never decrease");
-  }
-  if (std::ssize(a.columns) != a.row_starts.back() || a.values.size() != a.columns.size()) {
-    throw InputError(
-        fmt::format("the matrix's row starts count {} entries, but it has {} columns "
-                    "and {} values",
-                    a.row_starts.back(), a.columns.size(), a.values.size()));
+  if (std::cmp_not_equal(columns, starts.back())) {
+    throw InputError(fmt::format("the matrix's row starts count {} entries, but it has {} columns",
+                                 starts.back(), columns));
   }
 }
 
-template <class T>
-void check_columns(const CsrMatrix<T>& a) {
-  const auto outside =
-      std::ranges::find_if(a.columns, [&](auto j) { return j < 0 || j >= a.cols; });
-  if (outside != a.columns.end()) {
+void check_columns(std::int32_t cols, std::span<const std::int32_t> columns) {
+  const auto outside = std::ranges::find_if(columns, [&](auto j) { return j < 0 || j >= cols; });
+  if (outside != columns.end()) {
     throw InputError(fmt::format("entry {} of the matrix is in column {}, outside 0 to {}",
-                                 outside - a.columns.begin(), *outside, a.cols - 1));
+                                 outside - columns.begin(), *outside, cols - 1));
   }
 }
 
 }  // namespace
 
+void check_pattern(std::int32_t rows, std::int32_t cols, std::span<const std::int64_t> row_starts,
+                   std::span<const std::int32_t> columns) {
+  check_starts(rows, cols, row_starts, columns.size());
+  check_columns(cols, columns);
+}
+
 template <class T>
 bool is_canonical(const CsrMatrix<T>& matrix) {
-  check_arrays(matrix);
+  check_starts(matrix.rows, matrix.cols, matrix.row_starts, matrix.columns.size());
+  if (matrix.values.size() != matrix.columns.size()) {
+    throw InputError(fmt::format("the matrix has {} columns and {} values", matrix.columns.size(),
+                                 matrix.values.size()));
+  }
   const std::vector<std::int32_t>& columns = matrix.columns;
   if (columns.empty()) return true;
   // Loops without branches, for speed: the columns may fail to rise only where a row starts.
@@ -58,7 +64,7 @@ bool is_canonical(const CsrMatrix<T>& matrix) {
     any_outside |= is_outside(columns[at]);
     falls += columns[at] <= columns[at - 1] ? 1 : 0;
   }
-  if (any_outside != 0) check_columns(matrix);
+  if (any_outside != 0) check_columns(matrix.cols, columns);
   for (std::int32_t row = 1; row < matrix.rows; ++row) {
     const std::int64_t at = matrix.row_starts[row];
     if (at > 0 && at < matrix.row_starts[row + 1]) falls -= columns[at] <= columns[at - 1] ? 1 : 0;

@@ -38,6 +38,9 @@ class TaskGraph {
   std::span<const TaskId> successors(TaskId task) const { return successors_.of(task); }
   /// The name of the task's kind.
   const char* kind(TaskId task) const;
+  /// Zero, or a number that the task has in common with those whose Disjoint pieces move with its
+  /// own. Two GPUs cannot run such tasks at once.
+  std::uint32_t shared_output(TaskId task) const;
   /// Bytes that would have to move if the whole window ran on this class of worker.
   std::size_t bytes_to_move(WorkerClass where) const;
 

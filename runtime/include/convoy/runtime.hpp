@@ -97,7 +97,8 @@ class Runtime {
   }
 
   /// This rank's pieces lie one after another in the caller's `memory`, which is not copied. Until
-  /// the collection is destroyed, reach that memory only through `inspect` and `modify`.
+  /// the collection is destroyed, reach that memory only through `inspect` and `modify`. It may be
+  /// memory of a GPU that the runtime uses, on which all earlier work has finished.
   template <class T>
   Collection<T> wrap(std::string_view name, std::span<T> memory, const Layout& layout) {
     return Collection<T>(
@@ -230,6 +231,12 @@ class Runtime {
   /// original, and the others a RankError. If that cut short calls that other ranks went on to
   /// make, the runtime is of no further use.
   void together(const std::function<void()>& work);
+
+  /// Calls `work(0)` to `work(count - 1)` on this rank's cores, starting them in that order, and
+  /// waits for them alone. It is for planning and other host work whose results have no fixed size.
+  /// Other ranks need not call it. `work` must not call the runtime; its first exception is passed
+  /// on. The name appears in traces.
+  void parallel(const char* name, int count, const std::function<void(int)>& work);
 
   /// Plans the tasks that `submit_tasks` submits, without running them. They may use collections
   /// and temporaries of their own, and nothing may wait meanwhile.

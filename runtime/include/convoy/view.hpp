@@ -90,6 +90,11 @@ struct ReadWrite : View<T> {};
 template <class T>
 struct Commute : View<T> {};
 
+/// The task changes some elements of the piece. Consecutive such tasks run side by side, so none
+/// may touch an element that another of them changes.
+template <class T>
+struct Disjoint : View<T> {};
+
 enum class Reduction : std::uint8_t { sum, min, max };
 
 /// The task folds values into the piece with `Operator`, element by element. It sees a partial

@@ -110,8 +110,12 @@ void Collector::fill_by_levels(double share) {
   // Sharing out fewer blocks than fill one GPU would only add copies.
   const std::int64_t filling_blocks = 8LL * machine_.multiprocessors;
   std::int64_t blocks = 0;
-  while (!ready.empty() && fits(ready.next()) &&
-         (batch_seconds_ < share || blocks < filling_blocks)) {
+  const auto has_its_share = [&](TaskId next) {
+    if (blocks < filling_blocks || batch_seconds_ < 0.75 * share) return false;
+    const std::uint32_t output = graph_.shared_output(batch_.back());
+    return output != 0 ? output != graph_.shared_output(next) : batch_seconds_ >= share;
+  };
+  while (!ready.empty() && fits(ready.next()) && !has_its_share(ready.next())) {
     const TaskId task = ready.next();
     ready.pop();
     blocks += graph_[task].blocks;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "data/host_memory.hpp"
@@ -23,8 +24,9 @@ class Buffer {
  public:
   using Handle = _starpu_data_state*;
 
-  /// Part of `block`, or the user's own memory if `block` is null.
-  Buffer(std::shared_ptr<HostBlock> block, std::byte* address, std::size_t bytes);
+  /// Part of `block`, or the user's own memory if `block` is null, which may be on a GPU's node.
+  Buffer(std::shared_ptr<HostBlock> block, std::byte* address, std::size_t bytes,
+         std::optional<int> gpu_node = {});
   /// A temporary. It comes from `pool` at its first use, or from StarPU if `pool` is null.
   Buffer(std::size_t bytes, HostPool* pool);
   ~Buffer();
@@ -32,6 +34,8 @@ class Buffer {
   Buffer& operator=(const Buffer&) = delete;
 
   bool is_temporary() const { return temporary_; }
+  /// Otherwise its copy there comes and goes as StarPU sees fit.
+  bool lives_in_main_memory() const { return !temporary_ && !gpu_node_; }
   /// Null as long as the data has never been anywhere but in main memory.
   Handle handle() const { return handle_; }
   /// Registers the buffer with StarPU, if it is not yet.
@@ -59,11 +63,16 @@ class Buffer {
   std::byte* address_ = nullptr;
   std::size_t bytes_;
   bool temporary_;
+  std::optional<int> gpu_node_;
   HostPool* pool_ = nullptr;
   std::mutex allocation_;
   Handle handle_ = nullptr;
   std::atomic<std::size_t>* counted_in_ = nullptr;
 };
+
+/// The memory node of the GPU that holds an address, if one does. Throws UsageError for a GPU that
+/// has no worker.
+std::optional<int> gpu_node_of(const void* address);
 
 /// Where StarPU has put a buffer, given the interface that it passes to a codelet.
 std::byte* address_in(void* interface);

@@ -73,6 +73,7 @@ PieceId Store::add_collection(std::string_view name, const Layout& layout,
   }
 
   // Everything that can fail comes before the tables change.
+  const std::optional<int> gpu_node = memory ? gpu_node_of(memory->data()) : std::nullopt;
   std::vector<std::shared_ptr<Slab>> slabs;
   std::vector<std::size_t> slab_starts;
   std::vector<int> owners(layout.size());
@@ -94,7 +95,7 @@ PieceId Store::add_collection(std::string_view name, const Layout& layout,
       Slab& slab = *slabs.emplace_back(std::make_shared<Slab>());
       slab.owner = owner;
       slab.collection = shared_name;
-      if (memory) slab.planned_side = WorkerClass::cpu;
+      if (memory) slab.planned_side = gpu_node ? WorkerClass::cuda : WorkerClass::cpu;
     }
     end = start + bytes;
     slabs.back()->members.push_back({static_cast<std::uint32_t>(start - slab_starts.back()),
@@ -115,7 +116,7 @@ PieceId Store::add_collection(std::string_view name, const Layout& layout,
   const PieceId first{take_rows(collection.rows), collection.generation};
   for (std::size_t index = 0; index < slabs.size(); ++index) {
     Slab& slab = *slabs[index];
-    slab.buffer = std::make_shared<Buffer>(block, base + slab_starts[index], slab.bytes);
+    slab.buffer = std::make_shared<Buffer>(block, base + slab_starts[index], slab.bytes, gpu_node);
     adopt(slabs[index]);
     collection.slabs.push_back(slab.id);
     for (const auto [offset, piece] : slab.members) {

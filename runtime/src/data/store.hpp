@@ -24,7 +24,8 @@ struct alignas(32) PieceEntry {
   bool temporary = false;
   bool unwritten = false;  // A temporary that nothing has written yet.
   bool recorded = false;   // A temporary of the graph being recorded.
-  bool reducing = false;
+  bool reducing : 1 = false;
+  bool has_runs : 1 = false;  // It has had Disjoint accesses since its last plain writer.
 };
 
 class Store {

@@ -260,11 +260,15 @@ bool Dispatcher::access(Slab& slab, const std::vector<BatchId>& conflicts, bool 
 
   session_.wake();
   for (const BatchId id : buffer.gate) flights_.wait_for(id);
-  // A temporary's copy in main memory may be evicted, and a batch in flight may move any buffer.
-  if (!buffer.is_temporary() && flights_.all_landed()) buffer.host_right = right;
-  starpu_data_acquire(buffer.handle(), !writes ? STARPU_R : was_blank ? STARPU_W : STARPU_RW);
-  const std::unique_ptr<_starpu_data_state, void (*)(Buffer::Handle)> acquired(buffer.handle(),
-                                                                               starpu_data_release);
+  // A mere copy in main memory may be evicted, and a batch in flight may move any buffer.
+  if (buffer.lives_in_main_memory() && flights_.all_landed()) buffer.host_right = right;
+  starpu_data_acquire_on_node(buffer.handle(), STARPU_MAIN_RAM,
+                              !writes     ? STARPU_R
+                              : was_blank ? STARPU_W
+                                          : STARPU_RW);
+  const std::unique_ptr<_starpu_data_state, void (*)(Buffer::Handle)> acquired(
+      buffer.handle(),
+      [](Buffer::Handle handle) { starpu_data_release_on_node(handle, STARPU_MAIN_RAM); });
   use(buffer.host_address());
   return true;
 }

@@ -39,6 +39,7 @@ class Dispatcher {
               const std::function<void(std::byte*)>& use);
   /// Waits for the batches that use a lasting buffer, and takes it back from StarPU.
   void release(Buffer& buffer);
+  void wake() { session_.wake(); }
   void rest_if_idle();
 
   const Machine& machine() const { return session_.machine(); }

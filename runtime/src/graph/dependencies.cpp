@@ -4,17 +4,23 @@
 
 namespace convoy::detail {
 
+/// A run waits for the writer already. Where there is none, this visits the writer.
 template <class Visit>
-inline void Dependencies::for_each_conflict(const PieceEntry& piece, bool writes,
-                                            Visit visit) const {
-  if (!writes || !readers_.contains(piece.readers)) {
-    visit(piece.writer);
-    return;
-  }
-  // The readers wait for the writer already.
-  for (auto at = piece.readers; readers_.contains(at); at = readers_[at].previous) {
-    visit(readers_[at].task);
-  }
+inline void Dependencies::for_each_in_run(const PieceEntry& piece, std::uint32_t run,
+                                          Visit visit) const {
+  if (!readers_.contains(run)) visit(piece.writer);
+  for (auto at = run; readers_.contains(at); at = readers_[at].previous) visit(readers_[at].task);
+}
+
+template <class Visit>
+void Dependencies::join_run(PieceEntry& piece, Use use, Visit depend_on) {
+  if (use.row >= runs_.size()) runs_.resize(store_.entries().size());
+  Runs& runs = runs_[use.row];
+  if (!piece.has_runs) runs = {false, readers_.none()};
+  piece.has_runs = true;
+  if (const bool is_disjoint = use.mode() == Mode::disjoint; is_disjoint != runs.latest_is_disjoint)
+    runs = {is_disjoint, std::exchange(piece.readers, readers_.none())};
+  for_each_in_run(piece, runs.earlier, depend_on);
 }
 
 void Dependencies::infer(Window& window) {
@@ -38,12 +44,17 @@ void Dependencies::infer(Window& window) {
     };
     for (const Use use : window.uses(task)) {
       PieceEntry& piece = pieces[use.row];
-      if (use.mode() == Mode::read) {
-        depend_on(piece.writer);
+      if (use.mode() == Mode::read || use.mode() == Mode::disjoint) {
+        if (use.mode() == Mode::read && !piece.has_runs) [[likely]] {
+          depend_on(piece.writer);
+        } else {
+          join_run(piece, use, depend_on);
+        }
         const auto previous = readers_.contains(piece.readers) ? piece.readers : readers_.none();
         piece.readers = readers_.push_back({first + task, previous});
       } else {
-        for_each_conflict(piece, true, depend_on);
+        for_each_in_run(piece, piece.readers, depend_on);
+        piece.has_runs = false;
         piece.writer = first + task;
         piece.readers = readers_.none();
       }
@@ -60,7 +71,12 @@ void Dependencies::note_batches(std::span<const BatchId> batch_of_task, BatchId 
 
 std::vector<BatchId> Dependencies::conflicts(const PieceEntry& piece, bool writes) const {
   std::vector<BatchId> batches;
-  for_each_conflict(piece, writes, [&](std::uint32_t task) {
+  std::uint32_t run = writes ? piece.readers : readers_.none();
+  if (!writes && piece.has_runs) {
+    const Runs& runs = runs_[&piece - store_.entries().data()];
+    run = runs.latest_is_disjoint ? piece.readers : runs.earlier;
+  }
+  for_each_in_run(piece, run, [&](std::uint32_t task) {
     if (batch_of_task_.contains(task)) batches.push_back(batch_of_task_[task]);
   });
   return batches;

@@ -43,12 +43,22 @@ class Dependencies {
     std::uint32_t readers;
   };
 
+  /// Disjoint accesses and reads come in alternating runs, each of which waits for the one before.
+  /// The piece's readers are its latest run.
+  struct Runs {
+    bool latest_is_disjoint;
+    std::uint32_t earlier;
+  };
+
   template <class Visit>
-  void for_each_conflict(const PieceEntry& piece, bool writes, Visit visit) const;
+  void for_each_in_run(const PieceEntry& piece, std::uint32_t run, Visit visit) const;
+  template <class Visit>
+  void join_run(PieceEntry& piece, Use use, Visit depend_on);
 
   Store& store_;
   Ring<BatchId> batch_of_task_;
   Ring<Reader> readers_;
+  std::vector<Runs> runs_;  // By row, for the pieces that have them.
   std::deque<WindowEnd> windows_;
   std::vector<TaskId> last_successor_;
 };

@@ -13,6 +13,13 @@ namespace convoy {
 
 const char* TaskGraph::kind(TaskId task) const { return window_->header(task).kind->name; }
 
+std::uint32_t TaskGraph::shared_output(TaskId task) const {
+  for (const detail::Use use : window_->uses(task)) {
+    if (use.mode() == detail::Mode::disjoint) return use.slab();
+  }
+  return 0;
+}
+
 std::size_t TaskGraph::bytes_to_move(WorkerClass where) const {
   return window_->bytes_to_move(where);
 }

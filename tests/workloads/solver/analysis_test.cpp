@@ -109,7 +109,7 @@ TEST_CASE("the tree and the fronts match the elimination game", "[solver]") {
   }
 }
 
-TEST_CASE("dissection is as good as METIS and the same on any number of threads", "[solver]") {
+TEST_CASE("dissection is as good as METIS and the same on any number of cores", "[solver]") {
   // Two meshes with three unknowns at each point, a dense row, and unknowns with no neighbours.
   Entries entries;
   const Matrix mesh = problems::convection_diffusion(3, 13, 0);
@@ -122,8 +122,10 @@ TEST_CASE("dissection is as good as METIS and the same on any number of threads"
   for (int col = 0; col < size; col += 2) entries.push_back({size - 1, col, 1});
   const Adjacency graph = symmetric_pattern(square(size, entries), identity(size));
   const std::vector<Index> weights(size, 1);
-  std::vector<Index> order = order_by_dissection(graph, weights, 1);
-  CHECK((order == order_by_dissection(graph, weights, 5)));
+  std::vector<Index> order = order_by_dissection(graph, weights, nullptr);
+  const Variables five{{"STARPU_NCPU", "5"}};
+  Runtime runtime(on_cpu());
+  CHECK((order == order_by_dissection(graph, weights, &runtime)));
   std::ranges::sort(order);
   CHECK((order == identity(size)));
   const auto flops_of = [&](Ordering ordering) {

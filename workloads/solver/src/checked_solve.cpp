@@ -55,9 +55,9 @@ Systems<W> CheckedSolver<W>::systems(bool is_transposed, std::span<const Index> 
   if (starts.empty()) starts = whole_;
   const Pivoting& pivoting = factorization_.pivoting();
   if (!is_transposed)
-    return {factorization_.interior(), starts, pivoting.col_exponents, factorization_.threads()};
+    return {factorization_.interior(), starts, pivoting.col_exponents, &factorization_.runtime()};
   if (!transposed_) transposed_ = transposed(factorization_.interior());
-  return {*transposed_, starts, pivoting.row_exponents, factorization_.threads()};
+  return {*transposed_, starts, pivoting.row_exponents, &factorization_.runtime()};
 }
 
 template <class W>

@@ -1,6 +1,7 @@
 #include "dissection.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <condition_variable>
 #include <mutex>
@@ -8,8 +9,8 @@
 #include <utility>
 
 #include "minimum_degree.hpp"
+#include "parts.hpp"
 #include "separator.hpp"
-#include "threads.hpp"
 
 namespace convoy::solver {
 namespace {
@@ -80,12 +81,15 @@ class Dissector {
     }
   }
 
-  std::vector<Index> run(int threads, const std::stop_token& stop) {
-    on_threads(threads, [&](int) {
+  std::vector<Index> run(Runtime* runtime, const std::function<bool()>& is_wanted) {
+    const int cores = runtime != nullptr ? std::max(runtime->machine().cpu_workers, 1) : 1;
+    std::atomic<bool> stops = false;
+    for_each_part(runtime, "dissection", cores, [&](int core) {
+      if (core == 0 && is_wanted && !is_wanted()) stops = true;
       std::vector<Index> local(graph_.size(), none);
       while (std::optional<Part> part = take()) {
         const Finisher finisher{*this};
-        if (!stop.stop_requested()) dissect(*part, local);
+        if (!stops) dissect(*part, local);
       }
     });
     return std::move(order_);
@@ -196,8 +200,8 @@ class Dissector {
 }  // namespace
 
 std::vector<Index> order_by_dissection(const Adjacency& graph, const std::vector<Index>& weights,
-                                       int threads, const std::stop_token& stop) {
-  return Dissector(graph, weights).run(graph.size() < 2000 ? 1 : threads, stop);
+                                       Runtime* runtime, const std::function<bool()>& is_wanted) {
+  return Dissector(graph, weights).run(graph.size() < 2000 ? nullptr : runtime, is_wanted);
 }
 
 }  // namespace convoy::solver

@@ -1,14 +1,17 @@
-// Nested dissection on several threads. The order does not depend on how many.
+// Nested dissection on several cores. The order does not depend on how many.
 #pragma once
 
-#include <stop_token>
+#include <functional>
 
+#include "convoy/runtime.hpp"
 #include "elimination.hpp"
 
 namespace convoy::solver {
 
-/// After a stop the result is of no use.
+/// One core first calls `is_wanted`, if there is one, while the others begin. If that returns
+/// false they all stop, and the result is of no use.
 std::vector<Index> order_by_dissection(const Adjacency& graph, const std::vector<Index>& weights,
-                                       int threads, const std::stop_token& stop = {});
+                                       Runtime* runtime,
+                                       const std::function<bool()>& is_wanted = {});
 
 }  // namespace convoy::solver

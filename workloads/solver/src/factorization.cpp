@@ -130,7 +130,7 @@ void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Ind
       analyze_pattern(matrix_, pivoting, form,
                       {order.empty() ? options_.ordering : Ordering::given,
                        order.empty() ? options_.order : order, pivoting.partner, pivoting.leader,
-                       postponed_, options_.schur_unknowns, threads(), form != Form::lu},
+                       postponed_, options_.schur_unknowns, &runtime_, form != Form::lu},
                       {Tuning::for_machine(runtime_.machine()), runtime_.rank(), runtime_.ranks()});
   if (!order.empty()) analysis.ordering = analysis_.ordering;
   analysis_ = std::move(analysis);

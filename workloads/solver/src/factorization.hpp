@@ -37,7 +37,7 @@ class Factorization {
   /// What is inverted: the matrix, with the identity in place of the Schur unknowns.
   const CsrMatrix<W>& interior() const { return interior_ ? *interior_ : matrix_; }
   const SolverOptions& options() const { return options_; }
-  int threads() const { return std::max(runtime_.machine().cpu_workers, 1); }
+  Runtime& runtime() const { return runtime_; }
   const Pivoting& pivoting() const { return pivoting_; }
   Form form() const { return analysis_.form; }
 

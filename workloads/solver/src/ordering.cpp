@@ -3,7 +3,6 @@
 #include <metis.h>
 
 #include <algorithm>
-#include <future>
 #include <limits>
 #include <new>
 #include <optional>
@@ -140,23 +139,27 @@ class Quotient {
 
 OrderedPattern order_by_the_better(const Quotient& quotient, const Adjacency& graph,
                                    const OrderRequest& request) {
-  const int threads = request.threads;
   const auto edges = static_cast<double>(graph.items.size());
-  std::stop_source stop;
-  // The first separator keeps only one thread busy, so it starts before it is known to be wanted.
-  const bool starts_early = threads > 1 && edges > 3e5;
-  auto dissected = std::async(starts_early ? std::launch::async : std::launch::deferred, [&] {
-    return order_by_dissection(graph, quotient.weights(), threads, stop.get_token());
-  });
-  Elimination by_amd = quotient.expand(order_by_minimum_degree(graph));
-  if (by_amd.lu_flops() / (request.is_symmetric ? 2 : 1) >
-          flops_per_edge_worth_dissection * edges &&
-      edges > 0) {
-    Elimination by_dissection = quotient.expand(dissected.get());
+  Elimination by_amd;
+  bool is_wanted = false;
+  const std::function<bool()> try_amd = [&] {
+    by_amd = quotient.expand(order_by_minimum_degree(graph));
+    return is_wanted = edges > 0 && by_amd.lu_flops() / (request.is_symmetric ? 2 : 1) >
+                                        flops_per_edge_worth_dissection * edges;
+  };
+  // The first separator keeps only one core busy, so it starts before it is known to be wanted.
+  const bool starts_early =
+      request.runtime != nullptr && request.runtime->machine().cpu_workers > 1 && edges > 3e5;
+  std::vector<Index> dissected;
+  if (starts_early || try_amd()) {
+    dissected = order_by_dissection(graph, quotient.weights(), request.runtime,
+                                    starts_early ? try_amd : nullptr);
+  }
+  if (is_wanted) {
+    Elimination by_dissection = quotient.expand(dissected);
     if (by_dissection.lu_flops() < by_amd.lu_flops())
       return {std::move(by_dissection), Ordering::dissection};
   }
-  stop.request_stop();
   return {std::move(by_amd), Ordering::amd};
 }
 
@@ -201,7 +204,7 @@ OrderedPattern order_pattern(const Adjacency& graph, const OrderRequest& request
   switch (request.ordering) {
     case Ordering::amd: return result(order_by_minimum_degree(free));
     case Ordering::dissection:
-      return result(order_by_dissection(free, quotient.weights(), request.threads));
+      return result(order_by_dissection(free, quotient.weights(), request.runtime));
     case Ordering::metis: return result(order_by_metis(free));
     default: return order_by_the_better(quotient, free, request);
   }

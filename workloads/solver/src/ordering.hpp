@@ -19,7 +19,7 @@ struct OrderRequest {
   /// These come last, in this order, as a front each.
   std::span<const Index> postponed = {};
   std::span<const Index> kept = {};
-  int threads = 1;
+  Runtime* runtime = nullptr;
   bool is_symmetric = false;
 };
 

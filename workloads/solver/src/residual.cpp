@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "threads.hpp"
+#include "parts.hpp"
 
 namespace convoy::solver {
 namespace {
@@ -178,14 +178,14 @@ struct Measurer {
     return scales;
   }
 
-  /// The parts do not depend on the threads, so neither do the sums.
-  void measure_system(Index begin, Index end, int threads, std::vector<Errors>& errors) const {
+  /// The parts do not depend on the workers, so neither do the sums.
+  void measure_system(Index begin, Index end, Runtime* runtime, std::vector<Errors>& errors) const {
     const Scales scales = scales_of(begin, end);
     const std::int64_t rows = end - begin;
     const auto parts = static_cast<int>(std::min<std::int64_t>(
         1 + (a.row_starts[end] - a.row_starts[begin]) * x.width / 200000, 64));
     std::vector<std::vector<Tally<Count>>> tallies(parts);
-    for_each_part(parts, threads, [&](int part) {
+    for_each_part(runtime, "residual", parts, [&](int part) {
       tallies[part] =
           measure_rows(begin + rows * part / parts, begin + rows * (part + 1) / parts, scales);
     });
@@ -198,7 +198,7 @@ struct Measurer {
   std::vector<Errors> measure(const Systems<W>& systems) const {
     std::vector<Errors> errors;
     for (Index system = 0; system < systems.count(); ++system)
-      measure_system(systems.starts[system], systems.starts[system + 1], systems.threads, errors);
+      measure_system(systems.starts[system], systems.starts[system + 1], systems.runtime, errors);
     return errors;
   }
 };

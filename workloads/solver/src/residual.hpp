@@ -1,6 +1,7 @@
 // How well vectors solve a system, by the original matrix.
 #pragma once
 
+#include "convoy/runtime.hpp"
 #include "convoy/sparse.hpp"
 #include "numbers.hpp"
 #include "vectors.hpp"
@@ -24,7 +25,7 @@ struct Systems {
   std::span<const Index> starts;
   /// Powers of two by which the columns are scaled, and so the natural sizes of the unknowns.
   std::span<const int> col_exponents;
-  int threads = 1;
+  Runtime* runtime = nullptr;
 
   Index count() const { return static_cast<Index>(starts.size() - 1); }
 };

@@ -2,7 +2,7 @@
 
 #include "derived.hpp"
 #include "input.hpp"
-#include "threads.hpp"
+#include "parts.hpp"
 
 namespace convoy {
 
@@ -47,8 +47,8 @@ struct SparseSolver<T>::State {
     };
     const auto for_each = [&](auto visit) {
       constexpr Index strip = 64;  // Rows that stay in cache on both sides.
-      const int threads = b.size() > 200000 ? solver().factorization().threads() : 1;
-      for_each_part(dense::parts_of(rows, strip), threads, [&](int part) {
+      Runtime* const cores = b.size() > 200000 ? &solver().factorization().runtime() : nullptr;
+      for_each_part(cores, "transpose_vectors", dense::parts_of(rows, strip), [&](int part) {
         const Index end = part * strip + std::min(strip, rows - part * strip);
         for (std::size_t i = 0; i < count; ++i) {
           for (Index row = part * strip; row < end; ++row) visit(row, i, row + i * rows);

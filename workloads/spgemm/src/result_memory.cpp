@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <future>
 #include <limits>
 
 namespace convoy::spgemm {
@@ -69,16 +68,17 @@ void require_memory(std::int64_t entries, std::size_t entry_bytes, bool is_exact
 }
 
 template <class T>
-void allocate_entries(CsrMatrix<T>& matrix) {
+void allocate_entries(Runtime& runtime, CsrMatrix<T>& matrix) {
   const std::int64_t entries = matrix.row_starts.back();
   require_memory(entries, sizeof(std::int32_t) + sizeof(T), true);
-  auto columns = std::async(entries > 1 << 18 ? std::launch::async : std::launch::deferred,
-                            [&] { allocate(matrix.columns, entries); });
-  allocate(matrix.values, entries);
-  columns.get();
+  const int parts = entries > 1 << 18 ? 2 : 1;
+  runtime.parallel("allocate_product", parts, [&](int part) {
+    if (part == 0) resize_in_huge_pages(matrix.values, entries);
+    if (part == parts - 1) resize_in_huge_pages(matrix.columns, entries);
+  });
 }
 
-template void allocate_entries(CsrMatrix<float>&);
-template void allocate_entries(CsrMatrix<double>&);
+template void allocate_entries(Runtime&, CsrMatrix<float>&);
+template void allocate_entries(Runtime&, CsrMatrix<double>&);
 
 }  // namespace convoy::spgemm

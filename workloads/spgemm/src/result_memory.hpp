@@ -1,5 +1,6 @@
 #pragma once
 
+#include "convoy/runtime.hpp"
 #include "convoy/sparse.hpp"
 #include "huge_pages.hpp"
 
@@ -8,14 +9,8 @@ namespace convoy::spgemm {
 /// Throws Error, with the size, if this process could not have that much more.
 void require_memory(std::int64_t entries, std::size_t entry_bytes, bool is_exact);
 
-template <class E>
-void allocate(std::vector<E>& array, std::size_t size) {
-  reserve_in_huge_pages(array, size);
-  array.resize(size);
-}
-
 /// Sizes the columns and the values for the row starts.
 template <class T>
-void allocate_entries(CsrMatrix<T>& matrix);
+void allocate_entries(Runtime& runtime, CsrMatrix<T>& matrix);
 
 }  // namespace convoy::spgemm

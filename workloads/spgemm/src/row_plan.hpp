@@ -7,6 +7,8 @@
 
 namespace convoy::spgemm {
 
+using Index = std::int32_t;
+
 struct RowPattern {
   std::span<const std::int64_t> starts;
   std::span<const Index> columns;

@@ -67,16 +67,7 @@ class Operand {
 /// The shape of the whole of a matrix in row blocks.
 template <class T>
 Shape whole_shape(Runtime& runtime, const CsrMatrix<T>& block, const char* name) {
-  const std::int64_t rows = offsets_over_ranks(runtime, block.rows).back();
-  const Offsets widths = offsets_over_ranks(runtime, block.cols);
-  for (int rank = 1; rank < runtime.ranks(); ++rank) {
-    if (widths[rank + 1] - widths[rank] == widths[1]) continue;
-    throw InputError(fmt::format("{} has {} columns on rank 0, and {} on rank {}", name, widths[1],
-                                 widths[rank + 1] - widths[rank], rank));
-  }
-  if (rows >= std::numeric_limits<Index>::max())
-    throw InputError(fmt::format("{} has {} rows in all, which is too many", name, rows));
-  return {rows, block.cols};
+  return convoy::whole_shape(runtime, {block.rows, block.cols}, name);
 }
 
 Shape transposed_if(bool wanted, Shape shape) {

@@ -117,7 +117,7 @@ const RowPieces<T>& Stage<T>::count_and_fill(const CsrMatrix<T>* mask) {
   count(allowed);
   std::partial_sum(result_.row_starts.begin(), result_.row_starts.end(),
                    result_.row_starts.begin());
-  runtime_.together([&] { allocate_entries(result_); });
+  runtime_.together([&] { allocate_entries(runtime_, result_); });
   const RowPieces<T>& c =
       result_pieces_.emplace(runtime_, pattern_of(result_), result_.values, plan_.cuts);
   submit_blocks([&](Index block, const Panels& panels) {

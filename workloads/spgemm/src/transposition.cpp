@@ -5,6 +5,7 @@
 
 #include "convoy/row_blocks.hpp"
 #include "result_memory.hpp"
+#include "row_plan.hpp"
 
 namespace convoy::spgemm {
 namespace {
@@ -30,9 +31,9 @@ Transposition<T>::Transposition(Runtime& runtime, const CsrMatrix<T>& block) : r
   const RowRange own = even_share(block.cols, runtime.rank(), runtime.ranks());
   result_.rows = own.end - own.begin;
   result_.cols = static_cast<Index>(first_rows.back());
-  allocate(sources_.items, block.columns.size());
-  allocate(result_.columns, block.columns.size());
-  allocate(result_.values, block.columns.size());
+  resize_in_huge_pages(sources_.items, block.columns.size());
+  resize_in_huge_pages(result_.columns, block.columns.size());
+  resize_in_huge_pages(result_.values, block.columns.size());
   const auto first_row = static_cast<Index>(first_rows[runtime.rank()]);
   Index row = 0;
   result_.row_starts =

@@ -68,6 +68,17 @@ __device__ inline std::uint32_t round_to_tf32(float value) {
   return bits;
 }
 
+/// Rounds two values to nearest, to FP16 or BF16. `low` takes the lower half.
+__device__ __forceinline__ std::uint32_t round_to_pair(MmaInput input, float low, float high) {
+  std::uint32_t bits;
+  if (input == MmaInput::fp16) {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  } else {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  }
+  return bits;
+}
+
 #define CONVOY_MMA(shape_and_types)                                     \
   asm volatile("mma.sync.aligned." shape_and_types                      \
                " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
@@ -106,6 +117,7 @@ template <class T>
 T atomic_compare_exchange(T* address, T expected, T desired);
 void load_16_bytes(void* to, const void* from);
 std::uint32_t round_to_tf32(float value);
+std::uint32_t round_to_pair(MmaInput input, float low, float high);
 /// One warp's c += a·b on a 16x8 tile; a, b and c hold 4, 2 and 4 registers in PTX's layout.
 void mma(MmaInput input, const std::uint32_t* a, const std::uint32_t* b, float* c);
 

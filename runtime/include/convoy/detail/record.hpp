@@ -30,7 +30,16 @@ inline constexpr std::uint32_t list_marker = 0xffffffffU;
 /// The address of each slab where the task runs. Null while only shapes are wanted.
 using SlabAddresses = std::byte* const*;
 
-enum class Mode : std::uint8_t { read, write, read_write, commute, reduce, scratch, list };
+enum class Mode : std::uint8_t {
+  read,
+  write,
+  read_write,
+  commute,
+  disjoint,
+  reduce,
+  scratch,
+  list
+};
 
 enum class Number : std::uint8_t { none, int32, int64, uint32, uint64, float32, float64 };
 
@@ -77,6 +86,8 @@ struct Parameter<ReadWrite<T>> : OperandParameter<T, Mode::read_write> {};
 template <class T>
 struct Parameter<Commute<T>> : OperandParameter<T, Mode::commute> {};
 template <class T>
+struct Parameter<Disjoint<T>> : OperandParameter<T, Mode::disjoint> {};
+template <class T>
 struct Parameter<Scratch<T>> : OperandParameter<T, Mode::scratch> {};
 
 template <class T, Reduction Operator>
@@ -88,7 +99,7 @@ struct Parameter<Reduce<T, Operator>> : OperandParameter<T, Mode::reduce, Operat
 template <class Access>
 struct Parameter<Many<Access>> : OperandParameter<typename Parameter<Access>::Element, Mode::list> {
   static_assert(Parameter<Access>::mode < Mode::scratch,
-                "Many takes Read, Write, ReadWrite, Commute or Reduce");
+                "Many takes Read, Write, ReadWrite, Commute, Disjoint or Reduce");
   using Item = Access;
 };
 

@@ -18,6 +18,9 @@ inline RowRange even_share(std::int32_t rows, int rank, int ranks) {
   return {first(rank), first(rank + 1)};
 }
 
+/// One of `parts` runs of rows that have about equally many entries.
+RowRange share_by_entries(std::span<const std::int64_t> row_starts, int part, int parts);
+
 /// A copy of some rows.
 template <class T>
 CsrMatrix<T> row_block(const CsrMatrix<T>& whole, RowRange rows);

@@ -23,6 +23,8 @@ struct Triplets {
   std::vector<Entry> entries;
   bool is_complex = false;
   std::vector<double> imaginary = {};  // If so, in step with the entries.
+  /// Such a file states no size, and is taken as the least square that holds its ids.
+  bool is_edge_list = false;
 };
 
 /// Column after column.
@@ -35,9 +37,27 @@ struct DenseMatrix {
 
 using Warn = std::function<void(const std::string&)>;
 
-/// Reads Matrix Market, Harwell-Boeing, Rutherford-Boeing, SciPy's .npz or NumPy's .npy, gzipped or
-/// not. The format is told from the content.
-Triplets read_matrix(const std::string& path, const Warn& warn);
+struct GraphOptions {
+  /// Adds (j, i) for each (i, j) that has none, after the file's own entries.
+  bool symmetrize = false;
+  /// Numbers an edge list's ids from 0 without gaps, in rising order.
+  bool relabel = false;
+};
+
+/// Reads Matrix Market, Harwell-Boeing, Rutherford-Boeing, SciPy's .npz, NumPy's .npy, DLMC's .smtx
+/// or an edge list, gzipped or not. The format is told from the content.
+Triplets read_matrix(const std::string& path, const Warn& warn, const GraphOptions& options = {});
+
+/// Some real matrices of one size, in which NaN and the infinities may stand.
+struct MatrixStack {
+  std::int64_t count = 1;
+  std::int32_t rows = 0;
+  std::int32_t cols = 0;
+  std::function<double(std::int64_t matrix, std::int32_t row, std::int32_t col)> at = {};
+};
+
+/// Reads .npy of up to three axes, or one matrix in any other format.
+MatrixStack read_matrix_stack(const std::string& path, const Warn& warn);
 
 /// T is double or std::complex<double>, here and below.
 template <class T = double>
@@ -54,5 +74,7 @@ void write_dense(const std::string& path, const DenseMatrix<T>& matrix);
 /// The same for .mtx, or SciPy's .npz.
 void check_sparse_output(const std::string& path);
 void write_sparse(const std::string& path, const CsrMatrix<double>& matrix);
+/// Real entries. A Matrix Market file keeps their order.
+void write_sparse(const std::string& path, const Triplets& matrix);
 
 }  // namespace convoy::io

@@ -6,13 +6,21 @@
 
 #include "convoy/runtime.hpp"
 
-namespace convoy::spgemm {
+namespace convoy {
 
-using Index = std::int32_t;
 using Offsets = std::vector<std::int64_t>;
+
+/// Every rank's number, in rank order.
+Offsets of_each_rank(Runtime& runtime, std::int64_t own);
+bool is_same_on_all_ranks(Runtime& runtime, std::int64_t own);
+/// Of a matrix of which each rank has some rows. Throws InputError if they do not fit together.
+Shape whole_shape(Runtime& runtime, Shape block, const char* name);
 
 /// The running sums of every rank's number, from 0.
 Offsets offsets_over_ranks(Runtime& runtime, std::int64_t own);
+
+/// The bounds of runs of `length` that cover `size`. There is at least one run.
+Offsets cut_evenly(std::int64_t size, std::int64_t length);
 
 /// Every rank's pieces, in rank order. `first` gets the index of this rank's first.
 Layout layout_over_ranks(Runtime& runtime, std::span<const std::int64_t> own_bounds,
@@ -35,6 +43,8 @@ class RankPieces {
   }
 
   Piece<E> operator[](std::size_t own) const { return all_[first_ + own]; }
+  /// Every rank's, in rank order.
+  const Collection<E>& all() const { return all_; }
   /// Where every rank has a piece for each rank: the one that `sender` has for this one.
   Piece<E> from(const Runtime& runtime, int sender) const {
     return all_[std::size_t{1} * sender * runtime.ranks() + runtime.rank()];
@@ -44,6 +54,15 @@ class RankPieces {
   Collection<E> all_;
   std::size_t first_ = 0;
 };
+
+/// Every rank's elements, in rank order: on rank `root`, or on all ranks.
+template <class E>
+std::vector<E> join_over_ranks(Runtime& runtime, std::span<const E> own,
+                               std::optional<int> root = {}) {
+  if (runtime.ranks() == 1) return {own.begin(), own.end()};
+  return runtime.gather(
+      RankPieces<E>(runtime, "joined", own, cut_evenly(std::ssize(own), 1 << 24)).all(), root);
+}
 
 /// A list for each rank, or from each.
 template <class E>
@@ -80,4 +99,4 @@ ByRank<E> exchange(Runtime& runtime, const ByRank<E>& outgoing) {
   return incoming;
 }
 
-}  // namespace convoy::spgemm
+}  // namespace convoy

@@ -1,0 +1,182 @@
+// The tasks of a sampled product: some dense tiles, or some entries of the remainder.
+#pragma once
+
+#include <cstdint>
+
+#include "convoy/block.hpp"
+#include "convoy/detail/record.hpp"
+
+namespace convoy::sddmm {
+
+inline constexpr int side = 16;
+/// Rows of B that stay in a core's cache together.
+inline constexpr int strip_width = 256;
+
+/// Some cells of 16 rows by 16 columns. Unused rows and columns come last, and repeat the first.
+struct Tile {
+  std::int32_t rows[side];
+  std::int32_t cols[side];
+  std::uint16_t cells[side];   // For each row, a bit for each column.
+  std::uint16_t before[side];  // The cells in earlier rows.
+  std::int32_t first_place;    // Its cells' places in the output start here, and go row by row.
+};
+
+/// Up to four of the remainder's entries in one row. Unused ones repeat the one before.
+struct Quad {
+  std::int32_t row;
+  std::int32_t cols[4];
+  std::int32_t places[4];
+};
+
+/// Where one piece of an operand has its rows.
+struct Extent {
+  std::int32_t first_row;
+  std::int32_t offset;
+  std::int32_t stride;
+};
+
+/// The rows of a dense operand, in however many pieces.
+template <class T>
+class Rows {
+ public:
+  CONVOY_HOST_DEVICE Rows(View<const Extent> extents, Many<Read<T>> pieces)
+      : extents_(extents),
+        pieces_(pieces),
+        first_(pieces[0].data() + extents[0].offset),
+        stride_(extents[0].stride) {}
+
+  CONVOY_HOST_DEVICE bool is_one_piece() const { return pieces_.size() == 1; }
+  CONVOY_HOST_DEVICE const T* in_one_piece(std::int64_t row) const {
+    return first_ + row * stride_;
+  }
+
+  CONVOY_HOST_DEVICE const T* operator[](int row) const {
+    if (is_one_piece()) return in_one_piece(row);
+    int piece = 0;
+    for (int count = pieces_.size(); count > 1; count -= count / 2)
+      piece += extents_[piece + count / 2].first_row <= row ? count / 2 : 0;
+    const Extent extent = extents_[piece];
+    return pieces_[piece].data() + extent.offset + (row - extent.first_row) * extent.stride;
+  }
+
+ private:
+  View<const Extent> extents_;
+  Many<Read<T>> pieces_;
+  const T* first_;
+  std::int64_t stride_;
+};
+
+/// What the products of a tile are made in, on a GPU.
+enum class Arithmetic : std::uint8_t { exact, tf32, fp16, bf16 };
+
+template <class T>
+struct Terms {
+  T alpha;
+  T beta;
+  int depth;
+  Arithmetic arithmetic;
+};
+
+/// p = alpha·scale·dot + beta·p
+template <class T>
+class Output {
+ public:
+  /// `scale` has one piece or none.
+  CONVOY_HOST_DEVICE Output(View<T> p, Many<Read<T>> scale, const Terms<T>& terms)
+      : p_(p),
+        scale_(scale.size() > 0 ? scale[0].data() : nullptr),
+        alpha_(terms.alpha),
+        beta_(terms.beta) {}
+
+  CONVOY_HOST_DEVICE bool is_plain() const { return scale_ == nullptr && beta_ == 0; }
+  CONVOY_HOST_DEVICE T plain_value(T dot) const { return alpha_ * dot; }
+  CONVOY_HOST_DEVICE T value(int place, T dot) const {
+    const T product = scale_ != nullptr ? alpha_ * dot * scale_[place] : alpha_ * dot;
+    return beta_ == 0 ? product : product + beta_ * p_[place];
+  }
+  CONVOY_HOST_DEVICE T& operator[](int place) const { return p_[place]; }
+
+ private:
+  View<T> p_;
+  const T* scale_;
+  T alpha_;
+  T beta_;
+};
+
+template <class T>
+struct SampleTiles {
+  static constexpr const char* name = sizeof(T) == 4 ? "sddmm_tiles_float" : "sddmm_tiles_double";
+  static constexpr int warps = 4;  // A tile each.
+  static constexpr int threads = 32 * warps;
+  /// For each warp, 64 bytes of each of a tile's rows and columns, 80 apart to spread the banks.
+  static constexpr std::size_t shared_bytes = warps * 2 * side * 80;
+
+  static int blocks(Read<Tile> tiles, Read<std::int32_t>, Read<Extent>, Many<Read<T>>, Read<Extent>,
+                    Many<Read<T>>, Many<Read<T>>, Disjoint<T>, Terms<T>) {
+    return (tiles.size() + warps - 1) / warps;
+  }
+  static Cost cost(Read<Tile> tiles, Read<std::int32_t> places, Read<Extent>, Many<Read<T>>,
+                   Read<Extent>, Many<Read<T>>, Many<Read<T>>, Disjoint<T>, Terms<T> terms) {
+    return {1.0 * sizeof(T) / 8 * tiles.size() * side * side * terms.depth, 8.0 * places.size()};
+  }
+  static void cpu(Read<Tile> tiles, Read<std::int32_t> places, Read<Extent> a_extents,
+                  Many<Read<T>> a, Read<Extent> b_extents, Many<Read<T>> b, Many<Read<T>> scale,
+                  Disjoint<T> p, Terms<T> terms);
+  CONVOY_DEVICE static void cuda(Block block, Read<Tile> tiles, Read<std::int32_t> places,
+                                 Read<Extent> a_extents, Many<Read<T>> a, Read<Extent> b_extents,
+                                 Many<Read<T>> b, Many<Read<T>> scale, Disjoint<T> p,
+                                 Terms<T> terms);
+};
+
+template <class T>
+struct SampleQuads {
+  static constexpr const char* name = sizeof(T) == 4 ? "sddmm_quads_float" : "sddmm_quads_double";
+  static constexpr int threads = 128;  // An entry each.
+
+  static int blocks(Read<Quad> quads, Read<Extent>, Many<Read<T>>, Read<Extent>, Many<Read<T>>,
+                    Many<Read<T>>, Disjoint<T>, Terms<T>) {
+    return (4 * quads.size() + threads - 1) / threads;
+  }
+  static Cost cost(Read<Quad> quads, Read<Extent>, Many<Read<T>>, Read<Extent>, Many<Read<T>>,
+                   Many<Read<T>>, Disjoint<T>, Terms<T> terms) {
+    return {2.0 * sizeof(T) * quads.size() * terms.depth, 48.0 * quads.size()};
+  }
+  static void cpu(Read<Quad> quads, Read<Extent> a_extents, Many<Read<T>> a, Read<Extent> b_extents,
+                  Many<Read<T>> b, Many<Read<T>> scale, Disjoint<T> p, Terms<T> terms);
+  CONVOY_DEVICE static void cuda(Block block, Read<Quad> quads, Read<Extent> a_extents,
+                                 Many<Read<T>> a, Read<Extent> b_extents, Many<Read<T>> b,
+                                 Many<Read<T>> scale, Disjoint<T> p, Terms<T> terms);
+};
+
+/// Does nothing, but ends a run of Disjoint tasks: the next product must not join this one's.
+template <class T>
+struct EndProduct {
+  static constexpr const char* name = "sddmm_end";
+
+  static Cost cost(ReadWrite<T>) { return {}; }
+  static void cpu(ReadWrite<T>) {}
+  CONVOY_DEVICE static void cuda(Block, ReadWrite<T>) {}
+};
+
+/// Copies the rows that another rank wants, one after another.
+template <class T>
+struct PackRows {
+  static constexpr const char* name = sizeof(T) == 4 ? "sddmm_pack_float" : "sddmm_pack_double";
+  static constexpr int rows_per_block = 16;
+
+  static int blocks(Read<std::int32_t>, Read<Extent>, Many<Read<T>>, Write<T>, int, int count,
+                    int) {
+    return (count + rows_per_block - 1) / rows_per_block;
+  }
+  static Cost cost(Read<std::int32_t>, Read<Extent>, Many<Read<T>>, Write<T> packet, int, int,
+                   int) {
+    return {0, 2.0 * sizeof(T) * packet.size()};
+  }
+  /// Takes `count` of the `wanted`, from `first`.
+  static void cpu(Read<std::int32_t> wanted, Read<Extent> extents, Many<Read<T>> b, Write<T> packet,
+                  int first, int count, int depth);
+  CONVOY_DEVICE static void cuda(Block block, Read<std::int32_t> wanted, Read<Extent> extents,
+                                 Many<Read<T>> b, Write<T> packet, int first, int count, int depth);
+};
+
+}  // namespace convoy::sddmm

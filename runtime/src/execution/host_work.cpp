@@ -1,0 +1,60 @@
+#include "execution/host_work.hpp"
+
+#include <starpu.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <exception>
+#include <tuple>
+#include <vector>
+
+#include "execution/cpu_runner.hpp"
+
+namespace convoy::detail {
+namespace {
+
+struct SharedWork {
+  const std::function<void(int)>& work;
+  int count;
+  std::atomic<std::int64_t> next = 0;
+  std::atomic<bool> has_failed = false;
+  std::exception_ptr error = nullptr;
+
+  void take_part() noexcept {
+    inside_task = true;
+    try {
+      for (std::int64_t index = next++; index < count && !has_failed; index = next++)
+        work(static_cast<int>(index));
+    } catch (...) {
+      if (!has_failed.exchange(true)) error = std::current_exception();
+    }
+  }
+};
+
+}  // namespace
+
+void run_on_workers(const char* name, int count, int workers,
+                    const std::function<void(int)>& work) {
+  // StarPU may still look at a codelet just after its task's wait has returned.
+  static starpu_codelet codelet = [] {
+    starpu_codelet made{};
+    made.name = "host_work";
+    made.cpu_funcs[0] = [](void**, void* shared) { static_cast<SharedWork*>(shared)->take_part(); };
+    return made;
+  }();
+  SharedWork shared{work, count};
+  std::vector<starpu_task*> tasks(workers);
+  for (starpu_task*& task : tasks) {
+    task = starpu_task_create();
+    task->cl = &codelet;
+    task->cl_arg = &shared;
+    task->name = name;
+    task->detach = 0;
+    if (starpu_task_submit(task) != 0) std::abort();  // Only if there were no CPU worker.
+  }
+  starpu_do_schedule();
+  for (starpu_task* task : tasks) std::ignore = starpu_task_wait(task);
+  if (shared.error) std::rethrow_exception(shared.error);
+}
+
+}  // namespace convoy::detail

@@ -1,0 +1,29 @@
+"""Runs Convoy's programs for the races."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+BIN = Path(__file__).resolve().parents[3] / "build" / "bin"
+CORES = int(os.environ.get("STARPU_NCPU", len(os.sched_getaffinity(0))))
+
+
+def convoy(*arguments: object) -> dict[str, Any]:
+    """The command's JSON report."""
+    command = [str(BIN / "convoy"), *map(str, arguments), "--device", "cpu", "--json"]
+    environment = os.environ | {"STARPU_NCPU": str(CORES)}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    report: dict[str, Any] = json.loads(done.stdout)
+    return report
+
+
+def generate(workload: str, folder: Path) -> list[Path]:
+    """The workload's standard inputs."""
+    folder.mkdir()
+    subprocess.run([BIN / "convoy-bench", "generate", workload, folder], check=True)
+    return sorted(folder.iterdir())

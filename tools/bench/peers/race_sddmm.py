@@ -1,0 +1,89 @@
+"""The sampled product beside torch.sparse.sampled_addmm, on the standard patterns and on files."""
+
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from statistics import geometric_mean
+from subprocess import run
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import torch
+from programs import BIN, CORES, convoy, generate
+
+DEPTHS = (32, 128, 256)
+ROUNDS = 3
+REPEATS = 20
+
+
+def read_pattern(file: Path, folder: Path) -> Any:
+    """Convoy's readers know every format."""
+    run([BIN / "convoy-bench", "convert", file, folder / "s.npz"], check=True)
+    return scipy.sparse.load_npz(folder / "s.npz")
+
+
+def time_torch(pattern: Any, a: Any, b: Any) -> tuple[float, Any]:
+    """The fastest call, into a result that exists already, with 32- or 64-bit indices."""
+    left, right = torch.tensor(a), torch.tensor(b).T
+    fastest = float("inf")
+    for index in (torch.int32, torch.int64):
+        starts = torch.tensor(pattern.indptr, dtype=index)
+        columns = torch.tensor(pattern.indices, dtype=index)
+        sampled = torch.sparse_csr_tensor(starts, columns, torch.zeros(pattern.nnz), pattern.shape)
+        for _ in range(REPEATS // 2):
+            start = time.perf_counter()
+            torch.sparse.sampled_addmm(sampled, left, right, beta=0, out=sampled)
+            fastest = min(fastest, time.perf_counter() - start)
+    return fastest, sampled.values().numpy()
+
+
+def race(pattern: Any, depth: int, folder: Path) -> tuple[float, float, float, dict[str, Any]]:
+    """Seconds for Convoy's plan, for its product and for torch's, and Convoy's report."""
+    random = np.random.default_rng(depth)
+    a, b = (random.standard_normal((rows, depth), np.float32) for rows in pattern.shape)
+    np.save(folder / "a.npy", a)
+    np.save(folder / "b.npy", b)
+    files = [folder / name for name in ("s.npz", "a.npy", "b.npy")]
+    plan = ours = theirs = float("inf")
+    for _ in range(ROUNDS):
+        report = convoy("sddmm", *files, "--repeat", REPEATS, "-o", folder / "p.npy")
+        seconds, expected = time_torch(pattern, a, b)
+        plan = min(plan, report["seconds"]["plan"])
+        ours = min(ours, report["seconds"]["compute"])
+        theirs = min(theirs, seconds)
+    np.testing.assert_allclose(np.load(folder / "p.npy"), expected, rtol=0, atol=depth * 1e-6)
+    return plan, ours, theirs, report
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", "Sparse")
+    torch.set_num_threads(CORES)
+    print(f"{CORES} cores, torch {torch.__version__}; for each K, Convoy's ms and its gain\n")
+    depths = " | ".join(f"K = {depth}" for depth in DEPTHS)
+    print(f"| Pattern | Entries | In tiles, before | After | Plan, in runs at K = 32 | {depths} |")
+    print("|---" + "|--:" * (4 + len(DEPTHS)) + "|")
+    gains = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file in generate("sddmm", folder / "patterns") + [Path(word) for word in sys.argv[1:]]:
+            pattern = read_pattern(file, folder)
+            results = [race(pattern, depth, folder) for depth in DEPTHS]
+            gains += [theirs / ours for _, ours, theirs, _ in results]
+            plan, ours, _, report = results[0]
+            cells = [
+                file.name.split(".")[0],
+                f"{pattern.nnz:,}",
+                f"{report['dense_share_before']:.0%}",
+                f"{report['dense_share']:.0%}",
+                f"{plan / ours:.0f}",
+                *(f"{1e3 * ours:.2f}, {theirs / ours:.1f}x" for _, ours, theirs, _ in results),
+            ]
+            print("|", " | ".join(cells), "|", flush=True)
+    print(f"\nGeometric mean {geometric_mean(gains):.2f}x, lowest {min(gains):.2f}x")
+
+
+if __name__ == "__main__":
+    main()

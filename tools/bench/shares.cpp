@@ -1,0 +1,66 @@
+// Each rank makes only its own share of the input, so that its peak memory is the workload's.
+#include <array>
+
+#include "cli/commands.hpp"
+#include "cli/report.hpp"
+#include "convoy/row_blocks.hpp"
+#include "problems/graphs.hpp"
+
+namespace convoy::cli {
+namespace {
+
+struct Timed {
+  double seconds;
+  int runs;  // Of what was timed, in all.
+};
+
+/// A band, as a partitioned mesh or windowed attention has.
+Timed sample_band(Runtime& runtime, int percent) {
+  constexpr int depth = 128;
+  constexpr int reach = 2048;
+  constexpr int runs = 10;
+  const int size = 4096 * percent;
+  const RowRange own = even_share(size, runtime.rank(), runtime.ranks());
+  const int rows = own.end - own.begin;
+  CsrMatrix<double> pattern = problems::random_mask(rows, 2 * reach, 32.0 / (2 * reach));
+  pattern.cols = size;
+  for (int row = 0; row < rows; ++row) {
+    for (auto at = pattern.row_starts[row]; at < pattern.row_starts[row + 1]; ++at)
+      pattern.columns[at] = (pattern.columns[at] + own.begin + row + size - reach) % size;
+  }
+  const std::vector<float> a = problems::signed_noise(1UL * rows * depth, 0);
+  const std::vector<float> b = problems::signed_noise(a.size(), a.size());
+  std::vector<float> p(pattern.columns.size());
+  const auto operands = SampledProduct(runtime, pattern)
+                            .bind<float>({a.data(), rows, depth}, {b.data(), rows, depth}, p);
+  const Graph graph = runtime.record([&] { operands.submit(); });
+  return {fastest_of(runs,
+                     [&] {
+                       runtime.run(graph);
+                       runtime.wait();
+                     }),
+          runs};
+}
+
+}  // namespace
+
+void bench_shares(const CommonArguments& common, const std::string& workload, int percent) {
+  Report report(common.json);
+  Runtime runtime(common.runtime);
+  const double before = peak_mib();
+  const auto [seconds, runs] = sample_band(runtime, percent);
+  const double sent = static_cast<double>(runtime.statistics().bytes_sent) / (1 << 20) / runs;
+  report.line("{} on {} ranks\nseconds {:.4f}", workload, runtime.ranks(), seconds);
+  report.set("seconds/step", seconds);
+  const auto shares = from_all_ranks(runtime, std::array{peak_mib() - before, sent});
+  for (std::size_t rank = 0; rank < shares.size(); ++rank) {
+    report.line("  rank {}: {:.0f} MiB at the peak, {:.2f} MiB sent a step", rank, shares[rank][0],
+                shares[rank][1]);
+    report.set(fmt::format("per_rank/{}/peak_mib", rank), shares[rank][0]);
+    report.set(fmt::format("per_rank/{}/mib_sent", rank), shares[rank][1]);
+  }
+  report.count(runtime);
+  report.finish();
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <numeric>
+
+#include "cli/commands.hpp"
+#include "cli/report.hpp"
+#include "convoy/row_blocks.hpp"
+#include "huge_pages.hpp"
+#include "rank_pieces.hpp"
+
+namespace convoy::cli {
+namespace {
+
+using Format = SddmmArguments::Format;
+
+bool names_a_list(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return std::tolower(c); });
+  return extension == ".npy" || extension == ".csv";
+}
+
+/// The first of equal entries keeps its place, and takes the others' values.
+void merge_repeats(io::Triplets& s) {
+  std::vector<std::size_t> order(s.entries.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto cell = [&](std::size_t at) { return std::pair{s.entries[at].row, s.entries[at].col}; };
+  if (!std::ranges::is_sorted(order, {}, cell)) std::ranges::stable_sort(order, {}, cell);
+  for (std::size_t at = order.size(); at-- > 1;) {
+    if (cell(order[at]) != cell(order[at - 1])) continue;
+    s.entries[order[at - 1]].value += s.entries[order[at]].value;
+    s.entries[order[at]].row = -1;
+  }
+  std::erase_if(s.entries, [](const auto& entry) { return entry.row < 0; });
+}
+
+void check_shapes(io::Triplets& s, const io::MatrixStack& a, const io::MatrixStack& b) {
+  const auto fits = [&](const auto& entry) { return entry.row < a.rows && entry.col < b.rows; };
+  if (s.is_edge_list && std::ranges::all_of(s.entries, fits)) {
+    s.rows = a.rows;
+    s.cols = b.rows;
+  }
+  if (s.rows == a.rows && s.cols == b.rows && a.cols == b.cols && a.count == b.count &&
+      a.count > 0 && a.count <= 1 << 16)
+    return;
+  const auto text = [](const io::MatrixStack& stack) {
+    return fmt::format("{}{} x {}", stack.count == 1 ? "" : fmt::format("{} x ", stack.count),
+                       stack.rows, stack.cols);
+  };
+  throw InputError(fmt::format(
+      "S is {} x {}, A is {} and B is {}; they must be M x N, M x K and N x K{}", s.rows, s.cols,
+      text(a), text(b), s.is_edge_list ? " (for ids with gaps, see --relabel)" : ""));
+}
+
+/// Rows that start on cache lines, where their width allows it.
+template <class T>
+class OwnRows {
+ public:
+  OwnRows() = default;
+  OwnRows(const io::MatrixStack& stack, RowRange range, const std::string& path)
+      : rows_(range.end - range.begin), depth_(stack.cols) {
+    resize_in_huge_pages(storage_, stack.count * rows_ * depth_ + line / sizeof(T));
+    first_ = (line - reinterpret_cast<std::uintptr_t>(storage_.data()) % line) / sizeof(T);
+    T* to = storage_.data() + first_;
+    for (std::int64_t head = 0; head < stack.count; ++head) {
+      for (std::int32_t row = range.begin; row < range.end; ++row) {
+        for (std::int32_t k = 0; k < depth_; ++k) {
+          const double value = stack.at(head, row, k);
+          if (std::isinf(*to++ = static_cast<T>(value)) && std::isfinite(value)) {
+            throw InputError(fmt::format(
+                "{}: {} in row {} is too large for single precision; use --precision fp64", path,
+                value, row + 1));
+          }
+        }
+      }
+    }
+  }
+
+  DenseRows<T> view() const { return {storage_.data() + first_, rows_, depth_}; }
+
+ private:
+  static constexpr std::size_t line = 64;
+  std::vector<T> storage_;
+  std::size_t first_ = 0;
+  std::int64_t rows_ = 0;
+  std::int64_t depth_ = 0;
+};
+
+template <class T>
+struct Inputs {
+  Inputs(const Runtime& runtime, const SddmmArguments& arguments) {
+    const io::Warn warn = warnings_of(runtime);
+    whole = io::read_matrix(arguments.pattern, warn, arguments.graph);
+    if (whole.is_complex && (arguments.scale || arguments.beta != 0))
+      throw InputError(arguments.pattern + ": the entries are complex, and real ones are needed");
+    whole.is_complex = false;
+    if (!names_a_list(arguments.output)) merge_repeats(whole);
+    const io::MatrixStack left = io::read_matrix_stack(arguments.a, warn);
+    const io::MatrixStack right =
+        arguments.b == arguments.a ? left : io::read_matrix_stack(arguments.b, warn);
+    check_shapes(whole, left, right);
+    heads = static_cast<int>(left.count);
+    if (heads > 1 && !arguments.output.empty() && !names_a_list(arguments.output))
+      throw InputError("the result of several heads needs a name that ends in .npy or .csv");
+    const RowRange own = take_rows(runtime);
+    a = {left, own, arguments.a};
+    b = {right, even_share(whole.cols, runtime.rank(), runtime.ranks()), arguments.b};
+    if (runtime.rank() != 0) whole.entries = std::vector<io::Triplets::Entry>();
+  }
+
+  /// Calls `visit(entry, place)`, with each entry's place when they go row by row.
+  template <class Visit>
+  void for_each_entry(Visit visit) {
+    Offsets next = starts;
+    for (io::Triplets::Entry& entry : whole.entries) visit(entry, next[entry.row]++);
+  }
+
+  RowRange take_rows(const Runtime& runtime) {
+    starts.resize(whole.rows + 1UL);
+    for (const auto& entry : whole.entries) ++starts[entry.row + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    const RowRange own = share_by_entries(starts, runtime.rank(), runtime.ranks());
+    const std::int64_t first = starts[own.begin];
+    const std::size_t count = starts[own.end] - first;
+    s = {own.end - own.begin,
+         whole.cols,
+         {0},
+         std::vector<std::int32_t>(count),
+         std::vector<T>(count)};
+    for (std::int32_t row = own.begin; row < own.end; ++row)
+      s.row_starts.push_back(starts[row + 1] - first);
+    for_each_entry([&](const io::Triplets::Entry& entry, std::int64_t place) {
+      if (entry.row < own.begin || entry.row >= own.end) return;
+      s.columns[place - first] = entry.col;
+      s.values[place - first] = static_cast<T>(entry.value);
+    });
+    return own;
+  }
+
+  io::Triplets whole;  // Its entries stay on rank 0 alone.
+  Offsets starts;
+  CsrMatrix<T> s;
+  OwnRows<T> a;
+  OwnRows<T> b;
+  int heads = 1;
+};
+
+template <class T>
+void write_result(Runtime& runtime, Inputs<T>& inputs, std::span<const T> p,
+                  const std::string& path) {
+  io::DenseMatrix<> list{static_cast<std::int32_t>(inputs.whole.entries.size()), inputs.heads, {}};
+  const std::size_t count = p.size() / inputs.heads;
+  for (int head = 0; head < inputs.heads; ++head) {
+    const std::vector<T> all = join_over_ranks(runtime, p.subspan(head * count, count), 0);
+    inputs.for_each_entry([&](io::Triplets::Entry& entry, std::int64_t place) {
+      entry.value = all[place];
+      if (names_a_list(path)) list.values.push_back(entry.value);
+    });
+  }
+  if (runtime.rank() != 0) return;
+  names_a_list(path) ? io::write_dense(path, list) : io::write_sparse(path, inputs.whole);
+}
+
+void report_plan(Runtime& runtime, const SamplingFacts& facts, std::int64_t entries, double seconds,
+                 Report& report) {
+  const auto share = [&](std::int64_t own) {
+    return static_cast<double>(sum_over_ranks(runtime, own)) /
+           static_cast<double>(std::max<std::int64_t>(entries, 1));
+  };
+  const double after = share(facts.entries_in_tiles);
+  const double before = share(facts.entries_in_tiles_before);
+  report.line(
+      "plan       {:.3f} s   {:.0f}% of {} entries in dense tiles; {:.0f}% in the given order",
+      seconds, 100 * after, entries, 100 * before);
+  report.set("seconds/plan", seconds);
+  report.set("nonzeros", entries);
+  report.set("dense_share", after);
+  report.set("dense_share_before", before);
+}
+
+template <class T>
+void sample_on(Runtime& runtime, const SddmmArguments& arguments, Report& report) {
+  if (runtime.rank() == 0 && !arguments.output.empty())
+    (names_a_list(arguments.output) ? io::check_dense_output
+                                    : io::check_sparse_output)(arguments.output);
+  const Stopwatch reading;
+  std::unique_ptr<Inputs<T>> inputs;
+  runtime.together([&] { inputs = std::make_unique<Inputs<T>>(runtime, arguments); });
+  const CsrMatrix<T>& s = inputs->s;
+  report.line("read       {:.3f} s", reading.seconds());
+  report.set("seconds/read", reading.seconds());
+
+  const Stopwatch planning;
+  const SampledProduct product(runtime, s, {.planning = arguments.planning});
+  report_plan(runtime, product.facts(), inputs->starts.back(), planning.seconds(), report);
+
+  SamplingTerms<T> terms{.alpha = static_cast<T>(arguments.alpha), .heads = inputs->heads};
+  if (arguments.scale) terms.scale = s.values;
+  if (arguments.precision != Format::fp64)
+    terms.precision = static_cast<Precision>(arguments.precision);
+  std::vector<T> p(s.values.size() * terms.heads);
+  double seconds = 0;
+  if (arguments.repeat == 1) {
+    seconds = seconds_of([&] { product.compute(inputs->a.view(), inputs->b.view(), p, terms); });
+  } else {
+    const SampledOperands<T> operands = product.bind(inputs->a.view(), inputs->b.view(), p, terms);
+    const Graph graph = runtime.record([&] { operands.submit(); });
+    seconds = fastest_of(arguments.repeat, [&] {
+      runtime.run(graph);
+      runtime.wait();
+    });
+  }
+  // Added here, since each repeat would add it again.
+  for (std::size_t at = 0; at < p.size() && arguments.beta != 0; ++at)
+    p[at] += static_cast<T>(arguments.beta) * s.values[at % s.values.size()];
+  const double flops =
+      2.0 * terms.heads * static_cast<double>(inputs->starts.back() * inputs->a.view().depth);
+  report.line("compute    {:.6f} s   {:.1f} GFLOP/s", seconds, 1e-9 * flops / seconds);
+  report.set("seconds/compute", seconds);
+  report_runtime(runtime, report);
+  if (!arguments.output.empty()) write_result<T>(runtime, *inputs, p, arguments.output);
+}
+
+}  // namespace
+
+void sample(const CommonArguments& common, const SddmmArguments& arguments) {
+  Report report(common.json);
+  Runtime runtime(common.runtime);
+  runtime.together([&] {
+    (arguments.precision == Format::fp64 ? sample_on<double> : sample_on<float>)(runtime, arguments,
+                                                                                 report);
+  });
+  report.finish();
+}
+
+}  // namespace convoy::cli

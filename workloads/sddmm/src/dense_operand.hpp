@@ -1,0 +1,48 @@
+// A dense operand as pieces, with the table by which tasks find a row in them.
+#pragma once
+
+#include <deque>
+
+#include "plan.hpp"
+
+namespace convoy::sddmm {
+
+template <class T>
+class DenseOperand {
+ public:
+  /// Collective. With a halo, the rows that other ranks send follow this one's.
+  DenseOperand(const Plan& plan, const char* name, DenseRows<T> rows, int heads, bool has_halo);
+
+  /// Submits the packing for other ranks, and returns what they pack for this one.
+  std::vector<Piece<T>> pack() const;
+
+  std::span<const Piece<T>> own() const { return own_; }
+  std::span<const Piece<T>> pieces(int head) const { return pieces_[head]; }
+  Piece<Extent> extents(int head) const { return extent_pieces_[head]; }
+
+ private:
+  struct Packet {
+    int peer;
+    int head;
+    int first;
+    int count;
+  };
+
+  void wrap_rows(const char* name, DenseRows<T> rows, int heads);
+  std::vector<Packet> cut_packets(const Offsets& bounds, int heads) const;
+  void add_halo(int heads);
+
+  const Plan& plan_;
+  int depth_;
+  std::deque<RankPieces<T>> wrapped_;
+  std::vector<Piece<T>> own_;
+  std::vector<std::vector<Piece<T>>> pieces_;  // By head, as are the extents.
+  std::vector<std::vector<Extent>> extents_;
+  std::size_t own_per_head_ = 0;
+  std::vector<Packet> sent_;
+  RankPieces<T> packets_;
+  std::vector<Extent> all_extents_;
+  RankPieces<Extent> extent_pieces_;
+};
+
+}  // namespace convoy::sddmm

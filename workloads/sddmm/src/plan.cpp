@@ -1,0 +1,101 @@
+#include "plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "pattern_checks.hpp"
+#include "row_order.hpp"
+
+namespace convoy::sddmm {
+namespace {
+
+/// The cells at which a tile is no slower than its entries one by one. A GPU's is the paper's 30%.
+constexpr int least_cells_on_gpu = 77;
+constexpr int least_cells_on_cores = 120;
+/// It keeps a section's results well within a piece.
+constexpr std::int64_t most_in_section = 1 << 26;
+
+}  // namespace
+
+Plan::Plan(Runtime& its_runtime, Pattern pattern, const SamplingOptions& options)
+    : runtime(its_runtime),
+      rows(static_cast<Index>(pattern.starts.size()) - 1),
+      cols(pattern.cols) {
+  runtime.together([&] {
+    check_pattern(rows, cols, pattern.starts, pattern.columns);
+    if (options.sections < 0) throw UsageError("the number of sections is negative");
+  });
+  whole_shape(runtime, {rows, cols}, "the pattern");
+  own_cols = even_share(cols, runtime.rank(), runtime.ranks());
+  std::vector<Index> local_columns;
+  if (runtime.ranks() > 1) pattern.columns = local_columns = find_halo(pattern.columns);
+
+  facts.entries = std::ssize(pattern.columns);
+  const auto sections = static_cast<int>(
+      std::max<std::int64_t>(options.sections > 0 ? options.sections : runtime.machine().gpus,
+                             1 + facts.entries / most_in_section));
+  runtime.together([&] {
+    for (int section = 0; section < sections; ++section)
+      plan_section(pattern, share_by_entries(pattern.starts, section, sections), options.planning);
+  });
+  facts.tiles = std::ssize(work.tiles);
+  facts.entries_in_tiles = std::ssize(work.places);
+  tiles = {runtime, "tiles", work.tiles, work.tile_bounds};
+  places = {runtime, "places", work.places, work.place_bounds};
+  quads = {runtime, "remainder", work.quads, work.quad_bounds};
+  sent_rows = {runtime, "sent rows", halo.sent.items, halo.sent.bounds};
+}
+
+/// Returns the columns in this rank's numbering.
+std::vector<Index> Plan::find_halo(std::span<const Index> columns) {
+  const auto is_own = [&](Index col) { return col >= own_cols.begin && col < own_cols.end; };
+  std::vector<std::uint64_t> is_wanted(cols / 64 + 1);
+  for (const Index col : columns) is_wanted[col / 64] |= (is_own(col) ? 0ULL : 1ULL) << col % 64;
+  ByRank<Index> wanted;
+  for (int rank = 0; rank < runtime.ranks(); ++rank) {
+    const RowRange theirs = even_share(cols, rank, runtime.ranks());
+    for (Index col = theirs.begin; col < theirs.end; ++col) {
+      if ((is_wanted[col / 64] >> col % 64 & 1U) != 0) wanted.items.push_back(col - theirs.begin);
+    }
+    wanted.end_list();
+  }
+  halo = {exchange(runtime, wanted), wanted.bounds};
+
+  std::vector<Index> first_in_word(is_wanted.size(), own_cols.end - own_cols.begin);
+  for (std::size_t word = 1; word < is_wanted.size(); ++word)
+    first_in_word[word] = first_in_word[word - 1] + std::popcount(is_wanted[word - 1]);
+  std::vector<Index> local(columns.size());
+  std::ranges::transform(columns, local.begin(), [&](Index col) {
+    if (is_own(col)) return col - own_cols.begin;
+    return first_in_word[col / 64] + std::popcount(is_wanted[col / 64] & ((1ULL << col % 64) - 1));
+  });
+  return local;
+}
+
+void Plan::plan_section(Pattern pattern, RowRange section, Planning planning) {
+  if (planning == Planning::none) {
+    add_rows_as_they_are(pattern, section, work);
+  } else {
+    const int least_cells = runtime.machine().gpus > 0 ? least_cells_on_gpu : least_cells_on_cores;
+    const std::int64_t origin = pattern.starts[section.begin];
+    Panels panels = panels_in_order(pattern, section);
+    if (planning == Planning::full) {
+      const std::int64_t before = count_in_tiles(runtime, pattern, panels, least_cells);
+      facts.entries_in_tiles_before += before;
+      // The given order reads A and writes P in sequence, so a small gain does not pay.
+      const std::int64_t count = pattern.starts[section.end] - origin;
+      if (const std::int64_t to_beat = before + count / 50; to_beat < count) {
+        Panels similar = panels_of_similar_rows(runtime, pattern, section);
+        if (count_in_tiles(runtime, pattern, similar, least_cells) > to_beat)
+          panels = std::move(similar);
+      }
+    }
+    add_panels(runtime, pattern, panels, least_cells, origin, work);
+    if (planning == Planning::columns) facts.entries_in_tiles_before = std::ssize(work.places);
+  }
+  section_entries.push_back(pattern.starts[section.end]);
+  section_tile_tasks.push_back(std::ssize(work.tile_bounds) - 1);
+  section_quad_tasks.push_back(std::ssize(work.quad_bounds) - 1);
+}
+
+}  // namespace convoy::sddmm

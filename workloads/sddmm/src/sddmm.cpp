@@ -1,0 +1,170 @@
+#include "convoy/sddmm.hpp"
+
+#include <fmt/core.h>
+
+#include "dense_operand.hpp"
+
+namespace convoy {
+namespace {
+
+using namespace sddmm;
+
+template <class T>
+void check_sizes(const Plan& plan, DenseRows<T> a, DenseRows<T> b, std::size_t results,
+                 const SamplingTerms<T>& terms) {
+  const Index b_rows = plan.own_cols.end - plan.own_cols.begin;
+  if (a.rows != plan.rows || b.rows != b_rows || a.depth != b.depth || a.depth < 0) {
+    throw InputError(
+        fmt::format("the pattern is {} x {}, A is {} x {} and B is {} x {}; A needs {} rows, B "
+                    "needs {}, and both one width",
+                    plan.rows, plan.cols, a.rows, a.depth, b.rows, b.depth, plan.rows, b_rows));
+  }
+  if (terms.heads < 1) throw InputError(fmt::format("there are {} heads", terms.heads));
+  for (const auto& [name, rows] : {std::pair{'A', a}, {'B', b}}) {
+    constexpr std::int64_t longest = 1 << 27;
+    if (rows.stride < rows.depth || rows.stride > longest || rows.head_stride < 0) {
+      throw InputError(
+          fmt::format("{} has a width of {}, a stride of {} and a head stride of {}; a stride is "
+                      "from the width to {}, and a head stride is not negative",
+                      name, rows.depth, rows.stride, rows.head_stride, longest));
+    }
+    if (rows.data == nullptr && rows.rows > 0 && rows.depth > 0)
+      throw InputError(fmt::format("{} has no data", name));
+  }
+  const auto entries = static_cast<std::size_t>(plan.facts.entries);
+  if (results != entries * terms.heads) {
+    throw InputError(fmt::format("P has {} elements, and needs {} for each of {} heads", results,
+                                 entries, terms.heads));
+  }
+  if (!terms.scale.empty() && terms.scale.size() != entries)
+    throw InputError(
+        fmt::format("the scale has {} values for {} entries", terms.scale.size(), entries));
+  if (sizeof(T) > 4 && terms.precision != Precision::strict)
+    throw InputError("tf32, fp16 and bf16 need operands of type float");
+}
+
+Offsets result_bounds(const Plan& plan, int heads) {
+  Offsets bounds{0};
+  for (int head = 0; head < heads; ++head) {
+    for (const std::int64_t end : std::span(plan.section_entries).subspan(1))
+      bounds.push_back(head * plan.facts.entries + end);
+  }
+  return bounds;
+}
+
+}  // namespace
+
+template <class T>
+struct SampledOperands<T>::State {
+  std::shared_ptr<const Plan> plan;
+  Terms<T> terms;
+  int heads;
+  bool is_scaled;
+  DenseOperand<T> a;
+  DenseOperand<T> b;
+  RankPieces<T> scale;
+  RankPieces<T> results;
+  std::vector<Piece<T>> p = {};
+
+  void submit_section(int head, std::size_t section) const {
+    Runtime& runtime = plan->runtime;
+    const Piece<T> result = p[head * (p.size() / heads) + section];
+    std::vector<Piece<T>> factors;
+    if (is_scaled) factors.push_back(scale[section]);
+    for (auto task = plan->section_tile_tasks[section];
+         task < plan->section_tile_tasks[section + 1]; ++task) {
+      runtime.submit<SampleTiles<T>>(plan->tiles[task], plan->places[task], a.extents(head),
+                                     a.pieces(head), b.extents(head), b.pieces(head), factors,
+                                     result, terms);
+    }
+    for (auto task = plan->section_quad_tasks[section];
+         task < plan->section_quad_tasks[section + 1]; ++task) {
+      runtime.submit<SampleQuads<T>>(plan->quads[task], a.extents(head), a.pieces(head),
+                                     b.extents(head), b.pieces(head), factors, result, terms);
+    }
+  }
+
+  /// Two products in a row would be one run of Disjoint tasks, unless they are `separated`.
+  void submit(bool separated) const {
+    Runtime& runtime = plan->runtime;
+    runtime.locally(runtime.ranks() > 1 ? b.pack() : std::vector<Piece<T>>(), [&] {
+      for (int head = 0; head < heads; ++head) {
+        for (std::size_t section = 0; section < p.size() / heads; ++section)
+          submit_section(head, section);
+      }
+      for (std::size_t at = 0; separated && at < p.size(); ++at)
+        runtime.submit<EndProduct<T>>(p[at]);
+    });
+  }
+};
+
+template <class T>
+SampledOperands<T>::SampledOperands(std::shared_ptr<const Plan> plan, DenseRows<T> a,
+                                    DenseRows<T> b, std::span<T> p, const SamplingTerms<T>& terms) {
+  Runtime& runtime = plan->runtime;
+  runtime.together([&] { check_sizes(*plan, a, b, p.size(), terms); });
+  if (!is_same_on_all_ranks(runtime, a.depth) || !is_same_on_all_ranks(runtime, terms.heads))
+    throw InputError("the ranks' operands differ in width or in their number of heads");
+  const bool is_scaled = !terms.scale.empty();
+  state_.reset(
+      new State{plan,
+                {terms.alpha, terms.beta, static_cast<int>(a.depth),
+                 static_cast<Arithmetic>(terms.precision)},
+                terms.heads,
+                is_scaled,
+                {*plan, "A", a, terms.heads, false},
+                {*plan, "B", b, terms.heads, runtime.ranks() > 1},
+                {runtime, "scale", terms.scale, is_scaled ? plan->section_entries : Offsets{0}},
+                {runtime, "P", p, result_bounds(*plan, terms.heads)}});
+  for (std::size_t at = 0; at < terms.heads * (plan->section_entries.size() - 1); ++at)
+    state_->p.push_back(state_->results[at]);
+}
+
+template <class T>
+SampledOperands<T>::~SampledOperands() = default;
+template <class T>
+SampledOperands<T>::SampledOperands(SampledOperands&&) noexcept = default;
+template <class T>
+SampledOperands<T>& SampledOperands<T>::operator=(SampledOperands&&) noexcept = default;
+
+template <class T>
+void SampledOperands<T>::submit() const {
+  state_->submit(true);
+}
+template <class T>
+std::span<const Piece<T>> SampledOperands<T>::a() const {
+  return state_->a.own();
+}
+template <class T>
+std::span<const Piece<T>> SampledOperands<T>::b() const {
+  return state_->b.own();
+}
+template <class T>
+std::span<const Piece<T>> SampledOperands<T>::p() const {
+  return state_->p;
+}
+
+SampledProduct::SampledProduct(Runtime& runtime, std::int32_t cols,
+                               std::span<const std::int64_t> row_starts,
+                               std::span<const std::int32_t> columns,
+                               const SamplingOptions& options)
+    : plan_(std::make_shared<Plan>(runtime, Pattern{cols, row_starts, columns}, options)) {}
+
+template <class T>
+void SampledProduct::compute(DenseRows<T> a, DenseRows<T> b, std::type_identity_t<std::span<T>> p,
+                             const SamplingTerms<T>& terms) const {
+  const SampledOperands<T> operands = bind(a, b, p, terms);
+  operands.state_->submit(false);
+  plan_->runtime.wait();
+}
+
+const SamplingFacts& SampledProduct::facts() const { return plan_->facts; }
+
+#define CONVOY_INSTANTIATE(T)                                                        \
+  template class SampledOperands<T>;                                                 \
+  template void SampledProduct::compute<T>(DenseRows<T>, DenseRows<T>, std::span<T>, \
+                                           const SamplingTerms<T>&) const
+CONVOY_INSTANTIATE(float);
+CONVOY_INSTANTIATE(double);
+
+}  // namespace convoy
