@@ -46,13 +46,6 @@ Collection<Rating> as_pieces(Runtime& runtime, const std::vector<std::vector<Rat
   return pieces;
 }
 
-/// Ends a run of tasks that change a piece side by side, so that each later reader waits for one.
-struct Settle {
-  static constexpr const char* name = "settle";
-  static Cost cost(ReadWrite<float>) { return {}; }
-  static void cpu(ReadWrite<float>) {}
-};
-
 int main() {
   std::mt19937 random(1);
   const auto noise = [&](int count, float size) {
@@ -91,11 +84,11 @@ int main() {
   const auto descend = [&](const Collection<Rating>& lists, Piece<float> other,
                            Piece<float> factor) {
     bound.submit();
-    runtime.submit<Settle>(factor);
+    runtime.end_run(factor);
     for (std::size_t at = 0; at < lists.size(); ++at)
       runtime.submit<Descend>(lists[at], bound.p()[0], other, factor);
-    runtime.submit<Settle>(factor);
-    runtime.submit<Settle>(bound.p()[0]);
+    runtime.end_run(factor);
+    runtime.end_run(bound.p()[0]);
   };
   const Graph step = runtime.record([&] {
     descend(of_users, bound.b()[0], bound.a()[0]);

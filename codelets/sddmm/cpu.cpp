@@ -55,7 +55,7 @@ struct Dots {
     const Tag tag;
     if (Depth > 0) depth = Depth;
     std::ptrdiff_t k = 0;
-#pragma GCC unroll 4
+#pragma GCC unroll 16
     for (; k + lanes <= depth; k += lanes)
       step([&](const T* row) HWY_ATTR { return hn::LoadU(tag, row + k); });
     if (k == depth) return;
@@ -189,15 +189,11 @@ HWY_NOINLINE void quads_of_depth(View<const Quad> quads, Rows<T> a, Rows<T> b, O
     // All old values are read first, since a place may be repeated.
     for (int i = 0; i < 4; ++i)
       dots[i] = IsSimple ? output.plain_value(dots[i]) : output.value(quad.places[i], dots[i]);
-    if (quad.places[3] - quad.places[0] == 3 && quad.places[2] != quad.places[3]) {
-      std::memcpy(&output[quad.places[0]], dots, sizeof dots);
-    } else {
-      for (int i = 0; i < 4; ++i) output[quad.places[i]] = dots[i];
-    }
+    for (int i = 0; i < 4; ++i) output[quad.places[i]] = dots[i];
   }
 }
 
-/// At a depth of 32 a loop costs as much as its body.
+/// The commonest depths are unrolled whole.
 template <class T>
 void sample_tiles(View<const Tile> tiles, const std::int32_t* places, Rows<T> a, Rows<T> b,
                   Output<T> output, int depth) {
@@ -208,8 +204,9 @@ template <class T>
 void sample_quads(View<const Quad> quads, Rows<T> a, Rows<T> b, Output<T> output, int depth) {
   if (!a.is_one_piece() || !b.is_one_piece() || !output.is_plain())
     return quads_of_depth<T, 0, false>(quads, a, b, output, depth);
-  (depth == 32 ? quads_of_depth<T, 32, true> : quads_of_depth<T, 0, true>)(quads, a, b, output,
-                                                                           depth);
+  (depth == 32    ? quads_of_depth<T, 32, true>
+   : depth == 128 ? quads_of_depth<T, 128, true>
+                  : quads_of_depth<T, 0, true>)(quads, a, b, output, depth);
 }
 
 const auto* all_loops() {

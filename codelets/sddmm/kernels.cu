@@ -213,7 +213,7 @@ CONVOY_DEVICE void PackRows<T>::cuda(Block block, Read<std::int32_t> wanted, Rea
   }
 }
 
-CONVOY_CUDA_KINDS(SampleTiles<float>, SampleQuads<float>, PackRows<float>, EndProduct<float>);
-CONVOY_CUDA_KINDS(SampleTiles<double>, SampleQuads<double>, PackRows<double>, EndProduct<double>);
+CONVOY_CUDA_KINDS(SampleTiles<float>, SampleQuads<float>, PackRows<float>);
+CONVOY_CUDA_KINDS(SampleTiles<double>, SampleQuads<double>, PackRows<double>);
 
 }  // namespace convoy::sddmm

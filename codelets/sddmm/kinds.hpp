@@ -43,7 +43,8 @@ class Rows {
       : extents_(extents),
         pieces_(pieces),
         first_(pieces[0].data() + extents[0].offset),
-        stride_(extents[0].stride) {}
+        stride_(extents[0].stride),
+        rows_in_first_(pieces.size() > 1 ? extents[1].first_row : INT32_MAX) {}
 
   CONVOY_HOST_DEVICE bool is_one_piece() const { return pieces_.size() == 1; }
   CONVOY_HOST_DEVICE const T* in_one_piece(std::int64_t row) const {
@@ -51,7 +52,7 @@ class Rows {
   }
 
   CONVOY_HOST_DEVICE const T* operator[](int row) const {
-    if (is_one_piece()) return in_one_piece(row);
+    if (row < rows_in_first_) return in_one_piece(row);
     int piece = 0;
     for (int count = pieces_.size(); count > 1; count -= count / 2)
       piece += extents_[piece + count / 2].first_row <= row ? count / 2 : 0;
@@ -64,6 +65,7 @@ class Rows {
   Many<Read<T>> pieces_;
   const T* first_;
   std::int64_t stride_;
+  int rows_in_first_;
 };
 
 /// What the products of a tile are made in, on a GPU.
@@ -146,16 +148,6 @@ struct SampleQuads {
   CONVOY_DEVICE static void cuda(Block block, Read<Quad> quads, Read<Extent> a_extents,
                                  Many<Read<T>> a, Read<Extent> b_extents, Many<Read<T>> b,
                                  Many<Read<T>> scale, Disjoint<T> p, Terms<T> terms);
-};
-
-/// Does nothing, but ends a run of Disjoint tasks: the next product must not join this one's.
-template <class T>
-struct EndProduct {
-  static constexpr const char* name = "sddmm_end";
-
-  static Cost cost(ReadWrite<T>) { return {}; }
-  static void cpu(ReadWrite<T>) {}
-  CONVOY_DEVICE static void cuda(Block, ReadWrite<T>) {}
 };
 
 /// Copies the rows that another rank wants, one after another.

@@ -1,9 +1,10 @@
 #include "convoy/kernels.cuh"
+#include "graph/end_run.hpp"
 #include "graph/reduction_kinds.hpp"
 #include "ranks/transfer_kinds.hpp"
 
 namespace convoy::detail {
 
-CONVOY_CUDA_KINDS(StartPartial, CombinePartials, CopyPiece, MarkSound);
+CONVOY_CUDA_KINDS(StartPartial, CombinePartials, CopyPiece, MarkSound, EndRun);
 
 }  // namespace convoy::detail

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine.hpp"
+#include "graph/end_run.hpp"
 #include "ranks/transfer_kinds.hpp"
 
 namespace convoy {
@@ -78,6 +79,11 @@ void Runtime::copy(detail::PieceId from, detail::PieceId to, std::uint32_t eleme
   engine_->submit(detail::untyped_task<detail::CopyPiece>(element_bytes, Piece<std::byte>(from),
                                                           Piece<std::byte>(to), element_bytes)
                       .call());
+}
+
+void Runtime::end_run(detail::PieceId piece, std::uint32_t element_bytes) {
+  engine_->submit(
+      detail::untyped_task<detail::EndRun>(element_bytes, Piece<std::byte>(piece)).call());
 }
 
 void Runtime::run_locally(std::span<const detail::PieceId> needs,

@@ -34,7 +34,6 @@ void add_cases(Bench& bench, int depth, int stride) {
                                extents, pieces, extents, pieces, scale, p, terms);
   bench.submit<SampleQuads<T>>(bench.piece<Quad>({50}, quads), extents, pieces, extents, pieces,
                                scale, p, terms);
-  bench.submit<EndProduct<T>>(p);
   bench.submit<PackRows<T>>(bench.piece<int>({3}, {0, 19, 2}), extents, pieces,
                             bench.matrix<T>(2 * depth, 1), 1, 2, depth);
 }

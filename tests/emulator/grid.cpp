@@ -229,6 +229,11 @@ template int atomic_compare_exchange(int*, int, int);
 template unsigned long long atomic_compare_exchange(unsigned long long*, unsigned long long,
                                                     unsigned long long);
 
+unsigned atomic_or(unsigned* address, unsigned bits) {
+  check_device_range(address, sizeof bits);
+  return std::exchange(*address, *address | bits);
+}
+
 void load_16_bytes(void* to, const void* from) {
   if (reinterpret_cast<std::uintptr_t>(from) % 16 != 0) throw Fault("a misaligned 16-byte load");
   check_device_range(from, 16);

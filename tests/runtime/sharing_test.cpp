@@ -28,6 +28,10 @@ void runs_keep_their_order(Options options) {
       runtime.submit<TripleOne>(shared[0], index);
       expected[index] = 3 * expected[index] + index + 1;
     }
+    if (random() % 4 == 0) {
+      runtime.end_run(shared[0]);
+      continue;
+    }
     if (random() % 4 == 0) REQUIRE(contents(runtime, shared[0]) == expected);
     for (int reader = 0; reader < 3; ++reader) runtime.copy(shared[0], seen[reader]);
     for (int at = 0; at < 3 * size; ++at) expected_seen[at] = expected[at % size];

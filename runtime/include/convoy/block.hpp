@@ -90,10 +90,25 @@ class Block {
     return value;
   }
 
+  /// The sum of the values of this lane and those below it.
+  template <class T>
+  CONVOY_DEVICE T scan_warp(T value) const {
+    CONVOY_UNROLL
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const T below = shuffle(value, (lane() + warp_size - distance) % warp_size);
+      if (lane() >= distance) value += below;
+    }
+    return value;
+  }
+
   /// For int, unsigned, unsigned long long, float and double. Returns the value before.
   template <class T>
   CONVOY_DEVICE T atomic_add(T& target, std::type_identity_t<T> value) const {
     return detail::intrinsics::atomic_add(&target, value);
+  }
+
+  CONVOY_DEVICE unsigned atomic_or(unsigned& target, unsigned bits) const {
+    return detail::intrinsics::atomic_or(&target, bits);
   }
 
   /// Sets `target` to `desired` if it is `expected`. Returns the value before.

@@ -147,6 +147,13 @@ class Runtime {
     copy(from.id(), to.id(), sizeof(T));
   }
 
+  /// Adds an empty task that ends a run of Disjoint accesses to the piece, or of reads before one.
+  /// Without it, each task of the next run depends on each of this one, or joins it.
+  template <class T>
+  void end_run(Piece<T> piece) {
+    end_run(piece.id(), sizeof(T));
+  }
+
   /// Starts the tasks submitted so far, without waiting for them.
   void flush();
 
@@ -269,6 +276,7 @@ class Runtime {
   Shape shape(detail::PieceId piece) const;
   void check_rank(int root) const;
   void copy(detail::PieceId from, detail::PieceId to, std::uint32_t element_bytes);
+  void end_run(detail::PieceId piece, std::uint32_t element_bytes);
   void run_locally(std::span<const detail::PieceId> needs, const std::function<void()>& part);
   void submit(const detail::KindInfo& kind, const std::byte* values,
               std::span<const detail::Argument> arguments, Priority priority);

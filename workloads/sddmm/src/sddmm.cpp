@@ -92,8 +92,7 @@ struct SampledOperands<T>::State {
         for (std::size_t section = 0; section < p.size() / heads; ++section)
           submit_section(head, section);
       }
-      for (std::size_t at = 0; separated && at < p.size(); ++at)
-        runtime.submit<EndProduct<T>>(p[at]);
+      for (std::size_t at = 0; separated && at < p.size(); ++at) runtime.end_run(p[at]);
     });
   }
 };

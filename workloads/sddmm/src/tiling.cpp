@@ -32,6 +32,7 @@ struct QuadWriter {
 class PanelColumns {
  public:
   void read(Pattern pattern, std::span<const Index> rows) {
+    height_ = std::max(static_cast<int>(rows.size()), side / 2);
     collect(pattern, rows);
     std::array<Index, side + 2> next{};
     for (const Column& column : columns_) ++next[side + 1 - column.count];
@@ -52,7 +53,7 @@ class PanelColumns {
       int cells = 0;
       for (std::size_t at = first; at < std::min(first + side, order_.size()); ++at)
         cells += columns_[order_[at]].count;
-      if (cells < least_cells) break;
+      if (cells * side < least_cells * height_) break;
       ++dense.tiles;
       dense.entries += cells;
     }
@@ -141,6 +142,7 @@ class PanelColumns {
     }
   }
 
+  int height_ = side;         // A low panel's tiles cost less.
   std::vector<Index> table_;  // Numbers of columns, by hash.
   std::vector<Column> columns_;
   std::vector<Index> order_;

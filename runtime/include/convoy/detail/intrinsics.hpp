@@ -57,6 +57,10 @@ __device__ T atomic_compare_exchange(T* address, T expected, T desired) {
   return atomicCAS(address, expected, desired);
 }
 
+__device__ inline unsigned atomic_or(unsigned* address, unsigned bits) {
+  return atomicOr(address, bits);
+}
+
 __device__ inline void load_16_bytes(void* to, const void* from) {
   const uint4 words = *static_cast<const uint4*>(from);
   memcpy(to, &words, sizeof words);
@@ -115,6 +119,7 @@ template <class T>
 T atomic_add(T* address, T value);
 template <class T>
 T atomic_compare_exchange(T* address, T expected, T desired);
+unsigned atomic_or(unsigned* address, unsigned bits);
 void load_16_bytes(void* to, const void* from);
 std::uint32_t round_to_tf32(float value);
 std::uint32_t round_to_pair(MmaInput input, float low, float high);

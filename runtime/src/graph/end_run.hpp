@@ -1,0 +1,17 @@
+#pragma once
+
+#include "convoy/block.hpp"
+#include "convoy/view.hpp"
+
+namespace convoy::detail {
+
+/// Its access alone is its work.
+struct EndRun {
+  static constexpr const char* name = "runtime_end_run";
+
+  static Cost cost(ReadWrite<std::byte>) { return {}; }
+  static void cpu(ReadWrite<std::byte>) {}
+  CONVOY_DEVICE static void cuda(Block, ReadWrite<std::byte>) {}
+};
+
+}  // namespace convoy::detail
