@@ -23,6 +23,10 @@ endfunction()
 
 convoy_add_family(spgemm SOURCES cpu.cpp)
 convoy_add_family(sddmm SOURCES cpu.cpp USES PkgConfig::HIGHWAY)
+convoy_add_family(lda SOURCES count_cpu.cpp sample_cpu.cpp)
+target_link_libraries(convoy_lda_codelets PUBLIC convoy::random123)
+# The dense sampler's products are exact, so fusing them changes no result.
+set_source_files_properties(lda/sample_cpu.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
 convoy_add_kernels(convoy_frontal_kernels SOURCES frontal/kernels.cu USES convoy_codelets)
 # These loops are vectors already; the compiler would only add slow ones for the addresses.
 set_source_files_properties(sddmm/cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

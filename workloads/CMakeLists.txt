@@ -3,13 +3,13 @@ target_include_directories(convoy_sparse PUBLIC sparse/include)
 target_link_libraries(convoy_sparse PUBLIC convoy_runtime_host PRIVATE fmt::fmt)
 
 add_library(convoy_io STATIC
-  io/atomic_file.cpp io/byte_reader.cpp io/dense_output.cpp io/graph_files.cpp io/harwell_boeing.cpp
+  io/atomic_file.cpp io/byte_reader.cpp io/corpus_files.cpp io/dense_output.cpp io/graph_files.cpp io/harwell_boeing.cpp
   io/line_reader.cpp io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/sparse_output.cpp
-  io/triplets.cpp)
+  io/sections.cpp io/text_corpus.cpp io/triplets.cpp)
 target_include_directories(convoy_io PUBLIC io/include)
 target_link_libraries(convoy_io
                       PUBLIC convoy_sparse
-                      PRIVATE convoy::fast_float fmt::fmt PkgConfig::LIBZIP ZLIB::ZLIB)
+                      PRIVATE convoy::fast_float convoy::utf8proc fmt::fmt PkgConfig::LIBZIP ZLIB::ZLIB)
 
 add_library(convoy_solver_host STATIC
   solver/src/analysis.cpp
@@ -60,8 +60,8 @@ function(convoy_add_workload name)
   add_library(convoy_${name}_host STATIC ${arg_SOURCES})
   target_include_directories(convoy_${name}_host PUBLIC ${name}/include PRIVATE sparse)
   target_link_libraries(convoy_${name}_host
-                        PUBLIC convoy_sparse
-                        PRIVATE convoy_${name}_codelets fmt::fmt ${arg_USES})
+                        PUBLIC convoy_sparse ${arg_USES}
+                        PRIVATE convoy_${name}_codelets fmt::fmt)
   add_library(convoy_${name} INTERFACE)
   target_link_libraries(convoy_${name}
                         INTERFACE convoy_${name}_host convoy_${name}_kernels Convoy::runtime)
@@ -70,3 +70,5 @@ endfunction()
 
 convoy_add_workload(spgemm SOURCES result_memory.cpp row_plan.cpp spgemm.cpp stage.cpp transposition.cpp)
 convoy_add_workload(sddmm SOURCES dense_operand.cpp plan.cpp row_order.cpp sddmm.cpp tiling.cpp)
+convoy_add_workload(lda USES convoy_io SOURCES
+  chain.cpp inference.cpp layout.cpp model_file.cpp topics.cpp trainer.cpp word_counts.cpp)

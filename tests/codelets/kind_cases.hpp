@@ -107,6 +107,7 @@ class Bench {
   std::set<std::string> kinds_;
 };
 
+void add_lda_cases(Bench& bench);
 void add_sddmm_cases(Bench& bench);
 void add_spgemm_cases(Bench& bench);
 void add_frontal_cases(Bench& bench);

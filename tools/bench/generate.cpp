@@ -1,8 +1,21 @@
 #include "bench/races.hpp"
-#include "convoy/io/matrix_files.hpp"
+#include "convoy/io/corpus_files.hpp"
+#include "problems/corpora.hpp"
 #include "problems/graphs.hpp"
 
 namespace convoy::bench {
+
+namespace {
+
+void write_counts(const std::string& path, const CsrMatrix<std::int32_t>& counts) {
+  io::write_sparse(path, CsrMatrix<double>{counts.rows,
+                                           counts.cols,
+                                           counts.row_starts,
+                                           counts.columns,
+                                           {counts.values.begin(), counts.values.end()}});
+}
+
+}  // namespace
 
 void generate(const std::vector<std::string>& arguments, cli::Report&) {
   if (arguments.size() != 2) throw UsageError("give a workload and a folder");
@@ -11,15 +24,22 @@ void generate(const std::vector<std::string>& arguments, cli::Report&) {
   if (workload == "sddmm") {
     for (const auto& [name, make] : problems::standard_patterns())
       io::write_sparse(folder + name + ".npz", make());
+  } else if (workload == "lda") {
+    const problems::CorpusShape shape = problems::twenty_million_tokens;
+    write_counts(folder + "generated.npz", problems::zipf_documents(shape, {0, shape.documents}));
   } else {
     throw UsageError("there are no generated inputs for " + workload);
   }
 }
 
 void convert(const std::vector<std::string>& arguments, cli::Report&) {
-  if (arguments.size() != 2) throw UsageError("give a file and an output");
-  io::write_sparse(arguments[1],
-                   io::to_csr(io::read_matrix(arguments[0], [](const std::string&) {})));
+  if (arguments.size() != 3) throw UsageError("give matrix or corpus, a file and an output");
+  const io::Warn silence = [](const std::string&) {};
+  if (arguments[0] == "matrix")
+    return io::write_sparse(arguments[2], io::to_csr(io::read_matrix(arguments[1], silence)));
+  write_counts(arguments[2], io::read_corpus(arguments[1], silence,
+                                             {.rules = {.stop_words = io::english_stop_words()}})
+                                 .counts);
 }
 
 }  // namespace convoy::bench

@@ -72,11 +72,12 @@ int run(Arguments arguments) {
         "five other solvers"}},
       {"bulk", {sized(race_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
       {"spgemm", {race_products_on_cores, "[FILE]...  sparse products beside MKL and GraphBLAS"}},
-      {"convert", {convert, "FILE OUTPUT  a matrix as .mtx or .npz, for tools/bench/race"}},
+      {"convert", {convert, "matrix|corpus FILE OUTPUT  as .mtx or .npz, for tools/bench/race"}},
       {"generate", {generate, "WORKLOAD FOLDER  the inputs of tools/bench/race"}},
 #ifdef CONVOY_WITH_CUDA
       {"gpu-sddmm",
        {race_sampling_on_gpu, "[FILE]...  sampled products on the GPU beside cuSPARSE"}},
+      {"gpu-lda", {sized(sample_topics_on_gpu, 300000), "[DOCUMENTS]  tokens/s at 1,024 topics"}},
       {"gpu-spgemm",
        {race_products_on_gpu, "[FILE]...  sparse products on the GPU beside cuSPARSE"}},
       {"gpu-solver",

@@ -26,9 +26,12 @@ void race_products_on_gpu(const std::vector<std::string>& files, cli::Report& re
 /// Sampled products beside cuSPARSE: the standard set, and each file.
 void race_sampling_on_gpu(const std::vector<std::string>& files, cli::Report& report);
 
+/// On generated documents of the NYTimes set's length and vocabulary.
+void sample_topics_on_gpu(int documents, cli::Report& report);
+
 /// Writes a workload's standard inputs into a folder, for the peers that Python runs.
 void generate(const std::vector<std::string>& arguments, cli::Report& report);
-/// Writes a matrix of any format that Convoy reads as one that SciPy does.
+/// Writes a matrix or a corpus of any format that Convoy reads as one that SciPy does.
 void convert(const std::vector<std::string>& arguments, cli::Report& report);
 
 inline void conclude(cli::Report& report, const std::string& what, double gain) {

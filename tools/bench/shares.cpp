@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
 #include "convoy/row_blocks.hpp"
+#include "problems/corpora.hpp"
 #include "problems/graphs.hpp"
 
 namespace convoy::cli {
@@ -42,13 +43,26 @@ Timed sample_band(Runtime& runtime, int percent) {
           runs};
 }
 
+Timed sweep_topics(Runtime& runtime, int percent) {
+  constexpr int runs = 20;
+  problems::CorpusShape shape = problems::twenty_million_tokens;
+  shape.documents = 160 * percent;
+  const Documents own =
+      problems::zipf_documents(shape, even_share(shape.documents, runtime.rank(), runtime.ranks()));
+  TopicTrainer trainer(runtime, own, {.topics = 256});
+  return {seconds_of([&] {
+            while (trainer.sweeps_done() < runs) trainer.sweep();
+          }) / runs,
+          runs + 1};
+}
+
 }  // namespace
 
 void bench_shares(const CommonArguments& common, const std::string& workload, int percent) {
   Report report(common.json);
   Runtime runtime(common.runtime);
   const double before = peak_mib();
-  const auto [seconds, runs] = sample_band(runtime, percent);
+  const auto [seconds, runs] = (workload == "sddmm" ? sample_band : sweep_topics)(runtime, percent);
   const double sent = static_cast<double>(runtime.statistics().bytes_sent) / (1 << 20) / runs;
   report.line("{} on {} ranks\nseconds {:.4f}", workload, runtime.ranks(), seconds);
   report.set("seconds/step", seconds);

@@ -9,6 +9,7 @@
 
 #include "bench/solver_peers.hpp"
 #include "cli/stopwatch.hpp"
+#include "transpose.hpp"
 
 namespace convoy::bench {
 namespace {
@@ -27,21 +28,6 @@ struct Columns {
   std::vector<int> rows;
   std::vector<double> values;
 };
-
-CsrMatrix<double> transposed(const CsrMatrix<double>& a) {
-  CsrMatrix<double> result = a;
-  std::ranges::fill(result.row_starts, 0);
-  for (const int col : a.columns) ++result.row_starts[col + 1];
-  std::partial_sum(result.row_starts.begin(), result.row_starts.end(), result.row_starts.begin());
-  std::vector<std::int64_t> next = result.row_starts;
-  for (int row = 0; row < a.rows; ++row) {
-    for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at) {
-      result.columns[next[a.columns[at]]] = row;
-      result.values[next[a.columns[at]]++] = a.values[at];
-    }
-  }
-  return result;
-}
 
 void require(bool has_worked, const char* call) {
   if (!has_worked) throw Error(std::string(call) + " failed");

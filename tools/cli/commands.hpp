@@ -4,16 +4,13 @@
 #include <cstdint>
 #include <string>
 
+#include "cli/report.hpp"
 #include "convoy/io/matrix_files.hpp"
+#include "convoy/lda.hpp"
 #include "convoy/sddmm.hpp"
 #include "convoy/solver.hpp"
 
 namespace convoy::cli {
-
-struct CommonArguments {
-  Options runtime;
-  bool json = false;
-};
 
 struct SolveArguments {
   std::string matrix;
@@ -54,11 +51,32 @@ struct SddmmArguments {
   int repeat = 1;
 };
 
+struct LdaArguments {
+  std::string corpus;
+  std::string model;
+  std::string output;
+  std::string vocabulary;
+  std::string heldout;
+  TopicOptions options;
+  InferenceOptions inference;
+  io::TextRules rules;
+  std::string stop_words = "english";
+  std::int64_t fewest_documents = 1;
+  double largest_share = 1;
+  int checkpoint_every = 0;
+  bool resumes = false;
+  int top = 10;
+};
+
 void demo(const CommonArguments& common);
 void info(const CommonArguments& common);
 void solve(const CommonArguments& common, const SolveArguments& arguments);
 void multiply(const CommonArguments& common, const ProductArguments& arguments);
 void sample(const CommonArguments& common, const SddmmArguments& arguments);
+void lda_train(const CommonArguments& common, const LdaArguments& arguments);
+void lda_topics(const CommonArguments& common, const LdaArguments& arguments);
+void lda_infer(const CommonArguments& common, const LdaArguments& arguments);
+void lda_export(const CommonArguments& common, const LdaArguments& arguments);
 void bench_shares(const CommonArguments& common, const std::string& workload, int scale);
 void bench_overhead(const CommonArguments& common, std::int64_t tasks);
 void bench_ranks(const CommonArguments& common, int side);

@@ -131,6 +131,80 @@ void add_sddmm(CLI::App& app, CommonArguments& common, SddmmArguments& arguments
   command.callback([&] { sample(common, arguments); });
 }
 
+void add_lda_train(CLI::App& lda, CommonArguments& common, LdaArguments& arguments) {
+  CLI::App& command =
+      add_command(lda, "train", "Train a topic model",
+                  "convoy lda train news.txt --topics 100 --iterations 500 -o news.lda", common);
+  TopicOptions& options = arguments.options;
+  command
+      .add_option("CORPUS", arguments.corpus,
+                  "UCI bag-of-words, LDA-C, a document-term matrix, or text with a document a line")
+      ->required();
+  command.add_option("-o,--output", arguments.output, "Where the model goes")->required();
+  command.add_option("--topics", options.topics, "Up to 65535")->required();
+  command.add_option("--iterations", options.sweeps, "Sweeps over the corpus")
+      ->capture_default_str()
+      ->check(CLI::Range(0, INT_MAX));
+  command.add_option("--vocab", arguments.vocabulary, "A word on each line, for the corpus's ids");
+  command.add_option("--alpha", options.alpha,
+                     "For each topic; 0.1, or 50 / topics if that is less");
+  command.add_flag("--learn-alpha", options.learns_alpha, "Learn an alpha for each topic");
+  command.add_option("--beta", options.beta, "For each word")->capture_default_str();
+  command.add_option("--seed", options.seed, "One seed gives one model")->capture_default_str();
+  command.add_option("--samples", options.samples, "Average the model over so many late sweeps")
+      ->capture_default_str();
+  add_choice<Sampler>(command, "--sampler", options.sampler, {"auto", "sparse", "dense"},
+                      "It changes only the speed on cores");
+  command.add_option("--heldout", arguments.heldout, "Report the perplexity of these documents");
+  command
+      .add_option("--checkpoint-every", arguments.checkpoint_every,
+                  "Write OUTPUT.checkpoint every N sweeps")
+      ->check(CLI::Range(1, INT_MAX));
+  command.add_flag("--resume", arguments.resumes, "Go on from OUTPUT.checkpoint");
+  command.add_option("--stop-words", arguments.stop_words, "For text: english, none, or a file")
+      ->capture_default_str();
+  command.add_flag("--keep-case", arguments.rules.keeps_case, "For text: do not fold case");
+  command.add_option("--min-length", arguments.rules.shortest_word, "For text: drop shorter words")
+      ->capture_default_str();
+  command.add_option("--min-documents", arguments.fewest_documents,
+                     "Drop the words of fewer documents");
+  command
+      .add_option("--max-share", arguments.largest_share,
+                  "Drop the words of a larger share of the documents")
+      ->check(CLI::Range(0.0, 1.0));
+  command.callback([&] { lda_train(common, arguments); });
+}
+
+void add_lda(CLI::App& app, CommonArguments& common, LdaArguments& arguments) {
+  CLI::App& lda = *app.add_subcommand("lda", "Topic models")->require_subcommand(1);
+  lda.footer("Example: convoy lda train news.txt --topics 100 -o news.lda");
+  add_lda_train(lda, common, arguments);
+  const auto add_reader = [&](const char* name, const char* help, const char* example,
+                              auto* run) -> CLI::App& {
+    CLI::App& command = add_command(lda, name, help, example, common);
+    command.add_option("MODEL", arguments.model, "From lda train")->required();
+    return *command.callback([&, run] { run(common, arguments); });
+  };
+  add_reader("topics", "Show each topic's top words", "convoy lda topics news.lda --top 5",
+             lda_topics)
+      .add_option("--top", arguments.top, "Words for each topic")
+      ->capture_default_str()
+      ->check(CLI::Range(1, INT_MAX));
+  CLI::App& infer = add_reader("infer", "Find new documents' topics",
+                               "convoy lda infer news.lda today.txt -o theta.csv", lda_infer);
+  infer.add_option("CORPUS", arguments.corpus, "In any format that train reads")->required();
+  infer.add_option("-o,--output", arguments.output, "Documents x topics: .npy, .csv or .mtx")
+      ->required();
+  infer.add_option("--vocab", arguments.vocabulary,
+                   "For the corpus's ids, if they are not the model's");
+  infer.add_option("--iterations", arguments.inference.sweeps, "Sweeps")->capture_default_str();
+  infer.add_option("--seed", arguments.inference.seed, "One seed gives one result");
+  CLI::App& out = add_reader("export", "Write a model's probabilities",
+                             "convoy lda export news.lda --topic-word phi.npy", lda_export);
+  out.add_option("--topic-word", arguments.output, "Topics x words: .npy, .csv or .mtx");
+  out.add_option("--vocab", arguments.vocabulary, "Where the words go, one on each line");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Convoy: small tasks, fused into batches for cores and GPUs", "convoy");
   app.set_version_flag("--version", CONVOY_VERSION);
@@ -140,6 +214,7 @@ int run(int argc, char** argv) {
   SolveArguments solve_arguments;
   ProductArguments product_arguments;
   SddmmArguments sddmm_arguments;
+  LdaArguments lda_arguments;
   std::string workload;
   int scale = 100;
   std::int64_t overhead_tasks = 1 << 20;
@@ -155,6 +230,7 @@ int run(int argc, char** argv) {
   add_solve(app, common, solve_arguments);
   for (const bool is_triple : {false, true}) add_product(app, common, product_arguments, is_triple);
   add_sddmm(app, common, sddmm_arguments);
+  add_lda(app, common, lda_arguments);
   CLI::App& bench = *app.add_subcommand("bench", "Measure the runtime")->require_subcommand(1);
   add_command(bench, "overhead", "The cost of a task, beside plain StarPU and oneTBB",
               "convoy bench overhead --json", common)
@@ -181,7 +257,7 @@ int run(int argc, char** argv) {
   CLI::App& shares =
       add_command(bench, "shares", "Each rank's time, memory and bytes in a workload",
                   "mpirun -np 4 convoy bench shares sddmm", common);
-  shares.add_option("WORKLOAD", workload)->required()->check(CLI::IsMember({"sddmm"}));
+  shares.add_option("WORKLOAD", workload)->required()->check(CLI::IsMember({"sddmm", "lda"}));
   shares.add_option("--percent", scale, "Of the standard size")->check(CLI::Range(1, 10'000));
   shares.callback([&] { bench_shares(common, workload, scale); });
 
@@ -194,7 +270,7 @@ int run(int argc, char** argv) {
   }
   if (app.get_subcommands().empty())
     throw UsageError(
-        "name a command: demo, info, solve, spgemm, rap, sddmm or bench (see convoy --help)");
+        "name a command: demo, info, solve, spgemm, rap, sddmm, lda or bench (see convoy --help)");
   return done;
 }
 

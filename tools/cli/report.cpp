@@ -9,6 +9,10 @@
 
 namespace convoy::cli {
 
+void Report::set(std::string path, const Value& value) {
+  values_.emplace_back(std::move(path), value);
+}
+
 void Report::print_line(const std::string& text) {
   if (!json_) waiting_lines_ += text + "\n";
   print_waiting_lines();
@@ -47,6 +51,14 @@ void report_runtime(Runtime& runtime, Report& report) {
     report.line("ranks      {}, which sent {:.1f} MiB in {} messages", runtime.ranks(),
                 static_cast<double>(counts.bytes_sent) / (1 << 20), counts.messages);
   }
+}
+
+void compute(const CommonArguments& common, const std::function<void(Runtime&, Report&)>& work) {
+  Report report(common.json);
+  Runtime runtime(common.runtime);
+  runtime.together([&] { work(runtime, report); });
+  report_runtime(runtime, report);
+  report.finish();
 }
 
 std::function<void(const std::string&)> warnings_of(const Runtime& runtime) {

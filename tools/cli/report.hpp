@@ -14,10 +14,16 @@
 
 namespace convoy::cli {
 
+struct CommonArguments {
+  Options runtime;
+  bool json = false;
+};
+
 class Report {
  public:
-  using Value = std::variant<std::int64_t, std::uint64_t, double, std::string,
-                             std::vector<std::int64_t>, std::vector<double>>;
+  using Value =
+      std::variant<std::int64_t, std::uint64_t, double, std::string, std::vector<std::int64_t>,
+                   std::vector<double>, std::vector<std::string>>;
 
   explicit Report(bool json) : json_(json) {}
 
@@ -28,11 +34,11 @@ class Report {
   }
 
   /// Sets a JSON key. Slashes nest it, as in "seconds/read".
-  void set(std::string path, Value value) {
-    values_.emplace_back(std::move(path), std::move(value));
-  }
+  void set(std::string path, const Value& value);
   /// Adds what all ranks have done to the counts that every report has, and returns the sums.
   const Statistics& count(Runtime& runtime);
+  /// For a command that starts none.
+  void without_runtime() { rank_ = 0; }
   void finish();
 
  private:
@@ -59,6 +65,9 @@ std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own);
 
 /// Counts the runtime's work, and adds the lines that say so.
 void report_runtime(Runtime& runtime, Report& report);
+
+/// Starts a runtime, runs `work` on all ranks, and reports.
+void compute(const CommonArguments& common, const std::function<void(Runtime&, Report&)>& work);
 
 /// Prints each on standard error, on rank 0.
 std::function<void(const std::string&)> warnings_of(const Runtime& runtime);

@@ -218,20 +218,16 @@ void sample_on(Runtime& runtime, const SddmmArguments& arguments, Report& report
       2.0 * terms.heads * static_cast<double>(inputs->starts.back() * inputs->a.view().depth);
   report.line("compute    {:.6f} s   {:.1f} GFLOP/s", seconds, 1e-9 * flops / seconds);
   report.set("seconds/compute", seconds);
-  report_runtime(runtime, report);
   if (!arguments.output.empty()) write_result<T>(runtime, *inputs, p, arguments.output);
 }
 
 }  // namespace
 
 void sample(const CommonArguments& common, const SddmmArguments& arguments) {
-  Report report(common.json);
-  Runtime runtime(common.runtime);
-  runtime.together([&] {
+  compute(common, [&](Runtime& runtime, Report& report) {
     (arguments.precision == Format::fp64 ? sample_on<double> : sample_on<float>)(runtime, arguments,
                                                                                  report);
   });
-  report.finish();
 }
 
 }  // namespace convoy::cli

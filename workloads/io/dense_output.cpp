@@ -63,7 +63,36 @@ auto* writer_for(const std::string& path) {
 
 void check_dense_output(const std::string& path) {
   writer_for<double>(path);
-  const AtomicFile trial(path);
+  check_output(path);
+}
+
+void check_output(const std::string& path) { const AtomicFile trial(path); }
+
+void write_text(const std::string& path, std::string_view text) {
+  AtomicFile file(path);
+  file.write(text);
+  file.commit();
+}
+
+void write_rows(const std::string& path, std::int32_t rows, std::int32_t cols,
+                const std::function<void(std::int32_t, std::span<double>)>& fill) {
+  auto* const write = writer_for<double>(path);
+  AtomicFile file(path);
+  DenseMatrix<double> line{1, cols, std::vector<double>(cols)};
+  DenseMatrix<double> whole{rows, cols, {}};
+  if (write == &write_matrix_market<double>) whole.values.resize(1UL * rows * cols);
+  if (write == &write_npy<double>)
+    file.write(npy_header("<f8", fmt::format("{}, {}", rows, cols), false));
+  for (std::int32_t row = 0; row < rows; ++row) {
+    fill(row, line.values);
+    if (write == &write_csv<double>) write(file, line);
+    if (write == &write_npy<double>)
+      file.write({reinterpret_cast<const char*>(line.values.data()), cols * sizeof(double)});
+    for (std::size_t col = 0; !whole.values.empty() && col < line.values.size(); ++col)
+      whole.values[row + col * rows] = line.values[col];
+  }
+  if (write == &write_matrix_market<double>) write(file, whole);
+  file.commit();
 }
 
 template <class T>

@@ -32,12 +32,12 @@ bool is_known(char kind, std::size_t bytes) {
 
 }  // namespace
 
-std::string npy_header(std::string_view type, std::string_view shape) {
+std::string npy_header(std::string_view type, std::string_view shape, bool is_by_column) {
   constexpr int length = 118;  // With what comes before it, 128.
-  return fmt::format(
-      "{}\x01{:c}{:c}{:c}{:<{}}\n", npy_magic, 0, length, 0,
-      fmt::format("{{'descr': '{}', 'fortran_order': True, 'shape': ({}), }}", type, shape),
-      length - 1);
+  return fmt::format("{}\x01{:c}{:c}{:c}{:<{}}\n", npy_magic, 0, length, 0,
+                     fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}", type,
+                                 is_by_column ? "True" : "False", shape),
+                     length - 1);
 }
 
 NpyArray::NpyArray(std::string bytes, std::string name)

@@ -11,8 +11,8 @@ namespace convoy::io {
 
 inline constexpr std::string_view npy_magic("\x93NUMPY");
 
-/// Of format 1.0, in Fortran order. `shape` is what stands between the brackets of a Python tuple.
-std::string npy_header(std::string_view type, std::string_view shape);
+/// Of format 1.0. `shape` is what stands between the brackets of a Python tuple.
+std::string npy_header(std::string_view type, std::string_view shape, bool is_by_column = true);
 
 class NpyArray {
  public:

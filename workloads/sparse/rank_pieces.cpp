@@ -40,6 +40,16 @@ Offsets offsets_over_ranks(Runtime& runtime, std::int64_t own) {
   return offsets;
 }
 
+Offsets add_over_ranks(Runtime& runtime, const Offsets& own, Offsets* earlier) {
+  const Offsets of_ranks = join_over_ranks<std::int64_t>(runtime, own);
+  Offsets sums(own.size());
+  for (int rank = 0; rank < runtime.ranks(); ++rank) {
+    if (rank == runtime.rank() && earlier != nullptr) *earlier = sums;
+    for (std::size_t at = 0; at < sums.size(); ++at) sums[at] += of_ranks[rank * sums.size() + at];
+  }
+  return sums;
+}
+
 Offsets cut_evenly(std::int64_t size, std::int64_t length) {
   Offsets bounds{0};
   for (std::int64_t end = length; end < size; end += length) bounds.push_back(end);

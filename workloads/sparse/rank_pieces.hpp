@@ -16,6 +16,10 @@ bool is_same_on_all_ranks(Runtime& runtime, std::int64_t own);
 /// Of a matrix of which each rank has some rows. Throws InputError if they do not fit together.
 Shape whole_shape(Runtime& runtime, Shape block, const char* name);
 
+/// The sums of equally long lists, element by element. `earlier` gets those of the ranks before
+/// this.
+Offsets add_over_ranks(Runtime& runtime, const Offsets& own, Offsets* earlier = nullptr);
+
 /// The running sums of every rank's number, from 0.
 Offsets offsets_over_ranks(Runtime& runtime, std::int64_t own);
 

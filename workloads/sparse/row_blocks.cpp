@@ -59,6 +59,7 @@ CsrMatrix<T> row_block(const CsrMatrix<T>& whole, RowRange rows) {
 #define CONVOY_INSTANTIATE(T)                                     \
   template CsrMatrix<T> row_block(const CsrMatrix<T>&, RowRange); \
   template CsrMatrix<T> join_row_blocks(Runtime&, const CsrMatrix<T>&)
+template CsrMatrix<std::int32_t> row_block(const CsrMatrix<std::int32_t>&, RowRange);
 CONVOY_INSTANTIATE(float);
 CONVOY_INSTANTIATE(double);
 CONVOY_INSTANTIATE(std::complex<float>);

@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import scipy.sparse
+
 BIN = Path(__file__).resolve().parents[3] / "build" / "bin"
 CORES = int(os.environ.get("STARPU_NCPU", len(os.sched_getaffinity(0))))
 
@@ -27,3 +29,10 @@ def generate(workload: str, folder: Path) -> list[Path]:
     folder.mkdir()
     subprocess.run([BIN / "convoy-bench", "generate", workload, folder], check=True)
     return sorted(folder.iterdir())
+
+
+def convert(kind: str, file: Path, folder: Path) -> Any:
+    """A matrix or a corpus, through Convoy's readers and KIND.npz in the folder."""
+    output = folder / f"{kind}.npz"
+    subprocess.run([BIN / "convoy-bench", "convert", kind, file, output], check=True)
+    return scipy.sparse.load_npz(output)

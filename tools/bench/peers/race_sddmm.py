@@ -6,23 +6,15 @@ import time
 import warnings
 from pathlib import Path
 from statistics import geometric_mean
-from subprocess import run
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 import torch
-from programs import BIN, CORES, convoy, generate
+from programs import CORES, convert, convoy, generate
 
 DEPTHS = (32, 128, 256)
 ROUNDS = 3
 REPEATS = 20
-
-
-def read_pattern(file: Path, folder: Path) -> Any:
-    """Convoy's readers know every format."""
-    run([BIN / "convoy-bench", "convert", file, folder / "s.npz"], check=True)
-    return scipy.sparse.load_npz(folder / "s.npz")
 
 
 def time_torch(pattern: Any, a: Any, b: Any) -> tuple[float, Any]:
@@ -46,7 +38,7 @@ def race(pattern: Any, depth: int, folder: Path) -> tuple[float, float, float, d
     a, b = (random.standard_normal((rows, depth), np.float32) for rows in pattern.shape)
     np.save(folder / "a.npy", a)
     np.save(folder / "b.npy", b)
-    files = [folder / name for name in ("s.npz", "a.npy", "b.npy")]
+    files = [folder / name for name in ("matrix.npz", "a.npy", "b.npy")]
     plan = ours = theirs = float("inf")
     for _ in range(ROUNDS):
         report = convoy("sddmm", *files, "--repeat", REPEATS, "-o", folder / "p.npy")
@@ -69,7 +61,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file in generate("sddmm", folder / "patterns") + [Path(word) for word in sys.argv[1:]]:
-            pattern = read_pattern(file, folder)
+            pattern = convert("matrix", file, folder)
             results = [race(pattern, depth, folder) for depth in DEPTHS]
             gains += [theirs / ours for _, ours, theirs, _ in results]
             plan, ours, _, report = results[0]

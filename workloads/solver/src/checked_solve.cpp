@@ -5,24 +5,13 @@
 #include <algorithm>
 
 #include "pattern.hpp"
+#include "transpose.hpp"
 
 namespace convoy::solver {
 namespace {
 
 /// With no pivot near zero, a residual this large is that of a badly conditioned matrix.
 constexpr double residual_of_sound_pivots = 1e-2;
-
-template <class W>
-CsrMatrix<W> transposed(const CsrMatrix<W>& matrix) {
-  const auto by_column = [&](auto item_of) {
-    return group<decltype(item_of(0, 0))>(matrix.cols, [&](auto add) {
-      Pattern(matrix).for_each([&](Index row, Index col, auto at) { add(col, item_of(row, at)); });
-    });
-  };
-  Lists<Index> rows = by_column([](Index row, std::int64_t) { return row; });
-  return {matrix.cols, matrix.rows, std::move(rows.starts), std::move(rows.items),
-          by_column([&](Index, std::int64_t at) { return matrix.values[at]; }).items};
-}
 
 template <class W>
 void copy_vector(const Vectors<W>& from, int from_index, Vectors<W>& to, int to_index) {

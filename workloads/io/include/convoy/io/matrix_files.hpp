@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,14 @@ void check_dense_output(const std::string& path);
 /// Writes .mtx, .npy or .csv. Whatever happens, the path holds the old file or the new one, whole.
 template <class T = double>
 void write_dense(const std::string& path, const DenseMatrix<T>& matrix);
+
+/// The same from `fill(row, values)`, with no need to hold the matrix unless it is for .mtx.
+void write_rows(const std::string& path, std::int32_t rows, std::int32_t cols,
+                const std::function<void(std::int32_t, std::span<double>)>& fill);
+
+/// The same for any name and content.
+void check_output(const std::string& path);
+void write_text(const std::string& path, std::string_view text);
 
 /// The same for .mtx, or SciPy's .npz.
 void check_sparse_output(const std::string& path);

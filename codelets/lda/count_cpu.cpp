@@ -1,0 +1,137 @@
+#include <algorithm>
+
+#include "lda/count_kinds.hpp"
+#include "lda/counter.hpp"
+#include "lda/sample_kinds.hpp"
+
+namespace convoy::lda {
+namespace {
+
+View<const WordCell> row_of(View<const WordCell> rows, int word) {
+  const RowPlace place = place_of(rows.data(), word);
+  return {rows.data() + place.start, place.length};
+}
+
+void write_row(Counter& counter, View<WordCell> rows, int word, int start) {
+  int end = start;
+  counter.drain([&](int topic, std::int64_t count) { rows[end++] = cell_of(topic, count); });
+  rows[word] = header_of({start, end - start});
+}
+
+/// The tokens of a rare word lie far from those that the documents before have brought in.
+template <class Visit>
+void for_each_topic(const DocumentPlace* place, View<const std::int32_t> order, const Topic* topics,
+                    Visit visit) {
+  const int last = order.size() - 1;
+  for (int at = place[0].first_token; at < place[1].first_token; ++at) {
+    __builtin_prefetch(topics + order[std::min(at + 32, last)]);
+    visit(topics[order[at]]);
+  }
+}
+
+}  // namespace
+
+void CountDocuments::cpu(Read<DocumentPlace> places, Read<std::int32_t> order, Read<Topic> topics,
+                         Disjoint<DocumentCell> rows, Scratch<WordCell>, DocumentRange range) {
+  Counter counter(range.topics);
+  for (const DocumentPlace& place : places.part(range.first, 0, range.count, 1)) {
+    for_each_topic(&place, order, topics.data(), [&](int topic) { counter.add(topic, 1); });
+    DocumentCell* row = rows.data() + place.row;
+    DocumentCell length = 0;
+    counter.drain([&](int topic, std::int64_t count) {
+      length += write_cells(topic, count, row + 1 + length);
+    });
+    row[0] = length;
+  }
+}
+
+void CountDocumentsDensely::cpu(Read<DocumentPlace> places, Read<std::int32_t> order,
+                                Read<Topic> topics, Disjoint<float> rows, DocumentRange range) {
+  const DenseOrder dense(range.topics);
+  std::vector<int> place_of_topic(range.topics);
+  for (int topic = 0; topic < range.topics; ++topic) place_of_topic[topic] = dense.place(topic);
+  std::vector<int> counts(dense.size());
+  for (int document = range.first; document < range.first + range.count; ++document) {
+    for_each_topic(&places[document], order, topics.data(),
+                   [&](int topic) { ++counts[place_of_topic[topic]]; });
+    std::ranges::transform(counts, rows.data() + document * dense.size(),
+                           [](int count) { return static_cast<float>(count); });
+    std::ranges::fill(counts, 0);
+  }
+}
+
+void CountWords::cpu(Read<std::int32_t> bounds, Many<Read<Topic>> topics, Read<std::int32_t> slots,
+                     Write<WordCell> rows, WordRange range) {
+  Counter counter(range.topics);
+  for (int word = 0; word < range.words; ++word) {
+    for (int batch = 0; batch < topics.size(); ++batch) {
+      const std::int32_t* ends = &bounds[batch * (range.words + 1) + word];
+      for (const Topic topic : View(topics[batch].data() + ends[0], ends[1] - ends[0]))
+        counter.add(topic, 1);
+    }
+    write_row(counter, rows, word, range.words + slots[word]);
+  }
+}
+
+void CombineWords::cpu(Many<Read<WordCell>> added, Many<Read<WordCell>> taken,
+                       Read<std::int32_t> slots, Write<WordCell> rows, WordRange range) {
+  Counter counter(range.topics);
+  for (int word = 0; word < range.words; ++word) {
+    for (int at = 0; at < added.size(); ++at) {
+      for (const WordCell cell : row_of(added[at], word))
+        counter.add(topic_of(cell), count_of(cell));
+    }
+    for (int at = 0; at < taken.size(); ++at) {
+      for (const WordCell cell : row_of(taken[at], word))
+        counter.add(topic_of(cell), -count_of(cell));
+    }
+    write_row(counter, rows, word, range.words + 2 * slots[word]);
+  }
+}
+
+void MeasureWords::cpu(Read<WordCell> rows, Write<std::int64_t> size, int words) {
+  size[0] = words;
+  for (int word = 0; word < words; ++word) size[0] += place_of(rows.data(), word).length;
+}
+
+void PackWords::cpu(Read<WordCell> rows, Write<WordCell> packed, int words) {
+  int start = words;
+  for (int word = 0; word < words; ++word) {
+    const View<const WordCell> row = row_of(rows, word);
+    packed[word] = header_of({start, row.size()});
+    std::ranges::copy(row, packed.data() + start);
+    start += row.size();
+  }
+}
+
+void ClearTotals::cpu(Write<std::int64_t> totals) { std::ranges::fill(totals, 0); }
+
+void SumTopics::cpu(Read<WordCell> rows, Reduce<std::int64_t> totals, int words) {
+  for (int word = 0; word < words; ++word) {
+    for (const WordCell cell : row_of(rows, word)) totals[topic_of(cell)] += count_of(cell);
+  }
+}
+
+void SumDocuments::cpu(Read<DocumentPlace> places, Read<DocumentCell> rows, Read<double> alpha,
+                       Reduce<std::int64_t> sums, DocumentRange range, Statistic statistic) {
+  for (const DocumentPlace& place : places.part(range.first, 0, range.count, 1)) {
+    add_terms(rows.data() + place.row, 0, 1, alpha.data(), statistic,
+              [&](int topic, std::int64_t term) { sums[topic] += term; });
+  }
+}
+
+void SumWords::cpu(Read<WordCell> rows, Reduce<std::int64_t> sums, int words, double beta) {
+  constexpr int tabled = 32;
+  std::int64_t terms[tabled] = {};
+  for (int count = 1; count < tabled; ++count)
+    terms[count] = statistic_of(Statistic::log_gamma, beta, count);
+  for (int word = 0; word < words; ++word) {
+    for (const WordCell cell : row_of(rows, word)) {
+      const std::int64_t count = count_of(cell);
+      sums[topic_of(cell)] +=
+          count < tabled ? terms[count] : statistic_of(Statistic::log_gamma, beta, count);
+    }
+  }
+}
+
+}  // namespace convoy::lda

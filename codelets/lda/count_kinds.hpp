@@ -1,0 +1,232 @@
+// The tasks that count the tokens' topics, and that add up counts.
+//
+// A piece of word rows is written only where its headers point; nothing reads the rest.
+#pragma once
+
+#include <cmath>
+
+#include "convoy/block.hpp"
+#include "convoy/detail/record.hpp"
+#include "lda/tables.hpp"
+
+namespace convoy::lda {
+
+/// On a GPU a warp counts a row, through a bitmap of this many topics at a time.
+struct Counting {
+  static constexpr int threads = 256;
+  static constexpr int warps = threads / Block::warp_size;
+  static constexpr int window = 8192;
+  static constexpr std::size_t shared_bytes = warps * (window / 4 + 8);
+};
+
+/// Where a document's tokens start in the batch's order by document, and where its row does.
+struct DocumentPlace {
+  std::int32_t first_token;
+  std::uint32_t row;
+};
+
+struct DocumentRange {
+  std::int32_t first;
+  std::int32_t count;
+  std::int32_t tokens;
+  std::int32_t topics;
+};
+
+/// `order` lists the tokens by document. A document too long for one cell's count must have a task
+/// to itself, and scratch for a cell of each topic.
+struct CountDocuments : Counting {
+  static constexpr const char* name = "lda_count_documents";
+
+  static int blocks(Read<DocumentPlace>, Read<std::int32_t>, Read<Topic>, Disjoint<DocumentCell>,
+                    Scratch<WordCell>, DocumentRange range) {
+    return (range.count + warps - 1) / warps;
+  }
+  static Cost cost(Read<DocumentPlace>, Read<std::int32_t>, Read<Topic>, Disjoint<DocumentCell>,
+                   Scratch<WordCell>, DocumentRange range) {
+    return {0, 50.0 * range.tokens};
+  }
+  static void cpu(Read<DocumentPlace> places, Read<std::int32_t> order, Read<Topic> topics,
+                  Disjoint<DocumentCell> rows, Scratch<WordCell> scratch, DocumentRange range);
+  CONVOY_DEVICE static void cuda(Block block, Read<DocumentPlace> places, Read<std::int32_t> order,
+                                 Read<Topic> topics, Disjoint<DocumentCell> rows,
+                                 Scratch<WordCell> scratch, DocumentRange range);
+};
+
+/// For SampleDense.
+struct CountDocumentsDensely {
+  static constexpr const char* name = "lda_count_documents_densely";
+
+  static Cost cost(Read<DocumentPlace>, Read<std::int32_t>, Read<Topic>, Disjoint<float>,
+                   DocumentRange range) {
+    return {0, 20.0 * range.tokens};
+  }
+  static void cpu(Read<DocumentPlace> places, Read<std::int32_t> order, Read<Topic> topics,
+                  Disjoint<float> rows, DocumentRange range);
+};
+
+struct WordRange {
+  std::int32_t words;
+  std::int32_t topics;
+  std::int64_t tokens;
+};
+
+/// `bounds` has a column for each batch: where each word's tokens start, and the last one's end.
+/// `slots` says where each word's row starts, after the headers. A word alone gets a whole block.
+struct CountWords : Counting {
+  static constexpr const char* name = "lda_count_words";
+
+  static int blocks(Read<std::int32_t>, Many<Read<Topic>>, Read<std::int32_t>, Write<WordCell>,
+                    WordRange range) {
+    return (range.words + warps - 1) / warps;
+  }
+  static Cost cost(Read<std::int32_t>, Many<Read<Topic>>, Read<std::int32_t>, Write<WordCell>,
+                   WordRange range) {
+    return {0, 30.0 * static_cast<double>(range.tokens) + 200.0 * range.words};
+  }
+  static void cpu(Read<std::int32_t> bounds, Many<Read<Topic>> topics, Read<std::int32_t> slots,
+                  Write<WordCell> rows, WordRange range);
+  CONVOY_DEVICE static void cuda(Block block, Read<std::int32_t> bounds, Many<Read<Topic>> topics,
+                                 Read<std::int32_t> slots, Write<WordCell> rows, WordRange range);
+};
+
+/// The sum of some rows less the sum of others. Each word has twice its slot, for the cells that
+/// cancel.
+struct CombineWords : Counting {
+  static constexpr const char* name = "lda_combine_words";
+
+  static int blocks(Many<Read<WordCell>>, Many<Read<WordCell>>, Read<std::int32_t>, Write<WordCell>,
+                    WordRange range) {
+    return (range.words + warps - 1) / warps;
+  }
+  static void cpu(Many<Read<WordCell>> added, Many<Read<WordCell>> taken, Read<std::int32_t> slots,
+                  Write<WordCell> rows, WordRange range);
+  CONVOY_DEVICE static void cuda(Block block, Many<Read<WordCell>> added,
+                                 Many<Read<WordCell>> taken, Read<std::int32_t> slots,
+                                 Write<WordCell> rows, WordRange range);
+};
+
+/// The elements that the rows take when they are packed.
+struct MeasureWords {
+  static constexpr const char* name = "lda_measure_words";
+  static constexpr int threads = Block::warp_size;
+
+  static Cost cost(Read<WordCell>, Write<std::int64_t>, int words) { return {0, 8.0 * words}; }
+  static void cpu(Read<WordCell> rows, Write<std::int64_t> size, int words);
+  CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Write<std::int64_t> size,
+                                 int words);
+};
+
+/// Copies rows, leaving no gaps between them.
+struct PackWords : Counting {
+  static constexpr const char* name = "lda_pack_words";
+
+  static void cpu(Read<WordCell> rows, Write<WordCell> packed, int words);
+  CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Write<WordCell> packed,
+                                 int words);
+};
+
+struct ClearTotals {
+  static constexpr const char* name = "lda_clear_totals";
+
+  static void cpu(Write<std::int64_t> totals);
+  CONVOY_DEVICE static void cuda(Block block, Write<std::int64_t> totals);
+};
+
+struct SumTopics : Counting {
+  static constexpr const char* name = "lda_sum_topics";
+
+  static int blocks(Read<WordCell>, Reduce<std::int64_t>, int words) {
+    return (words + warps - 1) / warps;
+  }
+  static Cost cost(Read<WordCell> rows, Reduce<std::int64_t>, int) {
+    return {0, 4.0 * rows.size()};
+  }
+  static void cpu(Read<WordCell> rows, Reduce<std::int64_t> totals, int words);
+  CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Reduce<std::int64_t> totals,
+                                 int words);
+};
+
+/// What is summed over the counts c of a topic with prior a.
+enum class Statistic : std::uint8_t {
+  log_gamma,  // ln Γ(a + c) - ln Γ(a), for the likelihood.
+  digamma,    // a·(ψ(a + c) - ψ(a)), for learning α.
+};
+
+/// In fixed point, so that sums do not depend on their order.
+inline constexpr double statistic_unit = 0x1p-20;
+
+CONVOY_HOST_DEVICE std::int64_t statistic_of(Statistic statistic, double prior,
+                                             std::int64_t count) {
+  double sum = 0;
+  if (statistic == Statistic::digamma) {
+    for (std::int64_t i = 0; i < count; ++i) sum += prior / (prior + static_cast<double>(i));
+  } else if (count == 1) {
+    sum = std::log(prior);
+  } else {
+#ifdef __CUDA_ARCH__
+    sum = lgamma(prior + static_cast<double>(count)) - lgamma(prior);
+#else
+    int sign = 0;  // Plain lgamma writes it to a global.
+    sum = lgamma_r(prior + static_cast<double>(count), &sign) - lgamma_r(prior, &sign);
+#endif
+  }
+  return static_cast<std::int64_t>(std::rint(sum / statistic_unit));
+}
+
+struct SumDocuments : Counting {
+  static constexpr const char* name = "lda_sum_documents";
+
+  static int blocks(Read<DocumentPlace>, Read<DocumentCell>, Read<double>, Reduce<std::int64_t>,
+                    DocumentRange range, Statistic) {
+    return (range.count + warps - 1) / warps;
+  }
+  static Cost cost(Read<DocumentPlace>, Read<DocumentCell>, Read<double>, Reduce<std::int64_t>,
+                   DocumentRange range, Statistic) {
+    return {200.0 * range.tokens, 0};
+  }
+  /// Calls `add(topic, term)` for the cells `first`, `first + step`, ... of a row.
+  template <class Add>
+  CONVOY_HOST_DEVICE static void add_terms(const DocumentCell* row, std::uint32_t first,
+                                           std::uint32_t step, const double* alpha,
+                                           Statistic statistic, Add add) {
+    for (std::uint32_t at = first + 1; at <= row[0]; at += step) {
+      const int topic = topic_of(row[at]);
+      if (at > 1 && topic_of(row[at - 1]) == topic) continue;
+      std::int64_t count = 0;
+      for (std::uint32_t same = at; same <= row[0] && topic_of(row[same]) == topic; ++same)
+        count += count_of(row[same]);
+      add(topic, statistic_of(statistic, alpha[topic], count));
+    }
+  }
+  static void cpu(Read<DocumentPlace> places, Read<DocumentCell> rows, Read<double> alpha,
+                  Reduce<std::int64_t> sums, DocumentRange range, Statistic statistic);
+  CONVOY_DEVICE static void cuda(Block block, Read<DocumentPlace> places, Read<DocumentCell> rows,
+                                 Read<double> alpha, Reduce<std::int64_t> sums, DocumentRange range,
+                                 Statistic statistic);
+};
+
+/// Each topic's log-gamma terms of the word counts.
+struct SumWords : Counting {
+  static constexpr const char* name = "lda_sum_words";
+
+  static int blocks(Read<WordCell>, Reduce<std::int64_t>, int words, double) {
+    return (words + warps - 1) / warps;
+  }
+  static Cost cost(Read<WordCell> rows, Reduce<std::int64_t>, int, double) {
+    return {200.0 * rows.size(), 0};
+  }
+  static void cpu(Read<WordCell> rows, Reduce<std::int64_t> sums, int words, double beta);
+  CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Reduce<std::int64_t> sums,
+                                 int words, double beta);
+};
+
+/// Writes a count as document cells, and returns how many.
+CONVOY_HOST_DEVICE int write_cells(int topic, std::int64_t count, DocumentCell* cells) {
+  int written = 0;
+  for (; count > fullest_cell; count -= fullest_cell)
+    cells[written++] = cell_of(topic, fullest_cell);
+  cells[written] = cell_of(topic, static_cast<DocumentCell>(count));
+  return written + 1;
+}
+
+}  // namespace convoy::lda

@@ -1,0 +1,11 @@
+#include "convoy/kernels.cuh"
+#include "lda/count_cuda.cuh"
+#include "lda/sample_cuda.cuh"
+
+namespace convoy::lda {
+
+CONVOY_CUDA_KINDS(Sample);
+CONVOY_CUDA_KINDS(CountDocuments, CountWords, CombineWords, PackWords, SumTopics, MeasureWords);
+CONVOY_CUDA_KINDS(WeighTopics, WeighWords, ClearTotals, SumDocuments, SumWords);
+
+}  // namespace convoy::lda

@@ -1,0 +1,111 @@
+// The tasks that weigh the counts and redraw the tokens' topics.
+#pragma once
+
+#include "convoy/block.hpp"
+#include "lda/tables.hpp"
+
+namespace convoy::lda {
+
+struct WeighTopics {
+  static constexpr const char* name = "lda_weigh_topics";
+  static constexpr int threads = 1024;
+  static constexpr std::size_t shared_bytes = 32 * sizeof(Weight);
+
+  /// All but `smooth_before`, in whose place stands the topic's own term.
+  CONVOY_HOST_DEVICE static TopicWeights weigh(std::int64_t total, double alpha,
+                                               const Priors& priors) {
+    const double per_count = priors.scale / (static_cast<double>(total) + priors.all_betas);
+    const auto at_least_one = [](double weight) {
+      return weight < 1 ? 1 : static_cast<Weight>(weight);
+    };
+    const Weight base = at_least_one(priors.beta * per_count);
+    const std::int64_t others = total > 0 ? total - priors.own_count : 0;
+    return {total > 0 ? static_cast<Weight>(per_count) : 0, base,
+            at_least_one(alpha * static_cast<double>(base)), alpha,
+            priors.scale / (static_cast<double>(others) + priors.all_betas)};
+  }
+
+  static void cpu(Read<std::int64_t> totals, Read<double> alpha, Write<TopicWeights> weights,
+                  Priors priors);
+  CONVOY_DEVICE static void cuda(Block block, Read<std::int64_t> totals, Read<double> alpha,
+                                 Write<TopicWeights> weights, Priors priors);
+};
+
+/// For each cell of some words' rows, the running sum of the word's bucket up to and with it.
+struct WeighWords {
+  static constexpr const char* name = "lda_weigh_words";
+
+  static int blocks(Read<WordCell>, Read<TopicWeights>, Write<Weight>, int words) {
+    return (words + 3) / 4;
+  }
+  static Cost cost(Read<WordCell> rows, Read<TopicWeights>, Write<Weight>, int) {
+    return {0, 8.0 * rows.size()};
+  }
+  static void cpu(Read<WordCell> rows, Read<TopicWeights> weights, Write<Weight> sums, int words);
+  CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Read<TopicWeights> weights,
+                                 Write<Weight> sums, int words);
+};
+
+struct Sampling {
+  Priors priors;
+  /// The first so many segments are long, and get a thread block each. The others get a warp.
+  std::int32_t long_segments;
+  std::int32_t tokens;
+  float topics_per_document;  // An estimate, for the cost.
+};
+
+/// Redraws some words' tokens in a batch of documents. `documents` has, for each token, where its
+/// document's row starts.
+struct Sample {
+  static constexpr const char* name = "lda_sample";
+  static constexpr int threads = 256;
+  /// A long segment's φ is in shared memory up to this many topics; beyond it, an index of its row.
+  static constexpr int topics_in_table = 4096;
+  static constexpr std::size_t shared_bytes = topics_in_table * sizeof(Weight);
+
+  static int blocks(Read<Segment> segments, Read<std::uint32_t>, Read<DocumentCell>, Read<WordCell>,
+                    Read<Weight>, Read<TopicWeights>, Read<Clock>, Disjoint<Topic>,
+                    Sampling sampling) {
+    constexpr int warps = threads / Block::warp_size;
+    return sampling.long_segments + (segments.size() - sampling.long_segments + warps - 1) / warps;
+  }
+  static Cost cost(Read<Segment>, Read<std::uint32_t>, Read<DocumentCell>, Read<WordCell>,
+                   Read<Weight>, Read<TopicWeights>, Read<Clock>, Disjoint<Topic>,
+                   Sampling sampling) {
+    return {(700 + 20.0 * sampling.topics_per_document) * sampling.tokens, 0};
+  }
+  static void cpu(Read<Segment> segments, Read<std::uint32_t> documents,
+                  Read<DocumentCell> document_rows, Read<WordCell> word_rows,
+                  Read<Weight> word_sums, Read<TopicWeights> weights, Read<Clock> clock,
+                  Disjoint<Topic> topics, Sampling sampling);
+  CONVOY_DEVICE static void cuda(Block block, Read<Segment> segments, Read<std::uint32_t> documents,
+                                 Read<DocumentCell> document_rows, Read<WordCell> word_rows,
+                                 Read<Weight> word_sums, Read<TopicWeights> weights,
+                                 Read<Clock> clock, Disjoint<Topic> topics, Sampling sampling);
+};
+
+/// A dense row's order: 16 runs of consecutive topics, interleaved, so that vectors add up runs.
+struct DenseOrder {
+  static constexpr int runs = 16;
+  int steps;
+
+  explicit DenseOrder(int topics) : steps((topics + runs - 1) / runs) {}
+  int size() const { return runs * steps; }
+  int place(int topic) const { return topic % steps * runs + topic / steps; }
+};
+
+/// Draws the same topics as Sample, from dense rows. Sums must stay below 2^53. It is for cores.
+struct SampleDense {
+  static constexpr const char* name = "lda_sample_dense";
+  static constexpr int most_topics = 512;
+
+  static Cost cost(Read<Segment>, Read<std::uint32_t>, Read<float>, Read<WordCell>, Read<Weight>,
+                   Read<TopicWeights> weights, Read<Clock>, Disjoint<Topic>, Sampling sampling) {
+    return {(600 + 3.0 * weights.size()) * sampling.tokens, 0};
+  }
+  static void cpu(Read<Segment> segments, Read<std::uint32_t> documents, Read<float> document_rows,
+                  Read<WordCell> word_rows, Read<Weight> word_sums, Read<TopicWeights> weights,
+                  Read<Clock> clock, Disjoint<Topic> topics, Sampling sampling);
+};
+
+}  // namespace convoy::lda

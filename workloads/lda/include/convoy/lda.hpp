@@ -1,0 +1,140 @@
+// Topic models by latent Dirichlet allocation.
+//
+// Documents are the rows of a matrix of counts. On several ranks, each gives some consecutive
+// documents, in rank order, and all get the whole model. One seed gives one model, on any workers,
+// devices and ranks. Wrong sizes and options are InputErrors.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "convoy/io/corpus_files.hpp"
+#include "convoy/runtime.hpp"
+#include "convoy/sparse.hpp"
+
+namespace convoy {
+
+using Documents = CsrMatrix<std::int32_t>;
+
+struct TopicModel {
+  std::vector<double> alpha;  // For each topic.
+  double beta = 0.01;
+  /// A row for each word and a column for each topic, summed over `samples` sweeps.
+  CsrMatrix<std::int64_t> counts;
+  int samples = 1;
+  /// For each topic, or none: the mean NPMI of its ten top words' pairs in the training documents.
+  std::vector<double> coherence = {};
+  std::vector<std::string> vocabulary = {};
+  io::TextRules rules = {};
+
+  int topics() const { return counts.cols; }
+  int words() const { return counts.rows; }
+
+  /// Whatever happens, the path holds the old file or the new one, whole.
+  void save(const std::string& path) const;
+  static TopicModel load(const std::string& path);
+};
+
+/// A model, topic by topic.
+class Topics {
+ public:
+  explicit Topics(const TopicModel& model);
+
+  struct Word {
+    std::int32_t id;
+    double probability;
+  };
+  /// At most `count`, of those that the topic has any tokens of.
+  std::vector<Word> top_words(int topic, int count) const;
+  /// One for each word.
+  void probabilities(int topic, std::span<double> of_words) const;
+  /// Of all tokens.
+  double share(int topic) const;
+
+ private:
+  double probability(int topic, std::int64_t count) const;
+
+  CsrMatrix<std::int64_t> counts_;
+  std::vector<std::int64_t> totals_;
+  double tokens_ = 0;
+  double beta_;
+};
+
+enum class Sampler : std::uint8_t { automatic, sparse, dense };
+
+struct TopicOptions {
+  int topics = 0;  // Up to 65,535.
+  int sweeps = 200;
+  /// For each topic. By default 0.1, or 50 / topics if that is less.
+  std::optional<double> alpha = {};
+  double beta = 0.01;
+  bool learns_alpha = false;
+  std::uint64_t seed = 0;
+  /// The model is the mean of so many of the last sweeps, which predicts better than any one.
+  int samples = 8;
+  /// It changes the speed on cores, and never the result.
+  Sampler sampler = Sampler::automatic;
+};
+
+/// Every call is collective. The runtime and the documents must outlive it.
+class TopicTrainer {
+ public:
+  TopicTrainer(Runtime& runtime, const Documents& documents, const TopicOptions& options);
+  ~TopicTrainer();
+  TopicTrainer(TopicTrainer&&) noexcept;
+  TopicTrainer& operator=(TopicTrainer&&) noexcept;
+
+  void sweep();
+  int sweeps_done() const;
+  /// Of all ranks.
+  std::int64_t tokens() const;
+  /// ln p(words, topics), for each token.
+  double log_likelihood();
+  /// The topic of each of this rank's tokens: entry by entry, each as often as its count.
+  std::vector<std::uint16_t> assignments();
+  /// Before the first of the samples, it is that of the latest sweep alone.
+  TopicModel model();
+
+  /// Rank 0 writes it. It resumes on any number of ranks, with the same documents and options; only
+  /// the number of sweeps may differ.
+  void save_checkpoint(const std::string& path);
+  void resume(const std::string& path);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// All the sweeps, and the coherence.
+TopicModel train_topics(Runtime& runtime, const Documents& documents, const TopicOptions& options);
+
+/// For `TopicModel::coherence`, from at most 32,768 of the documents, evenly spaced.
+std::vector<double> topic_coherence(Runtime& runtime, const TopicModel& model,
+                                    const Documents& documents);
+
+struct InferenceOptions {
+  int sweeps = 100;  // The second half is averaged.
+  std::uint64_t seed = 0;
+};
+
+/// This rank's documents' mean counts of each topic.
+struct DocumentTopics {
+  CsrMatrix<float> counts;
+  std::vector<double> alpha;
+
+  /// One for each topic. They add up to 1.
+  void proportions(std::int32_t document, std::span<double> of_topics) const;
+};
+
+DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, const Documents& documents,
+                            const InferenceOptions& options = {});
+
+/// By document completion: every second token is scored with the topics inferred from the others.
+double perplexity(Runtime& runtime, const TopicModel& model, const Documents& documents,
+                  const InferenceOptions& options = {});
+
+}  // namespace convoy

@@ -1,0 +1,160 @@
+// New documents under a fixed model.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "chain.hpp"
+#include "lda/counter.hpp"
+#include "model_file.hpp"
+
+namespace convoy {
+namespace {
+
+using namespace lda;
+
+constexpr int most_samples = 25;
+
+/// The tokens at even places of each document, with its words in order, and those at odd ones.
+std::pair<Documents, Documents> halves(const Documents& documents) {
+  Documents seen{documents.rows, documents.cols, {0}, {}, {}};
+  Documents scored = seen;
+  std::vector<std::pair<std::int32_t, std::int32_t>> entries;
+  for (std::int32_t row = 0; row < documents.rows; ++row) {
+    entries.clear();
+    for (auto at = documents.row_starts[row]; at < documents.row_starts[row + 1]; ++at)
+      entries.emplace_back(documents.columns[at], documents.values[at]);
+    std::ranges::sort(entries);
+    int is_odd = 0;
+    for (const auto& [word, count] : entries) {
+      const int odd_ones = (count + is_odd) / 2;
+      is_odd ^= count % 2;
+      for (const auto& [half, its_count] :
+           {std::pair{&seen, count - odd_ones}, {&scored, odd_ones}}) {
+        if (its_count == 0) continue;
+        half->columns.push_back(word);
+        half->values.push_back(its_count);
+      }
+    }
+    for (Documents* half : {&seen, &scored}) half->row_starts.push_back(std::ssize(half->columns));
+  }
+  return {std::move(seen), std::move(scored)};
+}
+
+/// The log-probabilities of documents' tokens.
+class Scorer {
+ public:
+  Scorer(const TopicModel& model, const DocumentTopics& inferred, const Documents& scored)
+      : counts_(model.counts),
+        inferred_(inferred),
+        scored_(scored),
+        beta_(model.beta * model.samples),
+        per_count_(model.topics(), beta_ * model.words()) {
+    for (std::size_t at = 0; at < counts_.values.size(); ++at)
+      per_count_[counts_.columns[at]] += static_cast<double>(counts_.values[at]);
+    for (double& value : per_count_) value = 1 / value;
+  }
+
+  double score(std::int32_t first, std::int32_t end) const {
+    std::vector<double> weights(per_count_.size());
+    double sum = 0;
+    for (std::int32_t document = first; document < end; ++document) {
+      inferred_.proportions(document, weights);
+      double smooth = 0;
+      for (std::size_t topic = 0; topic < weights.size(); ++topic)
+        smooth += beta_ * (weights[topic] *= per_count_[topic]);
+      for (auto at = scored_.row_starts[document]; at < scored_.row_starts[document + 1]; ++at) {
+        const std::int32_t word = scored_.columns[at];
+        double probability = smooth;
+        for (auto cell = counts_.row_starts[word]; cell < counts_.row_starts[word + 1]; ++cell)
+          probability += weights[counts_.columns[cell]] * static_cast<double>(counts_.values[cell]);
+        sum += scored_.values[at] * std::log(probability);
+      }
+    }
+    return sum;
+  }
+
+ private:
+  const Counts& counts_;
+  const DocumentTopics& inferred_;
+  const Documents& scored_;
+  double beta_;
+  std::vector<double> per_count_;
+};
+
+}  // namespace
+
+void DocumentTopics::proportions(std::int32_t document, std::span<double> of_topics) const {
+  if (document < 0 || document >= counts.rows || of_topics.size() != alpha.size()) {
+    throw UsageError(
+        fmt::format("{} topics of document {} were asked for; there are {} topics and {} documents",
+                    of_topics.size(), document, alpha.size(), counts.rows));
+  }
+  std::ranges::copy(alpha, of_topics.begin());
+  for (auto at = counts.row_starts[document]; at < counts.row_starts[document + 1]; ++at)
+    of_topics[counts.columns[at]] += counts.values[at];
+  const double sum = std::accumulate(of_topics.begin(), of_topics.end(), 0.0);
+  for (double& value : of_topics) value /= sum;
+}
+
+DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, const Documents& documents,
+                            const InferenceOptions& options) {
+  check_documents(runtime, model, documents);
+  if (options.sweeps < 1) throw InputError(fmt::format("{} sweeps were asked for", options.sweeps));
+  Chain chain(
+      runtime, documents,
+      {model.alpha, model.beta * model.samples, options.seed, Sampler::automatic, &model.counts});
+  const int samples = std::min((options.sweeps + 1) / 2, most_samples);
+  // Odd, since the two tokens of a short document can swap topics on every sweep.
+  const int spacing = (std::max(options.sweeps / (2 * samples), 1) - 1) | 1;
+  Counts sum{documents.rows, model.topics(), Offsets(documents.rows + 1UL), {}, {}};
+  Counter counter(model.topics());
+  for (int left = options.sweeps - 1; left >= 0; --left) {
+    chain.sweep();
+    if (left % spacing != 0 || left / spacing >= samples) continue;
+    Counts next{sum.rows, sum.cols, {0}, {}, {}};
+    chain.for_each_document([&](std::int64_t document, std::span<const DocumentCell> cells) {
+      for (const DocumentCell cell : cells) counter.add(topic_of(cell), count_of(cell));
+      for (auto at = sum.row_starts[document]; at < sum.row_starts[document + 1]; ++at)
+        counter.add(sum.columns[at], sum.values[at]);
+      counter.drain([&](int topic, std::int64_t count) {
+        next.columns.push_back(topic);
+        next.values.push_back(count);
+      });
+      next.row_starts.push_back(std::ssize(next.columns));
+    });
+    sum = std::move(next);
+  }
+  std::vector<float> means(sum.values.size());
+  std::ranges::transform(sum.values, means.begin(), [&](std::int64_t count) {
+    return static_cast<float>(count) / static_cast<float>(samples);
+  });
+  return {{sum.rows, sum.cols, std::move(sum.row_starts), std::move(sum.columns), std::move(means)},
+          model.alpha};
+}
+
+double perplexity(Runtime& runtime, const TopicModel& model, const Documents& documents,
+                  const InferenceOptions& options) {
+  check_documents(runtime, model, documents);
+  const Census checked(runtime, documents);
+  const auto both = halves(documents);
+  const Documents& scored = both.second;
+  const std::int64_t tokens =
+      offsets_over_ranks(
+          runtime, std::accumulate(scored.values.begin(), scored.values.end(), std::int64_t{0}))
+          .back();
+  if (tokens == 0) throw InputError("no held-out document has two tokens that the model knows");
+  const DocumentTopics inferred = infer_topics(runtime, model, both.first, options);
+  const Scorer scorer(model, inferred, scored);
+  const Offsets parts = cut_evenly(documents.rows, 64);
+  std::vector<double> sums(parts.size() - 1);
+  runtime.parallel("lda_score", static_cast<int>(sums.size()), [&](int part) {
+    sums[part] = scorer.score(static_cast<std::int32_t>(parts[part]),
+                              static_cast<std::int32_t>(parts[part + 1]));
+  });
+  sums = join_over_ranks<double>(runtime, sums);
+  return std::exp(-std::accumulate(sums.begin(), sums.end(), 0.0) / static_cast<double>(tokens));
+}
+
+}  // namespace convoy

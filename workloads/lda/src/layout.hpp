@@ -1,0 +1,72 @@
+// How a rank's tokens are cut: documents into batches, words into groups, and both into tasks.
+#pragma once
+
+#include "convoy/lda.hpp"
+#include "lda/count_kinds.hpp"
+#include "lda/sample_kinds.hpp"
+#include "rank_pieces.hpp"
+
+namespace convoy::lda {
+
+inline constexpr int most_topics = 65535;
+
+/// What all ranks' documents hold.
+struct Census {
+  /// Collective. Checks the documents.
+  Census(Runtime& runtime, const Documents& documents);
+
+  Offsets lengths;  // Of this rank's documents.
+  Offsets own;      // Each word's tokens: here, on earlier ranks, and everywhere.
+  Offsets earlier;
+  Offsets all;
+  std::int64_t tokens = 0;
+  std::int64_t longest = 0;
+  std::int64_t first_document = 0;
+  std::int64_t documents = 0;
+};
+
+/// The first word of each group, and the end. A frequent word is alone.
+Offsets group_words(const Offsets& weights);
+
+/// Arrays of all batches, one after another, with their bounds.
+template <class E>
+using ByBatch = ByRank<E>;
+
+struct TokenLayout {
+  TokenLayout(Runtime& runtime, const Documents& documents, const Census& census,
+              const Offsets& groups, int topics, bool is_dense);
+
+  struct SampleTask {
+    int batch;
+    int group;
+    int long_segments;
+    int tokens;
+  };
+  struct DocumentTask {
+    int batch;
+    DocumentRange range;
+  };
+
+  int batches() const { return static_cast<int>(first_documents.size()) - 1; }
+
+  Offsets first_documents{0};
+  /// A batch's tokens go by word. `order` lists them by document, and `rows` says where in the
+  /// batch's dense or sparse counts each one's document is.
+  ByBatch<std::int32_t> order;
+  std::vector<std::uint32_t> rows;
+  ByBatch<DocumentPlace> places;
+  Offsets cell_bounds{0};
+  ByRank<std::int32_t> word_bounds;  // By group, as CountWords takes them.
+  ByRank<Segment> segments;          // By sampling task.
+  std::vector<SampleTask> sample_tasks;
+  std::vector<DocumentTask> document_tasks;
+
+ private:
+  void cut_batches(const Machine& machine, const Census& census, int topics, bool is_dense);
+  void place_documents(int batch, const Census& census, int topics);
+  std::vector<std::int32_t> place_tokens(int batch, const Documents& documents, int dense_row);
+  void cut_segments(int batch, const std::vector<std::int32_t>& starts, const Offsets& groups,
+                    Offsets& occurrences, int topics);
+};
+
+}  // namespace convoy::lda

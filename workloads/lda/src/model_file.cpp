@@ -1,0 +1,115 @@
+#include "model_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "layout.hpp"
+
+namespace convoy {
+namespace lda {
+namespace {
+
+bool is_sound(const CsrMatrix<std::int64_t>& counts) {
+  const Offsets& starts = counts.row_starts;
+  if (counts.rows < 1 || std::ssize(starts) != counts.rows + 1LL || starts.front() != 0 ||
+      !std::ranges::is_sorted(starts) || starts.back() != std::ssize(counts.columns) ||
+      counts.values.size() != counts.columns.size())
+    return false;
+  std::int64_t room = std::int64_t{1} << 46U;
+  for (std::int32_t word = 0; word < counts.rows; ++word) {
+    for (auto at = starts[word]; at < starts[word + 1]; ++at) {
+      const std::int32_t least = at > starts[word] ? counts.columns[at - 1] + 1 : 0;
+      if (counts.columns[at] < least || counts.columns[at] >= counts.cols ||
+          counts.values[at] < 1 || counts.values[at] > room)
+        return false;
+      room -= counts.values[at];
+    }
+  }
+  return true;
+}
+
+io::detail::Sections empty_file() { return {"Convoy topic model", 1}; }
+
+}  // namespace
+
+const char* fault_of(const TopicModel& model) {
+  if (model.topics() < 1 || model.topics() > most_topics ||
+      std::ssize(model.alpha) != model.topics() ||
+      !std::ranges::all_of(model.alpha, is_sound_prior))
+    return "alpha";
+  if (!is_sound_prior(model.beta)) return "beta";
+  if (model.samples < 1) return "samples";
+  if (!is_sound(model.counts)) return "counts";
+  if (!model.coherence.empty() && model.coherence.size() != model.alpha.size()) return "coherence";
+  if (!model.vocabulary.empty() && std::ssize(model.vocabulary) != model.words())
+    return "vocabulary";
+  return nullptr;
+}
+
+void check_model(const TopicModel& model) {
+  if (const char* fault = fault_of(model))
+    throw InputError(std::string("the topic model is not sound: see its '") + fault + "'");
+}
+
+void check_documents(Runtime& runtime, const TopicModel& model, const Documents& documents) {
+  runtime.together([&] {
+    check_model(model);
+    if (documents.cols != model.words())
+      throw InputError(fmt::format("the documents have {} words, and the model {}", documents.cols,
+                                   model.words()));
+  });
+}
+
+void put_model(io::detail::Sections& file, const TopicModel& model) {
+  file.put<double>("alpha", model.alpha);
+  file.put_value("beta", model.beta);
+  file.put_value<std::int32_t>("samples", model.samples);
+  file.put<std::int64_t>("word starts", model.counts.row_starts);
+  std::vector<WordCell> cells(model.counts.values.size());
+  std::ranges::transform(model.counts.columns, model.counts.values, cells.begin(),
+                         [](int topic, WordCell count) { return cell_of(topic, count); });
+  file.put<WordCell>("counts", cells);
+  file.put<double>("coherence", model.coherence);
+  file.put_strings("vocabulary", model.vocabulary);
+  file.put_value<std::int32_t>("keeps case", model.rules.keeps_case ? 1 : 0);
+  file.put_value<std::int32_t>("shortest word", model.rules.shortest_word);
+  file.put_strings("stop words", model.rules.stop_words);
+}
+
+TopicModel get_model(const io::detail::Sections& file) {
+  TopicModel model{file.get<double>("alpha"),
+                   file.get_value<double>("beta"),
+                   {},
+                   file.get_value<std::int32_t>("samples"),
+                   file.get<double>("coherence"),
+                   file.get_strings("vocabulary"),
+                   {file.get_value<std::int32_t>("keeps case") != 0,
+                    file.get_value<std::int32_t>("shortest word"), file.get_strings("stop words")}};
+  auto& [rows, cols, starts, columns, values] = model.counts;
+  starts = file.get<std::int64_t>("word starts");
+  rows = static_cast<std::int32_t>(starts.size()) - 1;
+  cols = static_cast<std::int32_t>(model.alpha.size());
+  values = file.get<WordCell>("counts");
+  columns.reserve(values.size());
+  for (WordCell& cell : values) columns.push_back(topic_of(std::exchange(cell, count_of(cell))));
+  if (const char* fault = fault_of(model)) file.require(false, fault);
+  return model;
+}
+
+}  // namespace lda
+
+void TopicModel::save(const std::string& path) const {
+  lda::check_model(*this);
+  io::detail::Sections file = lda::empty_file();
+  lda::put_model(file, *this);
+  file.write(path);
+}
+
+TopicModel TopicModel::load(const std::string& path) {
+  io::detail::Sections file = lda::empty_file();
+  file.read(path);
+  return lda::get_model(file);
+}
+
+}  // namespace convoy

@@ -1,0 +1,243 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "chain.hpp"
+#include "model_file.hpp"
+
+namespace convoy {
+namespace {
+
+using namespace lda;
+
+/// The topics are too mixed before this to say anything of α.
+constexpr int sweeps_before_learning = 20;
+
+ChainOptions chain_options(const Documents& documents, const TopicOptions& options) {
+  if (options.topics < 1 || options.topics > most_topics)
+    throw InputError(
+        fmt::format("{} topics were asked for; there can be 1 to {}", options.topics, most_topics));
+  const double alpha = options.alpha.value_or(std::min(0.1, 50.0 / options.topics));
+  if (!is_sound_prior(alpha) || !is_sound_prior(options.beta))
+    throw InputError(
+        fmt::format("alpha is {} and beta {}; each must be from 1e-9 to 1e6", alpha, options.beta));
+  if (options.sweeps < 0 || options.samples < 1)
+    throw InputError(
+        fmt::format("{} sweeps and {} samples were asked for", options.sweeps, options.samples));
+  if (documents.cols < 1) throw InputError("the corpus has no words");
+  return {std::vector(options.topics, alpha), options.beta, options.seed, options.sampler};
+}
+
+/// A sum of hashes, so that it does not depend on the ranks.
+std::int64_t fingerprint(Runtime& runtime, const Documents& documents, const Census& census) {
+  const auto mix = [](std::uint64_t sum, std::uint64_t word) {
+    sum = (sum ^ word) * 0x9e3779b97f4a7c15U;
+    return sum ^ sum >> 29U;
+  };
+  std::uint64_t sum = 0;
+  for (std::int32_t row = 0; row < documents.rows; ++row) {
+    std::uint64_t hash = mix(documents.cols, census.first_document + row);
+    for (auto at = documents.row_starts[row]; at < documents.row_starts[row + 1]; ++at)
+      hash = mix(mix(hash, documents.columns[at]), documents.values[at]);
+    sum += hash;
+  }
+  const Offsets all = of_each_rank(runtime, static_cast<std::int64_t>(sum));
+  return static_cast<std::int64_t>(std::accumulate(all.begin(), all.end(), std::uint64_t{0}));
+}
+
+io::detail::Sections empty_checkpoint() { return {"Convoy topic checkpoint", 1}; }
+
+}  // namespace
+
+struct TopicTrainer::State {
+  State(Runtime& its_runtime, const Documents& its_documents, const TopicOptions& its_options,
+        const ChainOptions& of_chain)
+      : runtime(its_runtime),
+        documents(its_documents),
+        options(its_options),
+        first_alpha(of_chain.alpha.front()),
+        chain(runtime, documents, of_chain) {
+    if (chain.census().tokens == 0) throw InputError("the corpus has no tokens");
+    const Offsets all = join_over_ranks<std::int64_t>(runtime, chain.census().lengths);
+    for (const std::int64_t length : all) ++documents_of_length[length];
+  }
+
+  /// The samples lie within the last quarter of the sweeps, and the last sweep is one.
+  bool is_sampled(int sweep) const {
+    const int samples = std::clamp(options.sweeps / 4, 1, options.samples);
+    const int spacing = std::clamp(options.sweeps / (4 * samples), 1, 10);
+    const int left = options.sweeps - sweep;
+    return left >= 0 && left % spacing == 0 && left / spacing < samples;
+  }
+
+  /// One step of Minka's fixed point.
+  void learn_alpha() {
+    std::vector<double> alpha = chain.sum_documents(Statistic::digamma);
+    const double all = std::accumulate(chain.alpha().begin(), chain.alpha().end(), 0.0);
+    double of_lengths = 0;
+    double digammas = 0;
+    std::int64_t reached = 0;
+    for (const auto& [length, count] : documents_of_length) {
+      for (; reached < length; ++reached) digammas += 1 / (all + static_cast<double>(reached));
+      of_lengths += static_cast<double>(count) * digammas;
+    }
+    const double wanted = std::accumulate(alpha.begin(), alpha.end(), 0.0) / of_lengths;
+    const double factor = std::min(1.0, largest_learnt_alphas / wanted) / of_lengths;
+    for (double& value : alpha) value = std::max(value * factor, 1e-5);
+    chain.set_alpha(std::move(alpha));
+  }
+
+  /// What a checkpoint must agree on.
+  std::map<std::string, std::string> identity() const {
+    return {
+        {"corpus",
+         fmt::format("{} tokens, hash {:x}", chain.census().tokens,
+                     static_cast<std::uint64_t>(fingerprint(runtime, documents, chain.census())))},
+        {"number of topics", fmt::format("{}", options.topics)},
+        {"first alpha", fmt::format("{}", first_alpha)},
+        {"first beta", fmt::format("{}", options.beta)},
+        {"learning of alpha", options.learns_alpha ? "on" : "off"},
+        {"seed", fmt::format("{}", options.seed)}};
+  }
+
+  Runtime& runtime;
+  const Documents& documents;
+  TopicOptions options;
+  double first_alpha;
+  Chain chain;
+  std::map<std::int64_t, std::int64_t> documents_of_length;
+  Counts sum;
+  std::vector<std::int32_t> sampled;  // The sweeps in the sum.
+};
+
+TopicTrainer::TopicTrainer(Runtime& runtime, const Documents& documents,
+                           const TopicOptions& options) {
+  ChainOptions of_chain;
+  runtime.together([&] { of_chain = chain_options(documents, options); });
+  state_ = std::make_unique<State>(runtime, documents, options, of_chain);
+}
+
+TopicTrainer::~TopicTrainer() = default;
+TopicTrainer::TopicTrainer(TopicTrainer&&) noexcept = default;
+TopicTrainer& TopicTrainer::operator=(TopicTrainer&&) noexcept = default;
+
+int TopicTrainer::sweeps_done() const { return state_->chain.sweeps_done(); }
+std::int64_t TopicTrainer::tokens() const { return state_->chain.census().tokens; }
+std::vector<std::uint16_t> TopicTrainer::assignments() { return state_->chain.assignments(); }
+
+void TopicTrainer::sweep() {
+  state_->chain.sweep();
+  if (state_->options.learns_alpha && sweeps_done() >= sweeps_before_learning)
+    state_->learn_alpha();
+  if (!state_->is_sampled(sweeps_done())) return;
+  state_->chain.word_counts().add_to(state_->sum);
+  state_->sampled.push_back(sweeps_done());
+}
+
+double TopicTrainer::log_likelihood() {
+  Chain& chain = state_->chain;
+  const auto total = [](const std::vector<double>& terms) {
+    return std::accumulate(terms.begin(), terms.end(), 0.0);
+  };
+  const auto rising = [](double prior, std::int64_t count) {
+    return static_cast<double>(statistic_of(Statistic::log_gamma, prior, count)) * statistic_unit;
+  };
+  double sum = total(chain.sum_documents(Statistic::log_gamma));
+  sum += total(chain.sum_words());
+  const double alphas = total(chain.alpha());
+  for (const auto& [length, count] : state_->documents_of_length)
+    sum -= static_cast<double>(count) * rising(alphas, length);
+  for (const std::int64_t count : chain.totals())
+    sum -= rising(state_->options.beta * state_->documents.cols, count);
+  return sum / static_cast<double>(tokens());
+}
+
+TopicModel TopicTrainer::model() {
+  TopicModel model{state_->chain.alpha(), state_->options.beta, state_->sum,
+                   std::max(static_cast<int>(state_->sampled.size()), 1)};
+  if (state_->sampled.empty()) state_->chain.word_counts().add_to(model.counts);
+  return model;
+}
+
+void TopicTrainer::save_checkpoint(const std::string& path) {
+  Runtime& runtime = state_->runtime;
+  const std::vector<Topic> topics = join_over_ranks<Topic>(runtime, assignments(), 0);
+  const auto identity = state_->identity();
+  runtime.together([&] {
+    if (runtime.rank() != 0) return;
+    io::detail::Sections file = empty_checkpoint();
+    for (const auto& [name, value] : identity) file.put_strings(name, {value});
+    TopicModel so_far{state_->chain.alpha(), state_->options.beta, state_->sum};
+    if (state_->sampled.empty())
+      so_far.counts = {state_->documents.cols,
+                       state_->options.topics,
+                       Offsets(state_->documents.cols + 1UL),
+                       {},
+                       {}};
+    put_model(file, so_far);
+    file.put<std::int32_t>("sampled sweeps", state_->sampled);
+    file.put_value<std::int32_t>("sweeps done", sweeps_done());
+    file.put<Topic>("topics", topics);
+    file.write(path);
+  });
+}
+
+void TopicTrainer::resume(const std::string& path) {
+  State& state = *state_;
+  const auto identity = state.identity();
+  TopicModel so_far;
+  std::vector<Topic> topics;
+  std::vector<std::int32_t> sampled;
+  int done = 0;
+  state.runtime.together([&] {
+    io::detail::Sections file = empty_checkpoint();
+    file.read(path);
+    for (const auto& [name, value] : identity) {
+      const std::vector<std::string> theirs = file.get_strings(name);
+      file.require(theirs.size() == 1, name);
+      if (theirs[0] != value)
+        throw InputError(fmt::format("{}: the checkpoint's {} is {}, and this run's is {}", path,
+                                     name, theirs[0], value));
+    }
+    so_far = get_model(file);
+    file.require(so_far.topics() == state.options.topics &&
+                     so_far.words() == state.documents.cols &&
+                     std::reduce(so_far.alpha.begin(), so_far.alpha.end()) <=
+                         2 * std::max(largest_learnt_alphas, state.first_alpha * so_far.topics()),
+                 "alpha");
+    topics = file.get<Topic>("topics");
+    file.require(std::ssize(topics) == tokens() && std::ranges::max(topics) < so_far.topics(),
+                 "topics");
+    sampled = file.get<std::int32_t>("sampled sweeps");
+    done = file.get_value<std::int32_t>("sweeps done");
+    file.require(done >= 0, "sweeps done");
+    if (done > state.options.sweeps)
+      throw InputError(fmt::format("{}: the checkpoint is at sweep {}, past the {} asked for", path,
+                                   done, state.options.sweeps));
+  });
+  const Offsets& own = state.chain.census().own;
+  const std::int64_t first =
+      offsets_over_ranks(state.runtime, std::reduce(own.begin(), own.end()))[state.runtime.rank()];
+  state.chain.set_alpha(so_far.alpha);
+  state.chain.set_assignments(std::span(topics).subspan(first), done);
+  // With another number of sweeps, the samples so far are not this run's.
+  const bool are_kept =
+      std::ranges::all_of(sampled, [&](int sweep) { return state.is_sampled(sweep); });
+  state.sampled = are_kept ? sampled : std::vector<std::int32_t>();
+  state.sum = are_kept ? std::move(so_far.counts) : Counts();
+}
+
+TopicModel train_topics(Runtime& runtime, const Documents& documents, const TopicOptions& options) {
+  TopicModel model = [&] {
+    TopicTrainer trainer(runtime, documents, options);
+    while (trainer.sweeps_done() < options.sweeps) trainer.sweep();
+    return trainer.model();
+  }();
+  model.coherence = topic_coherence(runtime, model, documents);
+  return model;
+}
+
+}  // namespace convoy
