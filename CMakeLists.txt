@@ -35,7 +35,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
 
-set(workload_kernels convoy_frontal_kernels convoy_lda_kernels convoy_sddmm_kernels convoy_spgemm_kernels)
+set(workload_kernels convoy_frontal_kernels convoy_gbdt_kernels convoy_lda_kernels
+    convoy_sddmm_kernels convoy_spgemm_kernels)
 
 add_subdirectory(runtime)
 add_subdirectory(codelets)

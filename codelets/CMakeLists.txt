@@ -27,6 +27,12 @@ convoy_add_family(lda SOURCES count_cpu.cpp sample_cpu.cpp)
 target_link_libraries(convoy_lda_codelets PUBLIC convoy::random123)
 # The dense sampler's products are exact, so fusing them changes no result.
 set_source_files_properties(lda/sample_cpu.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
+convoy_add_family(gbdt SOURCES nodes_cpu.cpp rows_cpu.cpp)
+# Cores and GPUs round alike only if neither fuses a multiply and an add.
+target_compile_options(convoy_gbdt_codelets PRIVATE -ffp-contract=off -fno-trapping-math -Wno-psabi)
+if(CONVOY_WITH_CUDA)
+  target_compile_options(convoy_gbdt_kernels_objects PRIVATE --fmad=false)
+endif()
 convoy_add_kernels(convoy_frontal_kernels SOURCES frontal/kernels.cu USES convoy_codelets)
 # These loops are vectors already; the compiler would only add slow ones for the addresses.
 set_source_files_properties(sddmm/cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

@@ -13,6 +13,7 @@ add_library(convoy_test_cases OBJECT
   codelets/bodies_agree_test.cpp
   codelets/dense_test.cpp
   codelets/frontal_cases.cpp
+  codelets/gbdt_cases.cpp
   codelets/lda_cases.cpp
   codelets/sddmm_cases.cpp
   codelets/spgemm_cases.cpp
@@ -27,12 +28,16 @@ add_library(convoy_test_cases OBJECT
   runtime/sharing_test.cpp
   runtime/tensor_core_test.cpp
   tools/command_test.cpp
+  tools/gbdt_command_test.cpp
   tools/lda_command_test.cpp
   tools/sddmm_command_test.cpp
+  workloads/gbdt/booster_test.cpp
+  workloads/gbdt/splits_test.cpp
   workloads/io/corpus_files_test.cpp
   workloads/io/graph_files_test.cpp
   workloads/io/matrix_files_test.cpp
   workloads/io/other_formats_test.cpp
+  workloads/io/table_files_test.cpp
   workloads/lda/model_test.cpp
   workloads/lda/sampler_test.cpp
   workloads/sddmm/sddmm_test.cpp
@@ -65,7 +70,7 @@ function(convoy_test name)
     ENVIRONMENT "STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/homes/${name};STARPU_WORKERS_NOBIND=1")
 endfunction()
 
-foreach(group aggregation api command io kinds lda memory random sddmm solver spgemm)
+foreach(group aggregation api command gbdt io kinds lda memory random sddmm solver spgemm)
   convoy_test(cpu.${group} convoy-tests "[${group}]~[gpu]")
 endforeach()
 set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGET_FILE:convoy>)
@@ -77,7 +82,7 @@ convoy_test(example.ratings ratings)
 
 if(CONVOY_WITH_CUDA)
   add_subdirectory(emulator)
-  foreach(group aggregation api kinds lda random sddmm solver spgemm)
+  foreach(group aggregation api gbdt kinds lda random sddmm solver spgemm)
     convoy_test(emulated.${group} convoy-tests-emulated "[${group}][gpu]")
   endforeach()
   convoy_test(emulated.planted_bugs convoy-emulator-tests)

@@ -1,15 +1,17 @@
 add_library(convoy_tool_support STATIC bench/tiny_graphs.cpp cli/report.cpp problems/graphs.cpp
-                                       problems/corpora.cpp problems/grids.cpp)
+                                       problems/corpora.cpp problems/grids.cpp
+                                       problems/tables.cpp)
 target_include_directories(convoy_tool_support PUBLIC . ../workloads/sparse)
 target_link_libraries(convoy_tool_support
-                      PUBLIC convoy_lda_host convoy_sddmm_host convoy_solver_host convoy_spgemm_host fmt::fmt
+                      PUBLIC convoy_gbdt_host convoy_lda_host convoy_sddmm_host convoy_solver_host convoy_spgemm_host fmt::fmt
                       PRIVATE nlohmann_json::nlohmann_json)
 convoy_add_kernels(convoy_tiny_kernels SOURCES bench/tiny_kinds.cu USES convoy_tool_support)
 
 add_library(convoy_command STATIC
   bench/overhead.cpp bench/product_ranks.cpp bench/ranks.cpp bench/shares.cpp bench/starpu_peer.cpp
   bench/stream.cpp bench/tbb_peer.cpp
-  cli/demo.cpp cli/info.cpp cli/lda.cpp cli/main.cpp cli/product.cpp cli/sddmm.cpp cli/solve.cpp)
+  cli/demo.cpp cli/gbdt.cpp cli/info.cpp cli/lda.cpp cli/main.cpp cli/product.cpp
+  cli/sddmm.cpp cli/solve.cpp cli/tables.cpp)
 target_compile_definitions(convoy_command PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(convoy_command
                       PRIVATE convoy_tool_support convoy_io convoy::cli11 PkgConfig::STARPU)
@@ -42,7 +44,7 @@ if(CONVOY_TESTS)
   if(CONVOY_WITH_CUDA)
     target_sources(convoy_peers PRIVATE bench/cusolver_peer.cpp bench/launch_peer.cu
                                         bench/cusparse_peer.cpp bench/sddmm_gpu_race.cpp
-                                        bench/lda_gpu.cpp bench/solver_gpu_race.cpp)
+                                        bench/gbdt_gpu.cpp bench/lda_gpu.cpp bench/solver_gpu_race.cpp)
     target_link_libraries(convoy_peers PRIVATE CUDA::cusolver CUDA::cusparse)
   endif()
   convoy_add_program(convoy-bench USES convoy_peers

@@ -5,6 +5,7 @@ target_link_libraries(convoy_sparse PUBLIC convoy_runtime_host PRIVATE fmt::fmt)
 add_library(convoy_io STATIC
   io/atomic_file.cpp io/byte_reader.cpp io/corpus_files.cpp io/dense_output.cpp io/graph_files.cpp io/harwell_boeing.cpp
   io/line_reader.cpp io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/sparse_output.cpp
+  io/delimited_table.cpp io/libsvm_table.cpp io/records.cpp io/table_files.cpp
   io/sections.cpp io/text_corpus.cpp io/triplets.cpp)
 target_include_directories(convoy_io PUBLIC io/include)
 target_link_libraries(convoy_io
@@ -72,3 +73,7 @@ convoy_add_workload(spgemm SOURCES result_memory.cpp row_plan.cpp spgemm.cpp sta
 convoy_add_workload(sddmm SOURCES dense_operand.cpp plan.cpp row_order.cpp sddmm.cpp tiling.cpp)
 convoy_add_workload(lda USES convoy_io SOURCES
   chain.cpp inference.cpp layout.cpp model_file.cpp topics.cpp trainer.cpp word_counts.cpp)
+convoy_add_workload(gbdt USES convoy_io SOURCES
+  bins.cpp booster.cpp feature_columns.cpp grower.cpp histograms.cpp model.cpp model_file.cpp
+  prediction.cpp scores.cpp xgboost_file.cpp)
+target_link_libraries(convoy_gbdt_host PRIVATE nlohmann_json::nlohmann_json)

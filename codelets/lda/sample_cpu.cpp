@@ -5,23 +5,16 @@
 #include <utility>
 #include <vector>
 
+#include "cloned.hpp"
 #include "lda/draw.hpp"
 #include "lda/sample_kinds.hpp"
-
-// The dense sampler's loops are left to the compiler, for each of these instruction sets.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define CONVOY_CLONED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define CONVOY_CLONED
-#endif
-#define CONVOY_INLINE __attribute__((always_inline)) inline
 
 namespace convoy::lda {
 namespace {
 
 /// The first of `length` running sums that is above `point`, which the last one is.
 template <class SumAt>
-CONVOY_INLINE int first_above(Weight point, int length, SumAt sum_at) {
+int first_above(Weight point, int length, SumAt sum_at) {
   int first = 0;
   for (; length > 1; length -= length / 2)
     first += sum_at(first + length / 2 - 1) <= point ? length / 2 : 0;
@@ -36,14 +29,14 @@ class SparseDocuments {
 
   void set_phi(int topic, Weight phi) { phi_[topic] = phi; }
 
-  CONVOY_INLINE void prefetch(std::uint32_t start) const { __builtin_prefetch(rows_ + start); }
+  void prefetch(std::uint32_t start) const { __builtin_prefetch(rows_ + start); }
   /// Once the row's length has arrived.
-  CONVOY_INLINE void prefetch_rest(std::uint32_t start) const {
+  void prefetch_rest(std::uint32_t start) const {
     for (std::uint32_t at = 16; at < rows_[start] + 16; at += 16)
       __builtin_prefetch(rows_ + start + at);
   }
 
-  CONVOY_INLINE Weight weigh(std::uint32_t start) {
+  Weight weigh(std::uint32_t start) {
     length_ = static_cast<int>(rows_[start]);
     cells_ = rows_ + start + 1;
     const Weight* __restrict phi = phi_.data();
@@ -57,7 +50,7 @@ class SparseDocuments {
     return sum;
   }
 
-  CONVOY_INLINE std::int64_t count(int topic) {
+  std::int64_t count(int topic) {
     own_ = find_topic(cells_, length_, topic);
     std::int64_t total = count_of(cells_[own_]);
     for (int at = own_; count_of(cells_[at]) == fullest_cell && at + 1 < length_ &&
@@ -67,7 +60,7 @@ class SparseDocuments {
   }
 
   /// After `count` for the old topic.
-  CONVOY_INLINE int find(Weight point, int, Weight own) const {
+  int find(Weight point, int, Weight own) const {
     const Weight* sums = sums_.data();
     return topic_of(cells_[first_above(past_own(point, sums[own_], own), length_,
                                        [&](int at) { return sums[at + 1]; })]);
@@ -93,12 +86,12 @@ class DenseDocuments {
 
   void set_phi(int topic, Weight phi) { phi_[places_[topic]] = static_cast<double>(phi); }
 
-  CONVOY_INLINE void prefetch(std::uint32_t start) const {
+  void prefetch(std::uint32_t start) const {
     for (int step = 0; step < order_.steps; ++step) __builtin_prefetch(rows_ + start + step * runs);
   }
   void prefetch_rest(std::uint32_t) const {}
 
-  CONVOY_INLINE Weight weigh(std::uint32_t start) {
+  Weight weigh(std::uint32_t start) {
     const float* row = row_ = rows_ + start;
     const std::ptrdiff_t size = order_.size();
     Doubles sums[4] = {};
@@ -114,11 +107,9 @@ class DenseDocuments {
     return static_cast<Weight>((all[0] + all[1]) + (all[2] + all[3]));
   }
 
-  CONVOY_INLINE std::int64_t count(int topic) const {
-    return static_cast<std::int64_t>(row_[places_[topic]]);
-  }
+  std::int64_t count(int topic) const { return static_cast<std::int64_t>(row_[places_[topic]]); }
 
-  CONVOY_INLINE int find(Weight point, int old, Weight own) const {
+  int find(Weight point, int old, Weight own) const {
     alignas(32) double before[runs + 4];
     before[3] = 0;
     Doubles ends[4];
@@ -174,8 +165,8 @@ struct Operands {
 };
 
 template <class Documents>
-CONVOY_INLINE void sample_segment(const Operands& in, const Segment& segment, Documents& documents,
-                                  const std::int64_t* word_counts) {
+void sample_segment(const Operands& in, const Segment& segment, Documents& documents,
+                    const std::int64_t* word_counts) {
   const RowPlace place = place_of(in.word_rows, segment.word);
   const Weight* word_sums = in.word_sums + place.start;
   const WordCell* cells = in.word_rows + place.start;
@@ -225,7 +216,7 @@ CONVOY_INLINE void sample_segment(const Operands& in, const Segment& segment, Do
 
 /// A word's φ differs from the base only at its row's topics, so that is all that it costs.
 template <class Documents>
-CONVOY_INLINE void sample_all(const Operands& in, Documents& documents) {
+void sample_all(const Operands& in, Documents& documents) {
   for (int topic = 0; topic < in.topic_count(); ++topic)
     documents.set_phi(topic, in.weights[topic].base);
   std::vector<std::int64_t> word_counts(in.topic_count());

@@ -97,6 +97,7 @@ Outcome check_bodies_agree(void (*add_cases)(Bench&)) {
 TEST_CASE("every kind's bodies agree alone and in a mixed batch", "[kinds][gpu][sanitize]") {
   const Outcome mixed = check_bodies_agree([](Bench& bench) {
     add_frontal_cases(bench);
+    add_gbdt_cases(bench);
     add_lda_cases(bench);
     add_sddmm_cases(bench);
     add_spgemm_cases(bench);

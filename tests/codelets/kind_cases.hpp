@@ -36,7 +36,7 @@ class Bench {
     rows_.push_back((*collection)[0].id().row);
     readers_.emplace_back([&, collection] {
       Result result;
-      if constexpr (!std::is_class_v<T> || std::is_same_v<T, dense::Complex<float>> ||
+      if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, dense::Complex<float>> ||
                     std::is_same_v<T, dense::Complex<double>>) {
         result.tolerance = sizeof(dense::Real<T>) == 4 ? 2e-4 : 1e-11;
         if (std::is_integral_v<T>) result.tolerance = 0;
@@ -107,6 +107,7 @@ class Bench {
   std::set<std::string> kinds_;
 };
 
+void add_gbdt_cases(Bench& bench);
 void add_lda_cases(Bench& bench);
 void add_sddmm_cases(Bench& bench);
 void add_spgemm_cases(Bench& bench);

@@ -2,6 +2,7 @@
 #include "convoy/io/corpus_files.hpp"
 #include "problems/corpora.hpp"
 #include "problems/graphs.hpp"
+#include "problems/tables.hpp"
 
 namespace convoy::bench {
 
@@ -13,6 +14,17 @@ void write_counts(const std::string& path, const CsrMatrix<std::int32_t>& counts
                                            counts.row_starts,
                                            counts.columns,
                                            {counts.values.begin(), counts.values.end()}});
+}
+
+/// Four fifths of its rows are the 100,000 to train on.
+void write_regression(const std::string& path, int outputs) {
+  constexpr int rows = 125'000;
+  constexpr int features = 100;
+  const problems::RegressionTable table(rows, features, outputs);
+  io::write_rows(path, rows, features + outputs, [&](std::int32_t row, std::span<double> values) {
+    for (int at = 0; at < features; ++at) values[at] = table.columns[at][row];
+    std::copy_n(&table.targets[1UL * row * outputs], outputs, &values[features]);
+  });
 }
 
 }  // namespace
@@ -27,6 +39,9 @@ void generate(const std::vector<std::string>& arguments, cli::Report&) {
   } else if (workload == "lda") {
     const problems::CorpusShape shape = problems::twenty_million_tokens;
     write_counts(folder + "generated.npz", problems::zipf_documents(shape, {0, shape.documents}));
+  } else if (workload == "gbdt") {
+    for (const int outputs : {10, 32, 100})
+      write_regression(fmt::format("{}outputs-{:03}.npy", folder, outputs), outputs);
   } else {
     throw UsageError("there are no generated inputs for " + workload);
   }

@@ -29,6 +29,9 @@ void race_sampling_on_gpu(const std::vector<std::string>& files, cli::Report& re
 /// On generated documents of the NYTimes set's length and vocabulary.
 void sample_topics_on_gpu(int documents, cli::Report& report);
 
+/// By each histogram method.
+void boost_on_gpu(int rows, cli::Report& report);
+
 /// Writes a workload's standard inputs into a folder, for the peers that Python runs.
 void generate(const std::vector<std::string>& arguments, cli::Report& report);
 /// Writes a matrix or a corpus of any format that Convoy reads as one that SciPy does.

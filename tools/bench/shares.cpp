@@ -6,6 +6,7 @@
 #include "convoy/row_blocks.hpp"
 #include "problems/corpora.hpp"
 #include "problems/graphs.hpp"
+#include "problems/tables.hpp"
 
 namespace convoy::cli {
 namespace {
@@ -56,13 +57,25 @@ Timed sweep_topics(Runtime& runtime, int percent) {
           runs + 1};
 }
 
+Timed grow_trees(Runtime& runtime, int percent) {
+  constexpr int runs = 10;
+  constexpr int features = 200;
+  const int rows = 1000 * percent;
+  const problems::RegressionTable table(rows, features, 10,
+                                        even_share(features, runtime.rank(), runtime.ranks()));
+  Booster booster(runtime, table.examples({0, rows}), {.outputs = table.outputs});
+  return {fastest_of(runs, [&] { booster.add_tree(); }), runs};
+}
+
 }  // namespace
 
 void bench_shares(const CommonArguments& common, const std::string& workload, int percent) {
   Report report(common.json);
   Runtime runtime(common.runtime);
   const double before = peak_mib();
-  const auto [seconds, runs] = (workload == "sddmm" ? sample_band : sweep_topics)(runtime, percent);
+  const auto [seconds, runs] = (workload == "sddmm" ? sample_band
+                                : workload == "lda" ? sweep_topics
+                                                    : grow_trees)(runtime, percent);
   const double sent = static_cast<double>(runtime.statistics().bytes_sent) / (1 << 20) / runs;
   report.line("{} on {} ranks\nseconds {:.4f}", workload, runtime.ranks(), seconds);
   report.set("seconds/step", seconds);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/report.hpp"
+#include "convoy/gbdt.hpp"
 #include "convoy/io/matrix_files.hpp"
 #include "convoy/lda.hpp"
 #include "convoy/sddmm.hpp"
@@ -68,6 +69,21 @@ struct LdaArguments {
   int top = 10;
 };
 
+struct GbdtArguments {
+  std::string table;
+  std::string model;
+  std::string output;
+  std::string validation;
+  /// Lists of columns.
+  std::string targets;
+  std::string weights;
+  std::string categorical;
+  std::string ignored;
+  std::optional<bool> has_header;
+  std::optional<Objective> objective;
+  BoostOptions options;
+};
+
 void demo(const CommonArguments& common);
 void info(const CommonArguments& common);
 void solve(const CommonArguments& common, const SolveArguments& arguments);
@@ -77,6 +93,10 @@ void lda_train(const CommonArguments& common, const LdaArguments& arguments);
 void lda_topics(const CommonArguments& common, const LdaArguments& arguments);
 void lda_infer(const CommonArguments& common, const LdaArguments& arguments);
 void lda_export(const CommonArguments& common, const LdaArguments& arguments);
+void gbdt_train(const CommonArguments& common, const GbdtArguments& arguments);
+void gbdt_predict(const CommonArguments& common, const GbdtArguments& arguments);
+void gbdt_importance(const CommonArguments& common, const GbdtArguments& arguments);
+void gbdt_export(const CommonArguments& common, const GbdtArguments& arguments);
 void bench_shares(const CommonArguments& common, const std::string& workload, int scale);
 void bench_overhead(const CommonArguments& common, std::int64_t tasks);
 void bench_ranks(const CommonArguments& common, int side);

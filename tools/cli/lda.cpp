@@ -185,7 +185,7 @@ void lda_topics(const CommonArguments& common, const LdaArguments& arguments) {
   Report report(common.json);
   const TopicModel model = TopicModel::load(arguments.model);
   const Topics topics(model);
-  report.without_runtime();
+  report.on_rank(0);
   report.line("topic   share  coherence  words");
   for (int topic = 0; topic < model.topics(); ++topic) {
     std::vector<std::string> words;
@@ -225,7 +225,7 @@ void lda_export(const CommonArguments& common, const LdaArguments& arguments) {
     for (const std::string& word : model.vocabulary) lines += word + '\n';
     io::write_text(arguments.vocabulary, lines);
   }
-  report.without_runtime();
+  report.on_rank(0);
   report.finish();
 }
 

@@ -36,6 +36,16 @@ CLI::App& add_command(CLI::App& parent, const char* name, const char* help,
   return command;
 }
 
+/// One whose first argument is a model.
+template <class Arguments>
+CLI::App& add_model_command(CLI::App& parent, const char* name, const char* help,
+                            const char* example, CommonArguments& common, Arguments& arguments,
+                            void (*run)(const CommonArguments&, const Arguments&)) {
+  CLI::App& command = add_command(parent, name, help, example, common);
+  command.add_option("MODEL", arguments.model, "From train")->required();
+  return *command.callback([&, run] { run(common, arguments); });
+}
+
 void add_repeat(CLI::App& command, int& repeat, const char* what) {
   command.add_option("--repeat", repeat, std::string(what) + " N times, and report the fastest")
       ->check(CLI::Range(1, 1'000'000));
@@ -179,19 +189,14 @@ void add_lda(CLI::App& app, CommonArguments& common, LdaArguments& arguments) {
   CLI::App& lda = *app.add_subcommand("lda", "Topic models")->require_subcommand(1);
   lda.footer("Example: convoy lda train news.txt --topics 100 -o news.lda");
   add_lda_train(lda, common, arguments);
-  const auto add_reader = [&](const char* name, const char* help, const char* example,
-                              auto* run) -> CLI::App& {
-    CLI::App& command = add_command(lda, name, help, example, common);
-    command.add_option("MODEL", arguments.model, "From lda train")->required();
-    return *command.callback([&, run] { run(common, arguments); });
-  };
-  add_reader("topics", "Show each topic's top words", "convoy lda topics news.lda --top 5",
-             lda_topics)
+  add_model_command(lda, "topics", "Show each topic's top words",
+                    "convoy lda topics news.lda --top 5", common, arguments, lda_topics)
       .add_option("--top", arguments.top, "Words for each topic")
       ->capture_default_str()
       ->check(CLI::Range(1, INT_MAX));
-  CLI::App& infer = add_reader("infer", "Find new documents' topics",
-                               "convoy lda infer news.lda today.txt -o theta.csv", lda_infer);
+  CLI::App& infer = add_model_command(lda, "infer", "Find new documents' topics",
+                                      "convoy lda infer news.lda today.txt -o theta.csv", common,
+                                      arguments, lda_infer);
   infer.add_option("CORPUS", arguments.corpus, "In any format that train reads")->required();
   infer.add_option("-o,--output", arguments.output, "Documents x topics: .npy, .csv or .mtx")
       ->required();
@@ -199,10 +204,82 @@ void add_lda(CLI::App& app, CommonArguments& common, LdaArguments& arguments) {
                    "For the corpus's ids, if they are not the model's");
   infer.add_option("--iterations", arguments.inference.sweeps, "Sweeps")->capture_default_str();
   infer.add_option("--seed", arguments.inference.seed, "One seed gives one result");
-  CLI::App& out = add_reader("export", "Write a model's probabilities",
-                             "convoy lda export news.lda --topic-word phi.npy", lda_export);
+  CLI::App& out = add_model_command(lda, "export", "Write a model's probabilities",
+                                    "convoy lda export news.lda --topic-word phi.npy", common,
+                                    arguments, lda_export);
   out.add_option("--topic-word", arguments.output, "Topics x words: .npy, .csv or .mtx");
   out.add_option("--vocab", arguments.vocabulary, "Where the words go, one on each line");
+}
+
+void add_header_flags(CLI::App& command, GbdtArguments& arguments) {
+  auto* const header = command.add_flag_callback(
+      "--header", [&] { arguments.has_header = true; }, "The first row names the columns");
+  command.add_flag_callback(
+             "--no-header", [&] { arguments.has_header = false; }, "It does not")
+      ->excludes(header);
+}
+
+void add_gbdt_train(CLI::App& gbdt, CommonArguments& common, GbdtArguments& arguments) {
+  CLI::App& command = add_command(gbdt, "train", "Train boosted trees",
+                                  "convoy gbdt train arm.csv --targets 22-28 -o arm.json", common);
+  BoostOptions& options = arguments.options;
+  command.add_option("TABLE", arguments.table, "CSV, TSV, LIBSVM or .npy")->required();
+  command.add_option("-o,--output", arguments.output, "Where the model goes")->required();
+  command.add_option("--targets", arguments.targets,
+                     "Names, numbers from 1 and ranges, with commas; the last column by default");
+  command.add_option("--weights", arguments.weights, "The column of the rows' weights");
+  command.add_option("--categorical", arguments.categorical,
+                     "Columns of categories, besides those of text");
+  command.add_option("--ignore", arguments.ignored, "Columns to leave out");
+  add_header_flags(command, arguments);
+  add_choice<Objective>(command, "--objective", arguments.objective,
+                        {"squared", "softmax", "logistic"},
+                        "By default it follows from the targets");
+  command.add_option("--valid", arguments.validation, "A table whose loss is followed");
+  command.add_option("--continue", arguments.model,
+                     "Add trees to this model, with its columns and objective");
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    command.add_option(flag, value, help)->capture_default_str();
+  };
+  add("--rounds", options.rounds, "Trees");
+  add("--early-stopping", options.patience, "Stop after N rounds without a better validation loss");
+  add("--depth", options.depth, "Up to 16");
+  add("--learning-rate", options.learning_rate, "The share of each tree's step that is taken");
+  add("--bins", options.bins, "For each feature; up to 256");
+  add("--lambda", options.lambda, "The L2 penalty on leaves");
+  add("--l1", options.l1, "The L1 penalty");
+  add("--min-gain", options.least_gain, "That a split must have");
+  add("--min-child-weight", options.least_child_weight,
+      "The Hessians of a leaf's rows, averaged over outputs");
+  add("--row-share", options.row_share, "That each tree is grown on");
+  add("--column-share", options.column_share, "Likewise");
+  add("--sketch", options.sketch, "Choose splits from N mixtures of the outputs; 0 for all");
+  add("--seed", options.seed, "One seed gives one model");
+  add("--histogram-mib", options.histogram_mib, "Memory for the histograms that are kept");
+  add_choice<HistogramMethod>(command, "--histogram", options.histogram_method,
+                              {"auto", "global", "shared", "sorted"},
+                              "A GPU's method; it changes only the speed");
+  command.callback([&] { gbdt_train(common, arguments); });
+}
+
+void add_gbdt(CLI::App& app, CommonArguments& common, GbdtArguments& arguments) {
+  CLI::App& gbdt =
+      *app.add_subcommand("gbdt", "Boosted trees for many outputs")->require_subcommand(1);
+  gbdt.footer("Example: convoy gbdt train arm.csv --targets 22-28 -o arm.json");
+  add_gbdt_train(gbdt, common, arguments);
+  CLI::App& predict = add_model_command(gbdt, "predict", "Predict a table's targets",
+                                        "convoy gbdt predict arm.json new.csv -o out.csv", common,
+                                        arguments, gbdt_predict);
+  predict.add_option("TABLE", arguments.table, "With the model's features")->required();
+  predict.add_option("-o,--output", arguments.output, ".csv, .npy or .mtx")->required();
+  add_header_flags(predict, arguments);
+  add_model_command(gbdt, "importance", "Show each feature's share of the gain",
+                    "convoy gbdt importance arm.json", common, arguments, gbdt_importance);
+  add_model_command(gbdt, "export", "Write a model for XGBoost",
+                    "convoy gbdt export arm.json --xgboost out.json", common, arguments,
+                    gbdt_export)
+      .add_option("--xgboost,-o", arguments.output, "Where it goes")
+      ->required();
 }
 
 int run(int argc, char** argv) {
@@ -215,6 +292,7 @@ int run(int argc, char** argv) {
   ProductArguments product_arguments;
   SddmmArguments sddmm_arguments;
   LdaArguments lda_arguments;
+  GbdtArguments gbdt_arguments;
   std::string workload;
   int scale = 100;
   std::int64_t overhead_tasks = 1 << 20;
@@ -231,6 +309,7 @@ int run(int argc, char** argv) {
   for (const bool is_triple : {false, true}) add_product(app, common, product_arguments, is_triple);
   add_sddmm(app, common, sddmm_arguments);
   add_lda(app, common, lda_arguments);
+  add_gbdt(app, common, gbdt_arguments);
   CLI::App& bench = *app.add_subcommand("bench", "Measure the runtime")->require_subcommand(1);
   add_command(bench, "overhead", "The cost of a task, beside plain StarPU and oneTBB",
               "convoy bench overhead --json", common)
@@ -257,7 +336,9 @@ int run(int argc, char** argv) {
   CLI::App& shares =
       add_command(bench, "shares", "Each rank's time, memory and bytes in a workload",
                   "mpirun -np 4 convoy bench shares sddmm", common);
-  shares.add_option("WORKLOAD", workload)->required()->check(CLI::IsMember({"sddmm", "lda"}));
+  shares.add_option("WORKLOAD", workload)
+      ->required()
+      ->check(CLI::IsMember({"sddmm", "lda", "gbdt"}));
   shares.add_option("--percent", scale, "Of the standard size")->check(CLI::Range(1, 10'000));
   shares.callback([&] { bench_shares(common, workload, scale); });
 
@@ -270,7 +351,8 @@ int run(int argc, char** argv) {
   }
   if (app.get_subcommands().empty())
     throw UsageError(
-        "name a command: demo, info, solve, spgemm, rap, sddmm, lda or bench (see convoy --help)");
+        "name a command: demo, info, solve, spgemm, rap, sddmm, lda, gbdt or bench (see convoy "
+        "--help)");
   return done;
 }
 

@@ -37,8 +37,8 @@ class Report {
   void set(std::string path, const Value& value);
   /// Adds what all ranks have done to the counts that every report has, and returns the sums.
   const Statistics& count(Runtime& runtime);
-  /// For a command that starts none.
-  void without_runtime() { rank_ = 0; }
+  /// Lets lines be printed before anything is counted.
+  void on_rank(int rank) { rank_ = rank; }
   void finish();
 
  private:

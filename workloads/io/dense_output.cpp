@@ -68,6 +68,8 @@ void check_dense_output(const std::string& path) {
 
 void check_output(const std::string& path) { const AtomicFile trial(path); }
 
+std::string read_text(const std::string& path) { return ByteReader(path).read_rest(); }
+
 void write_text(const std::string& path, std::string_view text) {
   AtomicFile file(path);
   file.write(text);

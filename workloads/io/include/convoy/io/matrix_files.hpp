@@ -78,6 +78,7 @@ void write_rows(const std::string& path, std::int32_t rows, std::int32_t cols,
 
 /// The same for any name and content.
 void check_output(const std::string& path);
+std::string read_text(const std::string& path);
 void write_text(const std::string& path, std::string_view text);
 
 /// The same for .mtx, or SciPy's .npz.

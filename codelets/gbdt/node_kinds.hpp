@@ -1,0 +1,218 @@
+// The tasks of a tree's nodes. A node's rows are a span of an order.
+#pragma once
+
+#include "convoy/detail/record.hpp"
+#include "gbdt/groups.hpp"
+#include "gbdt/row_kinds.hpp"
+
+namespace convoy::gbdt {
+
+inline int blocks_for_elements(int count) { return 1 + count / (8 * strip); }
+
+struct Clear : RowKind {
+  static constexpr const char* name = "gbdt_clear";
+
+  static int blocks(Write<Sum> sums) { return blocks_for_elements(sums.size()); }
+  static Cost cost(Write<Sum> sums) { return {0, 2.0 * sums.size()}; }
+  static void cpu(Write<Sum> sums);
+  CONVOY_DEVICE static void cuda(Block block, Write<Sum> sums);
+};
+
+/// Makes a parent's histogram that of its other child.
+struct Subtract : RowKind {
+  static constexpr const char* name = "gbdt_subtract";
+
+  static int blocks(Read<Sum> child, ReadWrite<Sum>) { return blocks_for_elements(child.size()); }
+  static void cpu(Read<Sum> child, ReadWrite<Sum> parent);
+  CONVOY_DEVICE static void cuda(Block block, Read<Sum> child, ReadWrite<Sum> parent);
+};
+
+/// How a GPU adds rows to a histogram. A core has one way.
+enum class Method : std::uint8_t { global, shared, sorted };
+
+struct Histogramming {
+  RowSpan rows;
+  Group group;
+  std::int32_t width;
+};
+
+void add_rows_on_core(const std::int32_t* order, const Gradient* gradients,
+                      const std::uint32_t* bins, const Feature* features, Sum* histogram,
+                      const Histogramming& work);
+
+template <Method How>
+struct AddRows : RowKind {
+  static constexpr const char* name = How == Method::global   ? "gbdt_histogram_global"
+                                      : How == Method::shared ? "gbdt_histogram_shared"
+                                                              : "gbdt_histogram_sorted";
+  /// A shared tile has so many cells of eight columns: four full features, and the total.
+  static constexpr int tile_cells = 1024;
+  static constexpr int tile_rows = 16 * strip;
+  static constexpr int global_items = 16 * strip;
+  static constexpr std::size_t shared_bytes =
+      How == Method::shared   ? sizeof(Sum) * lanes * (tile_cells + 1)
+      : How == Method::sorted ? sizeof(std::uint32_t) * strip
+                              : 0;
+
+  CONVOY_HOST_DEVICE static int cell_tiles(const Group& group) {
+    return group.cells > 0 ? (group.cells - 1) / tile_cells + 1 : 1;
+  }
+  static int blocks(Read<std::int32_t>, Read<Gradient>, Read<std::uint32_t>, Read<Feature>,
+                    ReadWrite<Sum>, Histogramming work) {
+    if (How == Method::global)
+      return static_cast<int>(1 + std::int64_t{work.rows.count} * work.width / global_items);
+    if (How == Method::sorted) return work.rows.strips();
+    return (1 + (work.rows.count - 1) / tile_rows) * cell_tiles(work.group) *
+           ((work.width + lanes - 1) / lanes);
+  }
+  static Cost cost(Read<std::int32_t>, Read<Gradient>, Read<std::uint32_t>, Read<Feature>,
+                   ReadWrite<Sum>, Histogramming work) {
+    return {(work.group.entries_per_row + 3.0) * work.rows.count * (8 + 3 * work.width), 0};
+  }
+  static void cpu(Read<std::int32_t> order, Read<Gradient> gradients, Read<std::uint32_t> bins,
+                  Read<Feature> features, ReadWrite<Sum> histogram, Histogramming work) {
+    add_rows_on_core(order.data(), gradients.data(), bins.data(), features.data(), histogram.data(),
+                     work);
+  }
+  CONVOY_DEVICE static void cuda(Block block, Read<std::int32_t> order, Read<Gradient> gradients,
+                                 Read<std::uint32_t> bins, Read<Feature> features,
+                                 ReadWrite<Sum> histogram, Histogramming work);
+};
+
+struct Searching {
+  Columns columns;
+  Penalties penalties;
+  std::int32_t cells;
+  std::int32_t rows;
+
+  /// For each feature: a row of running sums for each bin, and one for its skipped bin.
+  std::int64_t scratch(int features) const {
+    return (cells + 2LL * features) * columns.width() + lanes;
+  }
+};
+
+/// Each feature's best split. A thread block takes a feature.
+struct Search {
+  static constexpr const char* name = "gbdt_search";
+  static constexpr int threads = 128;
+  static constexpr std::size_t shared_bytes = 2048;
+
+  static int blocks(Read<Sum>, Read<Feature> features, Read<float>, Write<Candidate>, Scratch<Sum>,
+                    Searching) {
+    return features.size();
+  }
+  static Cost cost(Read<Sum>, Read<Feature> features, Read<float>, Write<Candidate>, Scratch<Sum>,
+                   Searching work) {
+    const double filled = std::fmin(work.cells, 1.0 * work.rows * features.size());
+    return {filled * (200 + 15 * work.columns.width()) + 40.0 * work.cells, 0};
+  }
+  static void cpu(Read<Sum> histogram, Read<Feature> features, Read<float> units,
+                  Write<Candidate> candidates, Scratch<Sum> scratch, Searching work);
+  CONVOY_DEVICE static void cuda(Block block, Read<Sum> histogram, Read<Feature> features,
+                                 Read<float> units, Write<Candidate> candidates,
+                                 Scratch<Sum> scratch, Searching work);
+};
+
+struct Choose {
+  static constexpr const char* name = "gbdt_choose";
+  static constexpr int threads = Block::warp_size;
+
+  static Cost cost(Many<Read<Candidate>> candidates, Disjoint<Candidate>, int) {
+    return {0, 500.0 * candidates.size()};
+  }
+  static void cpu(Many<Read<Candidate>> candidates, Disjoint<Candidate> best, int slot);
+  CONVOY_DEVICE static void cuda(Block block, Many<Read<Candidate>> candidates,
+                                 Disjoint<Candidate> best, int slot);
+};
+
+/// A bit for each row: whether a feature of this rank's sends it right.
+struct Decide : RowKind {
+  static constexpr const char* name = "gbdt_decide";
+
+  static int blocks(Read<Route>, Read<std::int32_t>, Many<Read<std::uint32_t>>,
+                    Disjoint<std::uint32_t>, RowSpan rows) {
+    return rows.strips();
+  }
+  static Cost cost(Read<Route>, Read<std::int32_t>, Many<Read<std::uint32_t>>,
+                   Disjoint<std::uint32_t>, RowSpan rows) {
+    return {0, 40.0 * rows.count};
+  }
+  static void cpu(Read<Route> routes, Read<std::int32_t> nodes, Many<Read<std::uint32_t>> groups,
+                  Disjoint<std::uint32_t> bitmap, RowSpan rows);
+  CONVOY_DEVICE static void cuda(Block block, Read<Route> routes, Read<std::int32_t> nodes,
+                                 Many<Read<std::uint32_t>> groups, Disjoint<std::uint32_t> bitmap,
+                                 RowSpan rows);
+};
+
+/// Moves each row to its node's child.
+struct Descend : RowKind {
+  static constexpr const char* name = "gbdt_descend";
+
+  static int blocks(Read<Route>, Many<Read<std::uint32_t>>, Disjoint<std::int32_t>, RowSpan rows) {
+    return rows.strips();
+  }
+  static Cost cost(Read<Route>, Many<Read<std::uint32_t>>, Disjoint<std::int32_t>, RowSpan rows) {
+    return {0, 15.0 * rows.count};
+  }
+  static void cpu(Read<Route> routes, Many<Read<std::uint32_t>> bitmaps,
+                  Disjoint<std::int32_t> nodes, RowSpan rows);
+  CONVOY_DEVICE static void cuda(Block block, Read<Route> routes, Many<Read<std::uint32_t>> bitmaps,
+                                 Disjoint<std::int32_t> nodes, RowSpan rows);
+};
+
+struct Parting {
+  RowSpan rows;
+  std::int32_t left;
+  std::int32_t left_rows;
+};
+
+/// Lists a node's rows as its left child's and then its right's. `placed` counts them for each
+/// child, from zero. A GPU keeps their order only within a warp's.
+struct Partition : RowKind {
+  static constexpr const char* name = "gbdt_partition";
+
+  static int blocks(Read<std::int32_t>, Read<std::int32_t>, Disjoint<std::int32_t>, Disjoint<Sum>,
+                    Parting work) {
+    return work.rows.strips();
+  }
+  static Cost cost(Read<std::int32_t>, Read<std::int32_t>, Disjoint<std::int32_t>, Disjoint<Sum>,
+                   Parting work) {
+    return {0, 15.0 * work.rows.count};
+  }
+  static void cpu(Read<std::int32_t> nodes, Read<std::int32_t> from, Disjoint<std::int32_t> to,
+                  Disjoint<Sum> placed, Parting work);
+  CONVOY_DEVICE static void cuda(Block block, Read<std::int32_t> nodes, Read<std::int32_t> from,
+                                 Disjoint<std::int32_t> to, Disjoint<Sum> placed, Parting work);
+};
+
+struct Leaf {
+  Columns columns;
+  Penalties penalties;
+  float rate;
+  std::int32_t node;
+};
+
+/// A leaf's values, from the total of its rows.
+struct SetLeaf : RowKind {
+  static constexpr const char* name = "gbdt_set_leaf";
+
+  CONVOY_HOST_DEVICE static float value(View<const Sum> total, View<const float> units,
+                                        const Leaf& leaf, int output) {
+    const int column = leaf.columns.hessian(output);
+    const double gradient = total[output] * static_cast<double>(units[output]);
+    const double pull = std::fabs(gradient) - leaf.penalties.l1;
+    if (total[column] <= 0 || pull <= 0) return 0;
+    const double step =
+        leaf.rate * pull /
+        (total[column] * static_cast<double>(units[column]) + leaf.penalties.lambda);
+    return static_cast<float>(gradient > 0 ? -step : step);
+  }
+  static Cost cost(Read<Sum> total, Read<float>, Disjoint<float>, Leaf) {
+    return {100.0 * total.size(), 0};
+  }
+  static void cpu(Read<Sum> total, Read<float> units, Disjoint<float> leaves, Leaf leaf);
+  CONVOY_DEVICE static void cuda(Block block, Read<Sum> total, Read<float> units,
+                                 Disjoint<float> leaves, Leaf leaf);
+};
+
+}  // namespace convoy::gbdt

@@ -1,0 +1,224 @@
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+#include "cloned.hpp"
+#include "gbdt/search.hpp"
+
+namespace convoy::gbdt {
+namespace {
+
+using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = Sum;
+using Eight [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = Sum;
+
+/// `Count` columns of a row, held in registers.
+template <int Count>
+struct Slice {
+  explicit Slice(const void* from) {
+    for (int v = 0; v < Count / 8; ++v) eights[v] = static_cast<const Eight*>(from)[v];
+  }
+  void add_to(Sum* cell) const {
+    for (int v = 0; v < Count / 8; ++v) reinterpret_cast<Eight*>(cell)[v] += eights[v];
+  }
+  Eight eights[Count / 8];
+};
+
+template <>
+struct Slice<4> {
+  explicit Slice(const void* from) : four(*static_cast<const Four*>(from)) {}
+  void add_to(Sum* cell) const { *reinterpret_cast<Four*>(cell) += four; }
+  Four four;
+};
+
+struct DenseColumn {
+  Sum* cells;
+  std::ptrdiff_t place;
+};
+
+/// One pass over the rows, for the columns from `first`.
+template <int Count>
+void add_tile(const std::int32_t* order, const Gradient* gradients, const std::uint32_t* bins,
+              const Feature* features, Sum* histogram, const Histogramming& work, int first) {
+  constexpr int ahead = 12;
+  const std::ptrdiff_t width = Count == 4 ? 4 : work.width;
+  const std::ptrdiff_t words = work.group.words();
+  const bool is_sparse = work.group.is_sparse;
+  gradients += first;
+  histogram += first;
+  Sum* const total = histogram + work.group.cells * width;
+  std::vector<DenseColumn> used;
+  for (int place = 0; place < work.group.features && !is_sparse; ++place) {
+    if (features[place].is_used)
+      used.push_back({histogram + features[place].first_cell * width, place});
+  }
+  const DenseColumn* const columns = used.data();
+  const DenseColumn* const columns_end = columns + used.size();
+  const std::int32_t* const end = order + work.rows.end();
+  for (const std::int32_t* at = order + work.rows.first; at != end; ++at) {
+    const std::ptrdiff_t later = at[end - at > ahead ? ahead : 0];
+    for (int line = 0; line < Count; line += 16)
+      __builtin_prefetch(gradients + later * width + line);
+    __builtin_prefetch(bins + later * (is_sparse ? 1 : words));
+    const std::ptrdiff_t row = *at;
+    const Slice<Count> slice(gradients + row * width);
+    slice.add_to(total);
+    if (is_sparse) {
+      for (const std::uint32_t entry :
+           View(bins + bins[row], static_cast<int>(bins[row + 1] - bins[row])))
+        slice.add_to(histogram +
+                     features[entry >> 8U].cell_of(static_cast<int>(entry & 255U)) * width);
+      continue;
+    }
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(bins + row * words);
+#pragma GCC unroll 2
+    for (const DenseColumn* column = columns; column != columns_end; ++column)
+      slice.add_to(column->cells + bytes[column->place] * width);
+  }
+}
+
+CONVOY_CLONED void add_tiles(const std::int32_t* order, const Gradient* gradients,
+                             const std::uint32_t* bins, const Feature* features, Sum* histogram,
+                             const Histogramming& work) {
+  for (int first = 0; first < work.width;) {
+    const auto add = [&]<int Count>() {
+      if (work.width - first < Count) return false;
+      add_tile<Count>(order, gradients, bins, features, histogram, work, first);
+      first += Count;
+      return true;
+    };
+    static_cast<void>(add.operator()<64>() || add.operator()<56>() || add.operator()<40>() ||
+                      add.operator()<32>() || add.operator()<24>() || add.operator()<16>() ||
+                      add.operator()<8>() || add.operator()<4>());
+  }
+}
+
+struct Core {
+  static bool is_first() { return true; }
+  static void sync() {}
+  static auto split(int count) { return std::views::iota(0, count); }
+  static Scored best(SearchMemory&, Scored own) { return own; }
+
+  template <class IsFilled>
+  static int list_filled(SearchMemory& memory, int bins, IsFilled is_filled) {
+    int count = 0;
+    for (int bin = 0; bin < bins; ++bin) {
+      memory.filled[count] = static_cast<std::uint8_t>(bin);
+      count += is_filled(bin) ? 1 : 0;
+    }
+    return count;
+  }
+
+  static void subtract_all(const Sum* total, const Sum* cells, int count, int width, Sum* rest) {
+    for (int cell = 0; cell < count; ++cell, total = rest) {
+      for (int k = 0; k < width; k += 4)
+        *reinterpret_cast<Four*>(rest + k) =
+            *reinterpret_cast<const Four*>(total + k) -
+            *reinterpret_cast<const Four*>(cells + cell * width + k);
+    }
+    if (count == 0) std::copy_n(total, width, rest);
+  }
+
+  template <class CellAt>
+  static void run_sums(int count, int width, bool is_running, CellAt cell_at, Sum* sums) {
+    for (int at = 0; at < count; ++at, sums += width) {
+      const Sum* cell = cell_at(at);
+      if (at == 0 || !is_running) {
+        std::copy_n(cell, width, sums);
+      } else if (width == 4) {
+        *reinterpret_cast<Four*>(sums) =
+            *reinterpret_cast<const Four*>(sums - 4) + *reinterpret_cast<const Four*>(cell);
+      } else {
+        for (int k = 0; k < width; k += 8)
+          *reinterpret_cast<Eight*>(sums + k) = *reinterpret_cast<const Eight*>(sums + k - width) +
+                                                *reinterpret_cast<const Eight*>(cell + k);
+      }
+    }
+  }
+};
+
+CONVOY_CLONED void search(const Sum* histogram, View<const Feature> features, const float* units,
+                          Candidate* candidates, Sum* scratch, const Searching& work) {
+  SearchMemory memory;
+  for (int place = 0; place < features.size(); ++place)
+    FeatureSearch(Core{}, memory, histogram, features[place], units, scratch, work)
+        .run(candidates[place]);
+}
+
+CONVOY_CLONED void subtract(const Sum* __restrict child, Sum* __restrict parent, int size) {
+  for (int at = 0; at < size; ++at) parent[at] -= child[at];
+}
+
+}  // namespace
+
+void add_rows_on_core(const std::int32_t* order, const Gradient* gradients,
+                      const std::uint32_t* bins, const Feature* features, Sum* histogram,
+                      const Histogramming& work) {
+  add_tiles(order, gradients, bins, features, histogram, work);
+}
+
+void Clear::cpu(Write<Sum> sums) { std::ranges::fill(sums, 0); }
+
+void Subtract::cpu(Read<Sum> child, ReadWrite<Sum> parent) {
+  subtract(child.data(), parent.data(), parent.size());
+}
+
+void Search::cpu(Read<Sum> histogram, Read<Feature> features, Read<float> units,
+                 Write<Candidate> candidates, Scratch<Sum> scratch, Searching work) {
+  search(histogram.data(), features, units.data(), candidates.data(), scratch.data(), work);
+}
+
+void Choose::cpu(Many<Read<Candidate>> candidates, Disjoint<Candidate> best, int slot) {
+  best[slot] = {};
+  for (int group = 0; group < candidates.size(); ++group) {
+    for (const Candidate& candidate : candidates[group]) {
+      if (candidate.beats(best[slot])) best[slot] = candidate;
+    }
+  }
+}
+
+void Decide::cpu(Read<Route> routes, Read<std::int32_t> nodes, Many<Read<std::uint32_t>> groups,
+                 Disjoint<std::uint32_t> bitmap, RowSpan rows) {
+  std::vector<const std::uint32_t*> bins(groups.size());
+  for (int group = 0; group < groups.size(); ++group) bins[group] = groups[group].data();
+  for (int first = rows.first; first < rows.end(); first += 32) {
+    std::uint32_t bits = 0;
+    for (int row = first; row < std::min(first + 32, rows.end()); ++row) {
+      const Route& route = routes[nodes[row]];
+      if (route.group >= 0)
+        bits |= (route.sends_right(bins[route.group], row) ? 1U : 0U) << (row - first);
+    }
+    bitmap[first / 32] = bits;
+  }
+}
+
+void Descend::cpu(Read<Route> routes, Many<Read<std::uint32_t>> bitmaps,
+                  Disjoint<std::int32_t> nodes, RowSpan rows) {
+  for (int first = rows.first; first < rows.end(); first += 32) {
+    std::uint32_t bits = 0;
+    for (int rank = 0; rank < bitmaps.size(); ++rank) bits |= bitmaps[rank][first / 32];
+    // Children come after their parents, and a row of a leaf has no bit.
+    for (int row = first; row < std::min(first + 32, rows.end()); ++row, bits >>= 1U)
+      nodes[row] = std::max(nodes[row], routes[nodes[row]].left) + static_cast<int>(bits & 1U);
+  }
+}
+
+void Partition::cpu(Read<std::int32_t> nodes, Read<std::int32_t> from, Disjoint<std::int32_t> to,
+                    Disjoint<Sum> placed, Parting work) {
+  int left = work.rows.first;
+  int right = left + work.left_rows;
+  for (const std::int32_t row : from.part(work.rows.first, 0, work.rows.count, 1)) {
+    const int side = nodes[row] - work.left;
+    to[left + (-side & (right - left))] = row;
+    right += side;
+    left += 1 - side;
+  }
+  placed[work.left] = work.left_rows;
+  placed[work.left + 1] = work.rows.count - work.left_rows;
+}
+
+void SetLeaf::cpu(Read<Sum> total, Read<float> units, Disjoint<float> leaves, Leaf leaf) {
+  for (int output = 0; output < leaf.columns.outputs; ++output)
+    leaves[leaf.node * leaf.columns.outputs + output] = value(total, units, leaf, output);
+}
+
+}  // namespace convoy::gbdt

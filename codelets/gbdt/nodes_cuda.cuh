@@ -1,0 +1,148 @@
+#pragma once
+
+#include "gbdt/search.hpp"
+
+namespace convoy::gbdt {
+
+struct BlockTeam {
+  Block block;
+
+  CONVOY_DEVICE bool is_first() const { return block.thread() == 0; }
+  CONVOY_DEVICE void sync() const { block.sync(); }
+  CONVOY_DEVICE Block::Strided split(int count) const { return block.split(count); }
+
+  CONVOY_DEVICE Scored best(SearchMemory& memory, Scored own) const {
+    own = block.reduce_warp(own, [](Scored a, Scored b) { return Scored::better(a, b); });
+    if (block.lane() == 0) memory.of_warps[block.warp()] = own;
+    block.sync();
+    for (const Scored other : memory.of_warps) own = Scored::better(own, other);
+    block.sync();
+    return own;
+  }
+
+  template <class IsFilled>
+  CONVOY_DEVICE int list_filled(SearchMemory& memory, int bins, IsFilled is_filled) const {
+    int count = 0;
+    for (int first = 0; block.warp() == 0 && first < bins; first += Block::warp_size) {
+      const int bin = first + block.lane();
+      const std::uint32_t filled = block.ballot(bin < bins && is_filled(bin));
+      if ((filled >> block.lane() & 1U) != 0)
+        memory.filled[count + detail::intrinsics::count_bits(filled & ((1U << block.lane()) - 1))] =
+            static_cast<std::uint8_t>(bin);
+      count += detail::intrinsics::count_bits(filled);
+    }
+    if (is_first()) memory.count = count;
+    block.sync();
+    return memory.count;
+  }
+
+  CONVOY_DEVICE void subtract_all(const Sum* total, const Sum* cells, int count, int width,
+                                  Sum* rest) const {
+    for (const int column : split(width)) {
+      Sum sum = total[column];
+      for (int cell = 0; cell < count; ++cell) sum -= cells[cell * width + column];
+      rest[column] = sum;
+    }
+  }
+
+  template <class CellAt>
+  CONVOY_DEVICE void run_sums(int count, int width, bool is_running, CellAt cell_at,
+                              Sum* sums) const {
+    constexpr int ahead = 8;  // Loads in flight: a store between two would make the second wait.
+    for (const int column : split(width)) {
+      Sum sum = 0;
+      for (int first = 0; first < count; first += ahead) {
+        Sum values[ahead];
+        CONVOY_UNROLL
+        for (int i = 0; i < ahead; ++i)
+          values[i] = first + i < count ? cell_at(first + i)[column] : 0;
+        CONVOY_UNROLL
+        for (int i = 0; i < ahead; ++i) {
+          sum = is_running ? sum + values[i] : values[i];
+          if (first + i < count) sums[(first + i) * width + column] = sum;
+        }
+      }
+    }
+  }
+};
+
+CONVOY_DEVICE void Search::cuda(Block block, Read<Sum> histogram, Read<Feature> features,
+                                Read<float> units, Write<Candidate> candidates,
+                                Scratch<Sum> scratch, Searching work) {
+  const Feature feature = features[block.index()];
+  Sum* own = &scratch[(feature.first_cell + 2 * block.index()) * work.columns.width()];
+  FeatureSearch(BlockTeam{block}, block.shared<SearchMemory>(), histogram.data(), feature,
+                units.data(), own, work)
+      .run(candidates[block.index()]);
+}
+
+CONVOY_DEVICE void Clear::cuda(Block block, Write<Sum> sums) {
+  for (const int at : block.split_across_blocks(sums.size())) sums[at] = 0;
+}
+
+CONVOY_DEVICE void Subtract::cuda(Block block, Read<Sum> child, ReadWrite<Sum> parent) {
+  for (const int at : block.split_across_blocks(parent.size())) parent[at] -= child[at];
+}
+
+CONVOY_DEVICE void Choose::cuda(Block block, Many<Read<Candidate>> candidates,
+                                Disjoint<Candidate> best, int slot) {
+  const Candidate* own = nullptr;
+  // Groups are many and small, or few and large.
+  const bool by_group = candidates.size() >= 8;
+  for (int group = by_group ? block.lane() : 0; group < candidates.size();
+       group += by_group ? threads : 1) {
+    const Read<Candidate> all = candidates[group];
+    for (int at = by_group ? 0 : block.lane(); at < all.size(); at += by_group ? 1 : threads) {
+      if (own != nullptr ? all[at].beats(*own) : all[at].gain > 0) own = &all[at];
+    }
+  }
+  own = block.reduce_warp(own, [](const Candidate* a, const Candidate* b) {
+    return b == nullptr || (a != nullptr && a->beats(*b)) ? a : b;
+  });
+  if (block.lane() == 0) best[slot] = own != nullptr ? *own : Candidate{};
+}
+
+CONVOY_DEVICE void Decide::cuda(Block block, Read<Route> routes, Read<std::int32_t> nodes,
+                                Many<Read<std::uint32_t>> groups, Disjoint<std::uint32_t> bitmap,
+                                RowSpan rows) {
+  const int row = rows.first + block.index() * strip + block.thread();
+  const Route* route = row < rows.end() ? &routes[nodes[row]] : nullptr;
+  const std::uint32_t bits = block.ballot(route != nullptr && route->group >= 0 &&
+                                          route->sends_right(groups[route->group].data(), row));
+  if (block.lane() == 0 && route != nullptr) bitmap[row / 32] = bits;
+}
+
+CONVOY_DEVICE void Descend::cuda(Block block, Read<Route> routes, Many<Read<std::uint32_t>> bitmaps,
+                                 Disjoint<std::int32_t> nodes, RowSpan rows) {
+  const int row = rows.first + block.index() * strip + block.thread();
+  if (row >= rows.end() || routes[nodes[row]].left == 0) return;
+  std::uint32_t bits = 0;
+  for (int rank = 0; rank < bitmaps.size(); ++rank) bits |= bitmaps[rank][row / 32];
+  nodes[row] = routes[nodes[row]].left + static_cast<int>(bits >> row % 32 & 1U);
+}
+
+CONVOY_DEVICE void Partition::cuda(Block block, Read<std::int32_t> nodes, Read<std::int32_t> from,
+                                   Disjoint<std::int32_t> to, Disjoint<Sum> placed, Parting work) {
+  using detail::intrinsics::count_bits;
+  const int index = block.index() * strip + block.thread();
+  const int row = index < work.rows.count ? from[work.rows.first + index] : -1;
+  const int side = row < 0 ? -1 : nodes[row] - work.left;
+  const std::uint32_t left = block.ballot(side == 0);
+  const std::uint32_t right = block.ballot(side == 1);
+  int start = 0;
+  if (block.lane() < 2 && (left | right) != 0)
+    start = block.atomic_add(placed[work.left + block.lane()],
+                             count_bits(block.lane() == 0 ? left : right));
+  start = block.shuffle(start, side == 1 ? 1 : 0);
+  if (row >= 0)
+    to[work.rows.first + side * work.left_rows + start +
+       count_bits((side == 0 ? left : right) & ((1U << block.lane()) - 1))] = row;
+}
+
+CONVOY_DEVICE void SetLeaf::cuda(Block block, Read<Sum> total, Read<float> units,
+                                 Disjoint<float> leaves, Leaf leaf) {
+  for (const int output : block.split(leaf.columns.outputs))
+    leaves[leaf.node * leaf.columns.outputs + output] = value(total, units, leaf, output);
+}
+
+}  // namespace convoy::gbdt

@@ -1,0 +1,191 @@
+// The tasks that go through rows: gradients, their rounding, scores and losses.
+//
+// Gradients are made as floats, and rounded where they lie. Spans start on a strip.
+#pragma once
+
+#include "gbdt/losses.hpp"
+
+namespace convoy::gbdt {
+
+/// One element of a piece of gradients.
+union Gradient {
+  float real;
+  Sum rounded;
+};
+
+struct RowKind {
+  static constexpr int threads = strip;
+};
+
+/// Also sums each strip's magnitudes, column by column.
+struct Differentiate : RowKind {
+  static constexpr const char* name = "gbdt_differentiate";
+
+  static int blocks(Read<float>, Read<float>, Read<float>, Disjoint<Gradient>, Disjoint<float>,
+                    RowSpan rows, Columns, Loss) {
+    return rows.strips();
+  }
+  static Cost cost(Read<float>, Read<float>, Read<float>, Disjoint<Gradient>, Disjoint<float>,
+                   RowSpan rows, Columns columns, Loss) {
+    return {0, (100 + 12.0 * columns.width()) * rows.count};
+  }
+  static void cpu(Read<float> scores, Read<float> targets, Read<float> weights,
+                  Disjoint<Gradient> gradients, Disjoint<float> magnitudes, RowSpan rows,
+                  Columns columns, Loss loss);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> scores, Read<float> targets,
+                                 Read<float> weights, Disjoint<Gradient> gradients,
+                                 Disjoint<float> magnitudes, RowSpan rows, Columns columns,
+                                 Loss loss);
+};
+
+/// A sketch: the gradients times a random matrix, which has a row of the sketch's width for each
+/// output.
+struct Project : RowKind {
+  static constexpr const char* name = "gbdt_project";
+
+  static int blocks(Read<Gradient>, Read<float>, Disjoint<Gradient>, Disjoint<float>, RowSpan rows,
+                    Columns, Columns) {
+    return rows.strips();
+  }
+  static Cost cost(Read<Gradient>, Read<float>, Disjoint<Gradient>, Disjoint<float>, RowSpan rows,
+                   Columns from, Columns to) {
+    return {4.0 * rows.count * from.outputs * to.width(), 4.0 * rows.count * from.outputs};
+  }
+  static void cpu(Read<Gradient> gradients, Read<float> matrix, Disjoint<Gradient> sketch,
+                  Disjoint<float> magnitudes, RowSpan rows, Columns from, Columns to);
+  CONVOY_DEVICE static void cuda(Block block, Read<Gradient> gradients, Read<float> matrix,
+                                 Disjoint<Gradient> sketch, Disjoint<float> magnitudes,
+                                 RowSpan rows, Columns from, Columns to);
+};
+
+/// Gives each column the power of two in which its magnitudes add up to less than 2^30. Fails where
+/// they are not finite.
+struct ChooseUnits : RowKind {
+  static constexpr const char* name = "gbdt_choose_units";
+
+  CONVOY_HOST_DEVICE static float unit_of(View<const float> magnitudes, int column,
+                                          Columns columns) {
+    double sum = 0;
+    for (int at = column; at < magnitudes.size(); at += columns.width()) sum += magnitudes[at];
+    if (!(sum < 1e38)) return NAN;
+    int twos = 0;
+    std::frexp(sum, &twos);
+    return column == columns.count() ? 1
+                                     : std::ldexp(1.F, sum == 0 || twos < -90 ? -120 : twos - 30);
+  }
+  /// For one padded output, once the columns have their units.
+  CONVOY_HOST_DEVICE static void derive(View<float> units, int output, Columns columns) {
+    const float top = largest_of(units.data(), columns.outputs) * 0x1p30F;
+    const bool is_real = output < columns.outputs;
+    units[columns.relative_units() + output] = is_real ? units[output] / top : 0;
+    units[columns.hessian_units() + output] = is_real ? units[columns.hessian(output)] : 0;
+    if (output == 0) units[columns.top_unit()] = top;
+  }
+  static void cpu(Read<float> magnitudes, Write<float> units, Columns columns);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> magnitudes, Write<float> units,
+                                 Columns columns);
+};
+
+/// Up or down at random, so that small gradients keep their mean.
+struct Round : RowKind {
+  static constexpr const char* name = "gbdt_round";
+
+  CONVOY_HOST_DEVICE static Sum rounded(float units, float chance) {
+    const auto whole = static_cast<Sum>(units);
+    const float rest = units - static_cast<float>(whole);
+    return whole + (rest > chance ? 1 : 0) - (-rest > chance ? 1 : 0);
+  }
+  static int blocks(Read<float>, Disjoint<Gradient>, RowSpan rows, Columns, std::uint64_t) {
+    return rows.strips();
+  }
+  static Cost cost(Read<float>, Disjoint<Gradient>, RowSpan rows, Columns columns, std::uint64_t) {
+    return {0, (30 + 8.0 * columns.width()) * rows.count};
+  }
+  static void cpu(Read<float> units, Disjoint<Gradient> gradients, RowSpan rows, Columns columns,
+                  std::uint64_t seed);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> units, Disjoint<Gradient> gradients,
+                                 RowSpan rows, Columns columns, std::uint64_t seed);
+};
+
+/// Adds each row's leaf to its scores, and sends the row back to the root. `leaves` goes by node.
+struct AddLeaves : RowKind {
+  static constexpr const char* name = "gbdt_add_leaves";
+
+  static int blocks(Read<float>, Disjoint<std::int32_t>, Disjoint<float>, RowSpan rows, int) {
+    return rows.strips();
+  }
+  static Cost cost(Read<float>, Disjoint<std::int32_t>, Disjoint<float>, RowSpan rows,
+                   int outputs) {
+    return {0, (20 + 8.0 * outputs) * rows.count};
+  }
+  static void cpu(Read<float> leaves, Disjoint<std::int32_t> nodes, Disjoint<float> scores,
+                  RowSpan rows, int outputs);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> leaves, Disjoint<std::int32_t> nodes,
+                                 Disjoint<float> scores, RowSpan rows, int outputs);
+};
+
+/// Each strip's weighted loss, from `losses[first]` on. This span may start anywhere.
+struct SumLosses : RowKind {
+  static constexpr const char* name = "gbdt_sum_losses";
+  static constexpr std::size_t shared_bytes = strip * sizeof(double);
+
+  static int blocks(Read<float>, Read<float>, Read<float>, Disjoint<double>, int, RowSpan rows, int,
+                    Loss) {
+    return rows.strips();
+  }
+  static Cost cost(Read<float>, Read<float>, Read<float>, Disjoint<double>, int, RowSpan rows,
+                   int outputs, Loss) {
+    return {0, (100 + 20.0 * outputs) * rows.count};
+  }
+  static void cpu(Read<float> scores, Read<float> targets, Read<float> weights,
+                  Disjoint<double> losses, int first, RowSpan rows, int outputs, Loss loss);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> scores, Read<float> targets,
+                                 Read<float> weights, Disjoint<double> losses, int first,
+                                 RowSpan rows, int outputs, Loss loss);
+};
+
+/// A node of a trained tree. A leaf's `left` is itself, and it sends all rows left.
+struct ForestNode {
+  std::int32_t feature;
+  float threshold;
+  std::int32_t left;    // The right child is the next node.
+  std::int32_t detail;  // A leaf's first value; the set of categories that go left; or -1.
+  bool is_categorical;
+  bool missing_goes_right;
+
+  CONVOY_HOST_DEVICE int next(const float* row, const BinSet* sets) const {
+    const float value = row[feature];
+    if (is_categorical && value >= 0 && value < 256)
+      return left + (sets[detail].has(static_cast<unsigned>(value)) ? 0 : 1);
+    const bool is_unknown = is_categorical | is_missing(value);
+    return left + static_cast<int>((is_unknown & missing_goes_right) |
+                                   (!is_unknown & (value >= threshold)));
+  }
+};
+
+struct ForestTree {
+  std::int32_t root;
+  std::int32_t depth;
+};
+
+/// Adds all the trees to some rows' scores. Features and scores go row by row.
+struct Predict : RowKind {
+  static constexpr const char* name = "gbdt_predict";
+  static constexpr std::size_t shared_bytes = strip * sizeof(std::int32_t);
+
+  static int blocks(Read<ForestTree>, Read<ForestNode>, Read<BinSet>, Read<float>, Read<float>,
+                    ReadWrite<float> scores, int outputs) {
+    return RowSpan{0, scores.size() / outputs}.strips();
+  }
+  static Cost cost(Read<ForestTree> trees, Read<ForestNode>, Read<BinSet>, Read<float>, Read<float>,
+                   ReadWrite<float> scores, int outputs) {
+    return {(300.0 / outputs + 4) * scores.size() * trees.size(), 0};
+  }
+  static void cpu(Read<ForestTree> trees, Read<ForestNode> nodes, Read<BinSet> sets,
+                  Read<float> leaves, Read<float> features, ReadWrite<float> scores, int outputs);
+  CONVOY_DEVICE static void cuda(Block block, Read<ForestTree> trees, Read<ForestNode> nodes,
+                                 Read<BinSet> sets, Read<float> leaves, Read<float> features,
+                                 ReadWrite<float> scores, int outputs);
+};
+
+}  // namespace convoy::gbdt

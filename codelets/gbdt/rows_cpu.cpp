@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+#include "cloned.hpp"
+#include "gbdt/row_kinds.hpp"
+
+namespace convoy::gbdt {
+namespace {
+
+/// Calls `fill(row, its gradients)`, and sums the magnitudes while they are in the cache.
+template <class Fill>
+void fill_strips(Gradient* gradients, float* magnitudes, RowSpan rows, int width, Fill fill) {
+  for (int index = 0; index < rows.strips(); ++index) {
+    const RowSpan part = rows.strip_at(index);
+    float* __restrict sums = magnitudes + part.first / strip * width;
+    std::fill_n(sums, width, 0);
+    for (int first = part.first; first < part.end(); first += 8) {
+      const int end = std::min(first + 8, part.end());
+      for (int row = first; row < end; ++row) fill(row, &gradients[row * width].real);
+      for (int row = first; row < end; ++row) {
+        const Gradient* filled = gradients + row * width;
+        if (width == 4) {
+          for (int k = 0; k < 4; ++k) sums[k] += std::fabs(filled[k].real);
+        } else {
+          for (int k = 0; k < width / lanes * lanes; ++k) sums[k] += std::fabs(filled[k].real);
+        }
+      }
+    }
+  }
+}
+
+CONVOY_CLONED void differentiate(const float* scores, const float* targets, const float* weights,
+                                 Gradient* gradients, float* magnitudes, RowSpan rows,
+                                 Columns given, Loss loss) {
+  const auto fill_all = [&](Columns columns) {
+    const int in_row = targets_in_row(loss, columns.outputs);
+    fill_strips(gradients, magnitudes, rows, columns.width(), [&](int row, float* out) {
+      fill_gradients(loss, columns, scores + row * columns.outputs, targets + row * in_row,
+                     weights[row], out);
+    });
+  };
+  // With constants, one output's loops vanish.
+  given.outputs == 1 && given.shares_hessian ? fill_all({1, true}) : fill_all(given);
+}
+
+CONVOY_CLONED void project(const Gradient* gradients, const float* matrix, Gradient* sketch,
+                           float* magnitudes, RowSpan rows, Columns from, Columns to) {
+  fill_strips(sketch, magnitudes, rows, to.width(), [&](int row, float* out) {
+    const Gradient* full = gradients + row * from.width();
+    for (int first = 0; first < to.width(); first += 4) {
+      float sums[4] = {};
+      for (int k = 0; k < from.outputs && first < to.outputs; ++k) {
+        for (int j = 0; j < 4; ++j) sums[j] += full[k].real * matrix[k * to.width() + first + j];
+      }
+      std::copy_n(sums, 4, out + first);
+    }
+    out[to.weight()] = full[from.weight()].real;
+    out[to.count()] = 1;
+  });
+}
+
+CONVOY_CLONED void round_rows(const float* __restrict per_unit, Gradient* __restrict gradients,
+                              RowSpan rows, int width, std::uint64_t seed) {
+  const auto round_all = [&](int columns) {
+    for (int row = rows.first; row < rows.end(); ++row) {
+      const float chance = uniform(seed, row);
+      Gradient* own = gradients + row * columns;
+      for (int k = 0; k < columns; ++k)
+        own[k].rounded = Round::rounded(own[k].real * per_unit[k], chance);
+    }
+  };
+  width == 4 ? round_all(4) : round_all(width / lanes * lanes);
+}
+
+void add_values(const float* __restrict leaf, float* __restrict scores, int outputs) {
+  if (outputs == 1) {
+    scores[0] += leaf[0];
+    return;
+  }
+  for (int k = 0; k < outputs; ++k) scores[k] += leaf[k];
+}
+
+CONVOY_CLONED void add_leaves(const float* leaves, std::int32_t* nodes, float* scores, RowSpan rows,
+                              int outputs) {
+  for (int row = rows.first; row < rows.end(); ++row)
+    add_values(leaves + nodes[row] * outputs, scores + row * outputs, outputs);
+  std::fill_n(nodes + rows.first, rows.count, 0);
+}
+
+CONVOY_CLONED double sum_losses(const float* scores, const float* targets, const float* weights,
+                                RowSpan rows, int outputs, Loss loss) {
+  double sum = 0;
+  for (int row = rows.first; row < rows.end(); ++row)
+    sum += weights[row] * loss_of_row(loss, outputs, scores + row * outputs,
+                                      targets + row * targets_in_row(loss, outputs));
+  return sum;
+}
+
+/// Many rows go down a tree together, so that no row waits for its own loads.
+CONVOY_CLONED void predict(View<const ForestTree> trees, const ForestNode* nodes,
+                           const BinSet* sets, const float* leaves, const float* features,
+                           int width, float* scores, int rows, int outputs) {
+  constexpr int together = 32;
+  for (int first = 0; first < rows; first += together) {
+    const int count = std::min(together, rows - first);
+    for (const ForestTree tree : trees) {
+      int at[together];
+      std::fill_n(at, together, tree.root);
+      for (int level = 0; level < tree.depth; ++level) {
+        for (int i = 0; i < count; ++i)
+          at[i] = nodes[at[i]].next(features + (first + i) * width, sets);
+      }
+      for (int i = 0; i < count; ++i)
+        add_values(leaves + nodes[at[i]].detail, scores + (first + i) * outputs, outputs);
+    }
+  }
+}
+
+}  // namespace
+
+void Differentiate::cpu(Read<float> scores, Read<float> targets, Read<float> weights,
+                        Disjoint<Gradient> gradients, Disjoint<float> magnitudes, RowSpan rows,
+                        Columns columns, Loss loss) {
+  differentiate(scores.data(), targets.data(), weights.data(), gradients.data(), magnitudes.data(),
+                rows, columns, loss);
+}
+
+void Project::cpu(Read<Gradient> gradients, Read<float> matrix, Disjoint<Gradient> sketch,
+                  Disjoint<float> magnitudes, RowSpan rows, Columns from, Columns to) {
+  project(gradients.data(), matrix.data(), sketch.data(), magnitudes.data(), rows, from, to);
+}
+
+void ChooseUnits::cpu(Read<float> magnitudes, Write<float> units, Columns columns) {
+  for (int column = 0; column < columns.width(); ++column) {
+    if (is_missing(units[column] = unit_of(magnitudes, column, columns)))
+      throw std::overflow_error(
+          "the gradients are not finite; lower the learning rate, or the targets' or weights' "
+          "size");
+  }
+  for (int output = 0; output < columns.padded_outputs(); ++output) derive(units, output, columns);
+}
+
+void Round::cpu(Read<float> units, Disjoint<Gradient> gradients, RowSpan rows, Columns columns,
+                std::uint64_t seed) {
+  std::vector<float> per_unit(columns.width());
+  for (int k = 0; k < columns.width(); ++k) per_unit[k] = 1 / units[k];
+  round_rows(per_unit.data(), gradients.data(), rows, columns.width(), seed);
+}
+
+void AddLeaves::cpu(Read<float> leaves, Disjoint<std::int32_t> nodes, Disjoint<float> scores,
+                    RowSpan rows, int outputs) {
+  add_leaves(leaves.data(), nodes.data(), scores.data(), rows, outputs);
+}
+
+void SumLosses::cpu(Read<float> scores, Read<float> targets, Read<float> weights,
+                    Disjoint<double> losses, int first, RowSpan rows, int outputs, Loss loss) {
+  for (int index = 0; index < rows.strips(); ++index)
+    losses[first + index] = sum_losses(scores.data(), targets.data(), weights.data(),
+                                       rows.strip_at(index), outputs, loss);
+}
+
+void Predict::cpu(Read<ForestTree> trees, Read<ForestNode> nodes, Read<BinSet> sets,
+                  Read<float> leaves, Read<float> features, ReadWrite<float> scores, int outputs) {
+  const int rows = scores.size() / outputs;
+  predict(trees, nodes.data(), sets.data(), leaves.data(), features.data(), features.size() / rows,
+          scores.data(), rows, outputs);
+}
+
+}  // namespace convoy::gbdt

@@ -1,0 +1,115 @@
+// A thread block takes a strip of rows.
+#pragma once
+
+#include "gbdt/row_kinds.hpp"
+
+namespace convoy::gbdt {
+
+CONVOY_DEVICE inline void sum_magnitudes(Block block, View<const Gradient> gradients,
+                                         View<float> magnitudes, RowSpan rows, int width) {
+  block.sync();
+  for (const int column : block.split(width)) {
+    float sum = 0;
+    for (int row = rows.first; row < rows.end(); ++row)
+      sum += std::fabs(gradients[row * width + column].real);
+    magnitudes[rows.first / strip * width + column] = sum;
+  }
+}
+
+CONVOY_DEVICE void Differentiate::cuda(Block block, Read<float> scores, Read<float> targets,
+                                       Read<float> weights, Disjoint<Gradient> gradients,
+                                       Disjoint<float> magnitudes, RowSpan rows, Columns columns,
+                                       Loss loss) {
+  const RowSpan own = rows.strip_at(block.index());
+  if (const int row = own.first + block.thread(); row < own.end()) {
+    fill_gradients(loss, columns, &scores[row * columns.outputs],
+                   &targets[row * targets_in_row(loss, columns.outputs)], weights[row],
+                   &gradients[row * columns.width()].real);
+  }
+  sum_magnitudes(block, gradients, magnitudes, own, columns.width());
+}
+
+CONVOY_DEVICE void Project::cuda(Block block, Read<Gradient> gradients, Read<float> matrix,
+                                 Disjoint<Gradient> sketch, Disjoint<float> magnitudes,
+                                 RowSpan rows, Columns from, Columns to) {
+  const RowSpan own = rows.strip_at(block.index());
+  for (const int at : block.split(own.count * to.width())) {
+    const int first = (own.first + at / to.width()) * from.width();
+    const int column = at % to.width();
+    float sum = column == to.count()    ? 1
+                : column == to.weight() ? gradients[first + from.weight()].real
+                                        : 0;
+    for (int k = 0; k < from.outputs && column < to.outputs; ++k)
+      sum += gradients[first + k].real * matrix[k * to.width() + column];
+    sketch[own.first * to.width() + at].real = sum;
+  }
+  sum_magnitudes(block, sketch, magnitudes, own, to.width());
+}
+
+CONVOY_DEVICE void ChooseUnits::cuda(Block block, Read<float> magnitudes, Write<float> units,
+                                     Columns columns) {
+  for (const int column : block.split(columns.width())) {
+    if (is_missing(units[column] = unit_of(magnitudes, column, columns))) block.fail(1);
+  }
+  block.sync();
+  for (const int output : block.split(columns.padded_outputs())) derive(units, output, columns);
+}
+
+CONVOY_DEVICE void Round::cuda(Block block, Read<float> units, Disjoint<Gradient> gradients,
+                               RowSpan rows, Columns columns, std::uint64_t seed) {
+  const RowSpan own = rows.strip_at(block.index());
+  const int width = columns.width();
+  for (const int at : block.split(own.count * width)) {
+    Gradient& gradient = gradients[own.first * width + at];
+    gradient.rounded =
+        rounded(gradient.real * (1 / units[at % width]), uniform(seed, own.first + at / width));
+  }
+}
+
+CONVOY_DEVICE void AddLeaves::cuda(Block block, Read<float> leaves, Disjoint<std::int32_t> nodes,
+                                   Disjoint<float> scores, RowSpan rows, int outputs) {
+  const RowSpan own = rows.strip_at(block.index());
+  for (const int at : block.split(own.count * outputs))
+    scores[own.first * outputs + at] +=
+        leaves[nodes[own.first + at / outputs] * outputs + at % outputs];
+  block.sync();
+  if (block.thread() < own.count) nodes[own.first + block.thread()] = 0;
+}
+
+CONVOY_DEVICE void SumLosses::cuda(Block block, Read<float> scores, Read<float> targets,
+                                   Read<float> weights, Disjoint<double> losses, int first,
+                                   RowSpan rows, int outputs, Loss loss) {
+  auto& terms = block.shared<double[strip]>();
+  const RowSpan own = rows.strip_at(block.index());
+  if (const int row = own.first + block.thread(); row < own.end())
+    terms[block.thread()] =
+        weights[row] * loss_of_row(loss, outputs, &scores[row * outputs],
+                                   &targets[row * targets_in_row(loss, outputs)]);
+  block.sync();
+  if (block.thread() != 0) return;
+  double sum = 0;
+  for (int at = 0; at < own.count; ++at) sum += terms[at];
+  losses[first + block.index()] = sum;
+}
+
+CONVOY_DEVICE void Predict::cuda(Block block, Read<ForestTree> trees, Read<ForestNode> nodes,
+                                 Read<BinSet> sets, Read<float> leaves, Read<float> features,
+                                 ReadWrite<float> scores, int outputs) {
+  auto& reached = block.shared<std::int32_t[strip]>();
+  const int rows = scores.size() / outputs;
+  const RowSpan own = RowSpan{0, rows}.strip_at(block.index());
+  for (const ForestTree tree : trees) {
+    if (block.thread() < own.count) {
+      const float* row = &features[(own.first + block.thread()) * (features.size() / rows)];
+      int at = tree.root;
+      for (int level = 0; level < tree.depth; ++level) at = nodes[at].next(row, sets.data());
+      reached[block.thread()] = nodes[at].detail;
+    }
+    block.sync();
+    for (const int at : block.split(own.count * outputs))
+      scores[own.first * outputs + at] += leaves[reached[at / outputs] + at % outputs];
+    block.sync();
+  }
+}
+
+}  // namespace convoy::gbdt

@@ -1,0 +1,222 @@
+// The search for one feature's best split, by a team: a core, or a thread block.
+//
+// Its bins with rows are put in an order, and every first part of that order is scored.
+#pragma once
+
+#include "gbdt/node_kinds.hpp"
+
+namespace convoy::gbdt {
+
+struct Scored {
+  float score;
+  std::int32_t index;
+
+  CONVOY_HOST_DEVICE static Scored better(Scored a, Scored b) {
+    return a.score > b.score || (a.score == b.score && a.index < b.index) ? a : b;
+  }
+};
+
+/// What a team shares.
+struct SearchMemory {
+  float keys[256];
+  std::uint8_t filled[256];
+  std::uint8_t order[256];
+  std::int32_t count;
+  Scored of_warps[Search::threads / Block::warp_size];
+};
+
+/// Σ G²/(H + λ) over both children, with gradients as shares of the top unit.
+class Scorer {
+ public:
+  CONVOY_HOST_DEVICE Scorer(const Sum* total, const float* units, const Searching& work)
+      : total_(total),
+        units_(units),
+        columns_(work.columns),
+        lambda_(work.penalties.lambda + 1e-20F),
+        l1_(work.penalties.l1 / units[work.columns.top_unit()]),
+        least_weight_(work.penalties.least_weight * (1 - 1e-6F)) {}
+
+  CONVOY_HOST_DEVICE float weight(Sum units) const {
+    return static_cast<float>(units) * units_[columns_.weight()];
+  }
+
+  CONVOY_HOST_DEVICE bool allows(const Sum* left) const {
+    const Sum own = left[columns_.weight()];
+    const Sum other = total_[columns_.weight()] - own;
+    return own > 0 && other > 0 && weight(own) >= least_weight_ && weight(other) >= least_weight_;
+  }
+
+  /// Lanes past the last output read other sums, whose units are zero.
+  CONVOY_HOST_DEVICE float operator()(const Sum* left) const {
+    const int count = columns_.outputs == 1 ? 1 : columns_.padded_outputs();
+    if (columns_.shares_hessian) {
+      const float on_left = 1 / (weight(left[columns_.weight()]) + lambda_);
+      const float on_right =
+          1 / (weight(total_[columns_.weight()] - left[columns_.weight()]) + lambda_);
+      return sum_by_lanes(count, [&](int k) {
+        return square(k, left[k]) * on_left + square(k, less(total_[k], left[k])) * on_right;
+      });
+    }
+    return sum_by_lanes(count, [&](int k) {
+      const int h = columns_.outputs + k;
+      return term(k, left[k], left[h]) +
+             term(k, less(total_[k], left[k]), less(total_[h], left[h]));
+    });
+  }
+
+  CONVOY_HOST_DEVICE float term(int output, Sum gradient, Sum hessian) const {
+    const float curvature = static_cast<float>(hessian) * units_[columns_.hessian_units() + output];
+    const float value = square(output, gradient) / (curvature + lambda_);
+    return curvature > 0 ? value : 0;
+  }
+  CONVOY_HOST_DEVICE float step(int output, const Sum* cell) const {
+    return static_cast<float>(cell[output]) / (static_cast<float>(cell[columns_.hessian(output)]) *
+                                                   units_[columns_.hessian_units() + output] +
+                                               lambda_);
+  }
+
+ private:
+  /// What a spare lane reads may be anything.
+  CONVOY_HOST_DEVICE static Sum less(Sum a, Sum b) {
+    return static_cast<Sum>(static_cast<std::uint32_t>(a) - b);
+  }
+
+  CONVOY_HOST_DEVICE float square(int output, Sum gradient) const {
+    const float pull =
+        std::fabs(static_cast<float>(gradient) * units_[columns_.relative_units() + output]) - l1_;
+    return pull > 0 ? pull * pull : 0;
+  }
+
+  const Sum* total_;
+  const float* units_;
+  Columns columns_;
+  float lambda_;
+  float l1_;
+  float least_weight_;
+};
+
+template <class Team>
+class FeatureSearch {
+ public:
+  /// Spare lanes follow the histogram's total. `scratch` has a row for each bin, and one more.
+  CONVOY_DEVICE FeatureSearch(Team team, SearchMemory& memory, const Sum* histogram,
+                              const Feature& feature, const float* units, Sum* scratch,
+                              const Searching& work)
+      : team_(team),
+        memory_(memory),
+        histogram_(histogram),
+        feature_(feature),
+        columns_(work.columns),
+        width_(columns_.width()),
+        total_(histogram + work.cells * width_),
+        skipped_(scratch),
+        sums_(scratch + width_),
+        scorer_(total_, units, work),
+        top_(units[columns_.top_unit()]),
+        unsplit_(scorer_(total_)),
+        best_(unsplit_ * (1 + 1e-6F)) {}
+
+  CONVOY_DEVICE void run(Candidate& result) {
+    if (team_.is_first()) result = {0, feature_.id, 0, 0, 0, {}, {}};
+    if (!feature_.is_used) return;
+    if (feature_.skipped < feature_.bins)
+      team_.subtract_all(total_, histogram_ + feature_.first_cell * width_, feature_.bins - 1,
+                         width_, skipped_);
+    team_.sync();
+    const int count = team_.list_filled(memory_, feature_.bins,
+                                        [&](int bin) { return cell(bin)[columns_.count()] > 0; });
+    if (count < 2) return;
+    const bool has_missing = memory_.filled[count - 1] == feature_.value_bins;
+    if (feature_.is_categorical) {
+      sort_categories(count);
+      try_order(memory_.order, count, true, result);
+      if (columns_.outputs > 1 && count > 2) try_order(memory_.filled, count, false, result);
+      return;
+    }
+    try_order(memory_.filled, count, true, result);
+    if (!has_missing || count == 2) return;
+    for (const int at : team_.split(count))
+      memory_.order[at] = memory_.filled[at > 0 ? at - 1 : count - 1];
+    try_order(memory_.order, count, true, result);
+  }
+
+ private:
+  CONVOY_DEVICE const Sum* cell(int bin) const {
+    return bin == feature_.skipped ? skipped_ : histogram_ + feature_.cell_of(bin) * width_;
+  }
+
+  /// By their leaf values for the output on which they differ most. For one output and no penalty,
+  /// the best split is a first part of that order.
+  CONVOY_DEVICE void sort_categories(int count) {
+    Scored widest{-INFINITY, 0};
+    for (const int output : team_.split(columns_.outputs)) {
+      const int h = columns_.hessian(output);
+      float spread = -scorer_.term(output, total_[output], total_[h]);
+      for (int at = 0; at < count; ++at)
+        spread +=
+            scorer_.term(output, cell(memory_.filled[at])[output], cell(memory_.filled[at])[h]);
+      widest = Scored::better(widest, {spread, output});
+    }
+    const int output = team_.best(memory_, widest).index;
+    for (const int at : team_.split(count))
+      memory_.keys[at] = scorer_.step(output, cell(memory_.filled[at]));
+    team_.sync();
+    for (const int at : team_.split(count)) {
+      int place = 0;
+      for (int other = 0; other < count; ++other)
+        place += memory_.keys[other] < memory_.keys[at] ||
+                         (memory_.keys[other] == memory_.keys[at] && other < at)
+                     ? 1
+                     : 0;
+      memory_.order[place] = memory_.filled[at];
+    }
+  }
+
+  /// On the left: each first part of the order, or each bin alone.
+  CONVOY_DEVICE void try_order(const std::uint8_t* order, int count, bool is_running,
+                               Candidate& result) {
+    team_.sync();
+    const int choices = is_running ? count - 1 : count;
+    team_.run_sums(choices, width_, is_running, [&](int at) { return cell(order[at]); }, sums_);
+    team_.sync();
+    Scored found{best_, -1};
+    for (const int at : team_.split(choices)) {
+      const Sum* left = sums_ + at * width_;
+      if (!scorer_.allows(left)) continue;
+      if (const float score = scorer_(left); score > found.score) found = {score, at};
+    }
+    found = team_.best(memory_, found);
+    best_ = found.score;
+    if (found.index >= 0 && team_.is_first()) {
+      const Sum* left = sums_ + found.index * width_;
+      const Sum weight = left[columns_.weight()];
+      result = {0.5 * (best_ - unsplit_) * top_ * top_,
+                feature_.id,
+                left[columns_.count()],
+                scorer_.weight(weight),
+                scorer_.weight(total_[columns_.weight()] - weight),
+                {},
+                {}};
+      for (int at = 0; at < count; ++at)
+        (at == found.index || (is_running && at < found.index) ? result.left : result.right)
+            .add(order[at]);
+    }
+    team_.sync();
+  }
+
+  Team team_;
+  SearchMemory& memory_;
+  const Sum* histogram_;
+  Feature feature_;
+  Columns columns_;
+  int width_;
+  const Sum* total_;
+  Sum* skipped_;
+  Sum* sums_;
+  Scorer scorer_;
+  double top_;
+  float unsplit_;
+  float best_;  // A gain within rounding of nothing is none.
+};
+
+}  // namespace convoy::gbdt

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <numeric>
+
+#include "codelets/kind_cases.hpp"
+#include "gbdt/node_kinds.hpp"
+
+namespace convoy::testing {
+
+/// One split of 30 rows, from their gradients to their new losses.
+void add_gbdt_cases(Bench& bench) {
+  using namespace gbdt;
+  constexpr int rows = 30;
+  const RowSpan all{0, rows};
+  const Columns columns{3, false};
+  const Columns sketch{2, true};
+  const int width = columns.width();
+  const Penalties penalties{1, 0, 0};
+  const auto zeros = [&]<class T>(T, int size) { return bench.piece<T>({size}, {}); };
+  std::vector<int> listed(rows);
+  std::iota(listed.begin(), listed.end(), 0);
+  std::vector<std::uint32_t> packed(rows);
+  for (std::uint32_t& word : packed) word = bench.random()() & 0x0307U;
+  const auto order = bench.piece<int>({rows}, listed);
+  const auto bins = bench.piece<std::uint32_t>({rows}, packed);
+  const auto features = bench.piece<Feature>(
+      {2}, {{0, 0, 7, 8, INT16_MAX, false, true}, {1, 8, 4, 4, INT16_MAX, true, true}});
+  const auto scores = bench.matrix<float>(3 * rows, 1);
+  const auto targets = bench.piece<float>({3 * rows}, std::vector<float>(3UL * rows, 0.25F));
+  const auto weights = bench.piece<float>({rows}, std::vector<float>(rows, 2));
+  const auto gradients = zeros(Gradient{}, rows * width);
+  const auto magnitudes = zeros(0.F, width);
+  const auto units = zeros(0.F, columns.top_unit() + 1);
+  bench.submit<Differentiate>(scores, targets, weights, gradients, magnitudes, all, columns,
+                              Loss::logistic);
+  bench.submit<Project>(gradients, bench.piece<float>({12}, {1, -1, 0, 0, 1, 1, 0, 0, -1, 1, 0, 0}),
+                        zeros(Gradient{}, rows * 4), zeros(0.F, 4), all, columns, sketch);
+  bench.submit<ChooseUnits>(magnitudes, units, columns);
+  bench.submit<Round>(units, gradients, all, columns, 5);
+
+  const Histogramming work{all, {2, 12, false, 2}, width};
+  const auto histogram = zeros(0, 13 * width + lanes);
+  const auto other = zeros(0, 13 * width + lanes);
+  bench.submit<Clear>(histogram);
+  bench.submit<AddRows<Method::global>>(order, gradients, bins, features, histogram, work);
+  bench.submit<AddRows<Method::shared>>(order, gradients, bins, features, zeros(0, 13 * width),
+                                        work);
+  bench.submit<AddRows<Method::sorted>>(order, gradients, bins, features, other,
+                                        Histogramming{{4, 11}, work.group, width});
+  bench.submit<Subtract>(other, histogram);
+  const Searching searching{columns, penalties, 12, rows};
+  const auto candidates = zeros(Candidate{}, 2);
+  bench.submit<Search>(histogram, features, units, candidates, searching.scratch(2), searching);
+  bench.submit<Choose>(std::vector{candidates}, zeros(Candidate{}, 1), 0);
+
+  const auto routes = bench.piece<Route>({1}, {{1, 0, 0, 1, 0, {{0xf0}}}});
+  const auto nodes = zeros(0, rows);
+  const auto bitmap = zeros(0U, 1);
+  const auto on_left = static_cast<int>(
+      std::ranges::count_if(packed, [](std::uint32_t word) { return word % 8 < 4; }));
+  bench.submit<Decide>(routes, nodes, std::vector{bins}, bitmap, all);
+  bench.submit<Descend>(routes, std::vector{bitmap}, nodes, all);
+  bench.submit<Partition>(nodes, order, zeros(0, rows), zeros(0, 3), Parting{all, 1, on_left});
+  const auto leaves = bench.matrix<float>(9, 1);
+  bench.submit<SetLeaf>(histogram, units, leaves, Leaf{columns, penalties, 0.5F, 1});
+  bench.submit<AddLeaves>(leaves, nodes, scores, all, 3);
+  bench.submit<SumLosses>(scores, targets, weights, zeros(0.0, 1), 0, all, 3, Loss::logistic);
+  bench.submit<Predict>(bench.piece<ForestTree>({1}, {{0, 1}}),
+                        bench.piece<ForestNode>({3}, {{1, 0, 1, 0, false, false},
+                                                      {0, INFINITY, 1, 3, false, false},
+                                                      {0, INFINITY, 2, 6, false, false}}),
+                        zeros(BinSet{}, 1), leaves, bench.matrix<float>(2 * rows, 1),
+                        bench.matrix<float>(3 * rows, 1), 3);
+}
+
+}  // namespace convoy::testing

@@ -1,0 +1,210 @@
+#include "workloads/gbdt/problem.hpp"
+
+namespace convoy::testing {
+namespace {
+
+std::string trained(const Options& device, const Problem& problem, const BoostOptions& options) {
+  Runtime runtime(device);
+  return saved(train_trees(runtime, problem.examples(), options));
+}
+
+TEST_CASE("one seed gives one forest", "[gbdt]") {
+  const Problem problem = mixed_problem(6000, Objective::softmax, 5);
+  BoostOptions options{.objective = Objective::softmax,
+                       .outputs = 5,
+                       .rounds = 3,
+                       .depth = 10,
+                       .bins = 32,
+                       .least_child_weight = 0,
+                       .row_share = 0.7,
+                       .column_share = 0.8,
+                       .sketch = GENERATE(0, 2)};
+  const std::string first = trained(on_cpu(), problem, options);
+  const Variables workers{{"STARPU_NCPU", "5"}};
+  options.histogram_mib = 0;
+  CHECK((first == trained(on_cpu(false), problem, options)));
+  ++options.seed;
+  CHECK((first != trained(on_cpu(), problem, options)));
+}
+
+TEST_CASE("every histogram method gives the cores' forest", "[gbdt][gpu]") {
+  const auto method =
+      GENERATE(HistogramMethod::global, HistogramMethod::shared, HistogramMethod::sorted);
+  Problem problem = mixed_problem(300, Objective::softmax, 5);
+  for (unsigned seed = 2; seed < 7; ++seed)
+    problem.columns.push_back(mixed_problem(300, Objective::squared, 1, seed).columns[1]);
+  problem.categorical = 0;
+  const BoostOptions options{.objective = Objective::softmax,
+                             .outputs = 5,
+                             .rounds = 2,
+                             .depth = 2,
+                             .column_share = 0.9,
+                             .sketch = method == HistogramMethod::global ? 2 : 0,
+                             .histogram_method = method};
+  CHECK((trained(on_cpu(), problem, options) == trained(on_gpu(), problem, options)));
+}
+
+TEST_CASE("calibrated methods and subtraction give the cores' forest", "[gbdt][gpu]") {
+  Problem problem = mixed_problem(4200, Objective::squared, 2);
+  problem.columns.resize(2);
+  const BoostOptions options{.outputs = 2, .rounds = 1, .depth = 3, .bins = 16};
+  CHECK((trained(on_cpu(), problem, options) == trained(on_gpu(), problem, options)));
+}
+
+TEST_CASE("ranks send only splits and bitmaps, and need only their own columns", "[gbdt][ranks]") {
+  Runtime runtime(on_cpu());
+  Problem problem = mixed_problem(8000, Objective::squared, 4);
+  const BoostOptions options{.outputs = 4, .rounds = 1, .depth = 3};
+  const std::string whole = saved(train_trees(runtime, problem.examples(), options));
+  for (int column = 0; column < 14; ++column) {
+    if (column < 14 * runtime.rank() / runtime.ranks() ||
+        column >= 14 * (runtime.rank() + 1) / runtime.ranks())
+      problem.columns[column] = std::vector<float>();
+  }
+  Booster booster(runtime, problem.examples(), options);
+  const std::uint64_t before = runtime.statistics().bytes_sent;
+  booster.add_tree();
+  CHECK(runtime.statistics().bytes_sent - before <= (runtime.ranks() - 1UL) * 3 * (8000 / 8 + 800));
+  CHECK((saved(booster.model()) == whole));
+}
+
+void predictions_follow_the_trees(const Options& device) {
+  Runtime runtime(device);
+  const auto objective = GENERATE(Objective::squared, Objective::softmax, Objective::logistic);
+  Problem problem = mixed_problem(120, objective, 3);
+  Problem fresh = mixed_problem(270, objective, 3, 2);
+  problem.categorical = fresh.categorical = 0;
+  fresh.columns[1][0] = fresh.columns[6][1] = NAN;
+  const Examples validation = fresh.examples();
+  Booster booster(
+      runtime, problem.examples(),
+      {.objective = objective, .outputs = 3, .rounds = 2, .depth = 3, .learning_rate = 0.4},
+      &validation);
+  while (booster.add_tree()) {
+  }
+  const BoostedModel model = booster.model();
+  const std::vector<double> predicted = predict(runtime, model, validation.features);
+  double loss = 0;
+  for (int row = 0; row < fresh.rows; ++row) {
+    const std::vector<double> expected = walk(model, fresh, row, 2);
+    for (int k = 0; k < 3; ++k) {
+      REQUIRE(predicted[row * 3 + k] == Approx(expected[k]).margin(1e-6));
+      if (objective == Objective::softmax)
+        loss -= fresh.targets[row] == k ? 3 * std::log(expected[k]) : 0;
+      if (objective == Objective::logistic)
+        loss -= std::log(fresh.targets[row * 3 + k] == 1 ? expected[k] : 1 - expected[k]);
+      if (objective == Objective::squared)
+        loss += std::pow(fresh.targets[row * 3 + k] - expected[k], 2);
+    }
+  }
+  loss /= 3 * fresh.rows;
+  CHECK(booster.validation_losses().back() ==
+        Approx(objective == Objective::squared ? std::sqrt(loss) : loss));
+}
+
+TEST_CASE("predictions and validation losses follow the trees", "[gbdt]") {
+  predictions_follow_the_trees(on_cpu());
+}
+TEST_CASE("predictions and validation losses follow the trees on a GPU", "[gbdt][gpu]") {
+  predictions_follow_the_trees(on_gpu());
+}
+
+TEST_CASE("equal problems give equal forests", "[gbdt]") {
+  Runtime runtime(on_cpu());
+  const ScratchFolder folder;
+  Problem problem = mixed_problem(400, Objective::squared, 2);
+  BoostOptions options{.outputs = 2, .rounds = 6, .row_share = 0.8};
+  const BoostedModel whole = train_trees(runtime, problem.examples(), options);
+
+  SECTION("from sparse columns") {
+    std::vector<std::vector<int>> rows(14);
+    Problem stored = problem;
+    Examples sparse = stored.examples();
+    for (int column = 0; column < 14; ++column) {
+      for (int row = 0; row < problem.rows; ++row) {
+        if (problem.columns[column][row] != 0) rows[column].push_back(row);
+      }
+      std::erase(stored.columns[column], 0);
+      sparse.features.columns[column].rows = rows[column];
+    }
+    CHECK((saved(train_trees(runtime, sparse, options)) == saved(whole)));
+    CHECK((predict(runtime, whole, sparse.features) ==
+           predict(runtime, whole, problem.examples().features)));
+  }
+  SECTION("in two goes, through a file") {
+    options.rounds = 3;
+    train_trees(runtime, problem.examples(), options).save(folder.path("half"));
+    const BoostedModel half = BoostedModel::load(folder.path("half"));
+    Booster rest(runtime, problem.examples(), options, nullptr, &half);
+    while (rest.add_tree()) {
+    }
+    CHECK((saved(rest.model()) == saved(whole)));
+  }
+  SECTION("with the loss written out") {
+    options.objective = Objective::custom;
+    options.loss = [&](auto scores, auto gradients, auto hessians) {
+      for (std::size_t at = 0; at < scores.size(); ++at) {
+        gradients[at] = scores[at] - static_cast<float>(problem.targets[at] - whole.base[at % 2]);
+        hessians[at] = 1;
+      }
+    };
+    const std::vector<double> own = predict(
+        runtime, train_trees(runtime, problem.examples(), options), problem.examples().features);
+    for (int row = 0; row < problem.rows; ++row)
+      REQUIRE(own[2 * row] + whole.base[0] == Approx(walk(whole, problem, row, 6)[0]).margin(1e-4));
+  }
+}
+
+TEST_CASE("early stopping keeps the best rounds, and a sketch still learns", "[gbdt]") {
+  Runtime runtime(on_cpu());
+  const Problem problem = mixed_problem(300, Objective::squared, 20);
+  const Problem fresh = mixed_problem(300, Objective::squared, 20, 2);
+  const Examples validation = fresh.examples();
+  Booster booster(runtime, problem.examples(),
+                  {.outputs = 20, .rounds = 500, .learning_rate = 0.4, .sketch = 3, .patience = 4},
+                  &validation);
+  while (booster.add_tree()) {
+  }
+  const std::vector<double>& losses = booster.validation_losses();
+  const std::size_t kept = booster.model().trees.size();
+  CHECK(kept + 4 == static_cast<std::size_t>(booster.rounds_done()));
+  CHECK(losses.at(kept) == std::ranges::min(losses));
+  CHECK(losses[kept] < 0.7 * losses[0]);
+  const std::vector<double> shares = booster.model().importance();
+  CHECK(shares[0] > 0.15);
+  CHECK(shares[3] + shares[4] == 0);
+}
+
+TEST_CASE("wrong examples, options and model files are refused", "[gbdt]") {
+  Runtime runtime(on_cpu());
+  const Problem two{2, {{0, 1}}, {0, 2}};
+  CHECK_REFUSED(InputError, "depth is 17", train_trees(runtime, two.examples(), {.depth = 17}));
+  CHECK_REFUSED(InputError, "needs 2 for each",
+                train_trees(runtime, two.examples(), {.outputs = 2}));
+  CHECK_REFUSED(InputError, "row 2 of the training set has a target of 2",
+                train_trees(runtime, two.examples(), {.objective = Objective::logistic}));
+  CHECK_REFUSED(InputError, "weight above zero",
+                train_trees(runtime, Problem{2, {{0, 1}}, {0, 2}, {0, 0}}.examples(), {}));
+  CHECK_REFUSED(InputError, "needs a validation set",
+                train_trees(runtime, two.examples(), {.patience = 1}));
+
+  const ScratchFolder folder;
+  const std::string text = saved(train_trees(runtime, two.examples(), {.rounds = 2}));
+  const auto load_with = [&](const std::string& old, const std::string& changed) {
+    std::string damaged = text.substr(0, text.rfind(old));
+    damaged += changed;
+    BoostedModel::load(folder.write("model", damaged + text.substr(text.rfind(old) + old.size())));
+  };
+  CHECK_REFUSED(InputError, "node 0 of tree 1 has children",
+                load_with("\"left\": 1", "\"left\": 0"));
+  CHECK_REFUSED(InputError, "node 0 of tree 1 names a feature",
+                load_with("\"feature\": 0", "\"feature\": 1"));
+  CHECK_REFUSED(InputError, "in tree 1, key 'gain'", load_with("gain", "again"));
+  CHECK_REFUSED(InputError, "at line 11", load_with("]}]}", ""));
+  CHECK_REFUSED(InputError, "version 2", load_with("\"version\": 1", "\"version\": 2"));
+  CHECK_REFUSED(InputError, "nested",
+                BoostedModel::load(folder.write("model", std::string(100000, '['))));
+}
+
+}  // namespace
+}  // namespace convoy::testing

@@ -1,0 +1,69 @@
+#include "convoy/io/table_files.hpp"
+
+#include <cmath>
+
+#include "support/testing.hpp"
+
+namespace convoy::testing {
+namespace {
+
+std::string listed(const std::string& text, const io::TableOptions& options = {}) {
+  const ScratchFolder folder;
+  const auto table = io::TableFile::open(folder.write("table", text), {}, options);
+  std::vector<io::ColumnRequest> requests(table->names.size());
+  for (int column = 0; column < std::ssize(requests); ++column) requests[column] = {column};
+  std::ostringstream list;
+  int index = 0;
+  for (const io::TableColumn& column : table->read(requests)) {
+    list << '[' << table->names[index++] << ']';
+    for (std::size_t at = 0; at < column.values.size(); ++at) {
+      const float value = column.values[at];
+      if (column.rows) list << (*column.rows)[at] << ':';
+      if (column.texts && !std::isnan(value)) {
+        list << '<' << column.texts->at(static_cast<int>(value)) << '>';
+      } else {
+        list << value << ' ';
+      }
+    }
+  }
+  return list.str();
+}
+
+TEST_CASE("tables are read as people save them", "[io]") {
+  for (const char* text :
+       {"x,kind\n1.5,b\nNA,é\n-2,?\n",
+        "\xef\xbb\xbf\"x\",\"kind\"\r\n\"1.5\", b\r\n\r\n,é\r\n-2,\r\n,\r\n",
+        "Sales, by kind\n\nx;kind\n1,5;b\n?;é\n-2;NA", "Sales;\nx;kind\n1,5;b\n?;\xe9\n-2;NA\n",
+        "sep=;\nx;kind\r+1.5;b\rnan;é\r-2e0;null\r", "x\tkind\n1,5\tb\n\té\n-2\t\n",
+        " x  kind\n1.5 b\nNA é\n-2 NA \n"}) {
+    CAPTURE(text);
+    CHECK(listed(text) == "[x]1.5 nan -2 [kind]<b><é>nan ");
+  }
+  CHECK(listed(std::string("\xff\xfe"
+                           "x\0\t\0y\0\n\0001\0\t\0002\0",
+                           16)) == "[x]1 [y]2 ");
+  CHECK(listed("1,\"a,\"\"b\"\"\nc\"\n2,12:30\n") == "[1]1 2 [2]<a,\"b\"\nc><12:30>");
+  CHECK(listed("1,5;2,5\n3,5;4\n") == "[1]1.5 3.5 [2]2.5 4 ");
+  CHECK(listed("a,b\nc,d\n", {.has_header = true}) == "[a]<c>[b]<d>");
+  CHECK(listed("# note\n0,2 1:0.5 3:2 # why\n 3:-1\n") == "[1]0:0.5 [2][3]0:2 1:-1 ");
+}
+
+TEST_CASE("what is wrong or unclear in a table is named", "[io]") {
+  CHECK_REFUSED(InputError, "table:4: the row has 3 cells, and the table 2",
+                listed("a,b\n1,2\n\n3,4,5\n6,7\n"));
+  CHECK_REFUSED(InputError, "table:2: a quote", listed("a,b\n1,\"2\n3,4\n"));
+  CHECK_REFUSED(InputError, "--header", listed("a,b\nc,d\n"));
+  CHECK_REFUSED(InputError, "--header", listed("0,1,2\n0.5,7,8\n"));
+  CHECK_REFUSED(InputError, "table:3: column 'a' has '2,5', which has another decimal mark",
+                listed("a;b\n1.000;2\n2,5;3\n"));
+  CHECK_REFUSED(InputError, "'1e300', which is too large", listed("1,1e300\n"));
+  std::string text = "a,b\n1,1\n2,1O\n";
+  for (int row = 0; row < 20; ++row) text += "3,4\n";
+  CHECK_REFUSED(InputError, "table:3: column 'b' has '1O', which is not a number", listed(text));
+  CHECK_REFUSED(InputError, "table:2: the index of '1:3' is there twice",
+                listed("1 1:1\n0 1:2 1:3\n"));
+  CHECK_REFUSED(InputError, "no rows", listed("\n"));
+}
+
+}  // namespace
+}  // namespace convoy::testing

@@ -1,0 +1,27 @@
+// From a table's file to the features and targets of a model.
+#pragma once
+
+#include "cli/commands.hpp"
+#include "convoy/io/table_files.hpp"
+
+namespace convoy::cli {
+
+struct Dataset {
+  /// It points into this.
+  Examples examples() const;
+
+  std::int32_t rows = 0;
+  std::vector<io::TableColumn> columns;  // One for each of the model's features.
+  std::vector<double> targets;
+  std::vector<float> weights;
+};
+
+/// Also gives the model its objective, features, targets and classes, and a base of the right size.
+Dataset read_for_new_model(const GbdtArguments& arguments, BoostedModel& model,
+                           const io::Warn& warn);
+
+/// Matches columns by name, and in a table without names by their order.
+Dataset read_for_model(const std::string& path, const GbdtArguments& arguments,
+                       const BoostedModel& model, bool with_targets, const io::Warn& warn);
+
+}  // namespace convoy::cli

@@ -1,0 +1,153 @@
+// Gradient boosted trees whose leaves hold a value for each output.
+//
+// One seed gives one model, on any workers, devices and ranks, and by any histogram method. Wrong
+// sizes, values and options are InputErrors.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "convoy/runtime.hpp"
+#include "convoy/sparse.hpp"
+
+namespace convoy {
+
+/// One feature, in the caller's memory. NaN is a missing value.
+struct FeatureColumn {
+  const float* values = nullptr;
+  std::int64_t stride = 1;
+  /// If it is sparse: the rows that have values, rising. The others are zero.
+  std::optional<std::span<const std::int32_t>> rows = {};
+  /// Its values are numbers of categories, from 0 to 254. Any other counts as missing.
+  bool is_categorical = false;
+};
+
+struct Features {
+  std::int32_t rows = 0;
+  std::vector<FeatureColumn> columns = {};
+
+  /// Of a matrix that goes row by row.
+  static Features of_rows(const float* values, std::int32_t rows, std::int32_t width);
+};
+
+struct Examples {
+  Features features;
+  /// Row by row: for softmax the class's number, and otherwise a value for each output. NaN is a
+  /// missing target.
+  std::span<const double> targets = {};
+  std::span<const float> weights = {};  // For each row, or none.
+};
+
+enum class Objective : std::uint8_t { squared, softmax, logistic, custom };
+
+struct TreeNode {
+  std::int32_t feature = -1;  // -1 in a leaf.
+  /// The right child is the next node. In a leaf: its number among the tree's leaves.
+  std::int32_t left = 0;
+  float threshold = 0;  // Smaller values go left.
+  bool missing_goes_left = true;
+  /// In a categorical split, those that go the other way from a missing value. Otherwise empty.
+  std::vector<std::uint8_t> categories = {};
+  double gain = 0;
+  double weight = 0;  // Its rows' mean Hessians, summed.
+};
+
+struct Tree {
+  std::vector<TreeNode> nodes;  // Children come after their parents.
+  std::vector<float> leaves;    // A value for each output, leaf by leaf.
+};
+
+struct FeatureName {
+  std::string name;
+  /// For a categorical feature, the text of each number.
+  std::optional<std::vector<std::string>> categories = {};
+};
+
+struct BoostedModel {
+  Objective objective = Objective::squared;
+  std::vector<double> base;  // Each output's score before any tree.
+  std::vector<Tree> trees = {};
+  std::vector<FeatureName> features = {};
+  /// The names of the targets' columns, and of their classes if they have any. Logistic with one
+  /// output and two classes gives the chance of the second.
+  std::vector<std::string> targets = {};
+  std::vector<std::string> classes = {};
+
+  int outputs() const { return static_cast<int>(base.size()); }
+  /// Each feature's share of the gain.
+  std::vector<double> importance() const;
+
+  /// Whatever happens, the path holds the old file or the new one, whole.
+  void save(const std::string& path) const;
+  static BoostedModel load(const std::string& path);
+  /// As XGBoost's JSON, with a tree for each output of each of these.
+  void save_for_xgboost(const std::string& path) const;
+};
+
+enum class HistogramMethod : std::uint8_t { automatic, global, shared, sorted };
+
+/// Fills a gradient and a Hessian, which is not negative, for each score of the training rows.
+using CustomLoss = std::function<void(std::span<const float> scores, std::span<float> gradients,
+                                      std::span<float> hessians)>;
+
+struct BoostOptions {
+  Objective objective = Objective::squared;
+  int outputs = 1;  // For softmax, the classes.
+  int rounds = 100;
+  int depth = 6;  // Up to 16.
+  double learning_rate = 0.1;
+  int bins = 256;  // With that of missing values.
+  double lambda = 1;
+  double l1 = 0;
+  double least_gain = 0;
+  double least_child_weight = 1;
+  double row_share = 1;  // Of each tree.
+  double column_share = 1;
+  /// Chooses splits from so many random mixtures of the outputs' gradients; 0 for the gradients.
+  int sketch = 0;
+  /// Stops after so many rounds without a better validation loss, and keeps the best; 0 for never.
+  int patience = 0;
+  std::uint64_t seed = 0;
+  HistogramMethod histogram_method = HistogramMethod::automatic;  // On a GPU.
+  /// For the histograms that are kept to be subtracted from.
+  double histogram_mib = 256;
+  /// With it, scores start at zero, targets are not read, and there is no validation.
+  CustomLoss loss = {};
+};
+
+/// Every call is collective. Each rank gives all the rows, and reads only its `even_share` of the
+/// columns, unless it goes on from a model. The examples are not needed after construction.
+class Booster {
+ public:
+  Booster(Runtime& runtime, const Examples& training, const BoostOptions& options,
+          const Examples* validation = nullptr, const BoostedModel* start = nullptr);
+  ~Booster();
+  Booster(Booster&&) noexcept;
+  Booster& operator=(Booster&&) noexcept;
+
+  /// Returns false, and does nothing, once the rounds or the patience have run out.
+  bool add_tree();
+  int rounds_done() const;
+  /// The root mean square error, or the mean log-loss, of all the trees so far.
+  double training_loss();
+  /// Before the first round and after each; empty without a validation set.
+  const std::vector<double>& validation_losses() const;
+  BoostedModel model() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+BoostedModel train_trees(Runtime& runtime, const Examples& training, const BoostOptions& options,
+                         const Examples* validation = nullptr);
+
+/// Row by row, a value or a probability for each output. Collective: each rank gives its own rows.
+std::vector<double> predict(Runtime& runtime, const BoostedModel& model, const Features& features);
+
+}  // namespace convoy

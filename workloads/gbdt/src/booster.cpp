@@ -1,0 +1,176 @@
+#include <fmt/core.h>
+
+#include "grower.hpp"
+#include "prediction.hpp"
+
+namespace convoy {
+namespace {
+
+using namespace gbdt;
+
+void check_options(const BoostOptions& options) {
+  const auto within = [](const char* name, double value, double low, double high) {
+    if (!(value >= low && value <= high))
+      throw InputError(fmt::format("{} is {}; it must be from {} to {}", name, value, low, high));
+  };
+  within("the number of outputs", options.outputs, options.objective == Objective::softmax ? 2 : 1,
+         1 << 16);
+  within("the number of rounds", options.rounds, 0, 1e9);
+  within("the depth", options.depth, 0, 16);
+  within("the learning rate", options.learning_rate, 1e-9, 100);
+  within("the number of bins", options.bins, 2, 256);
+  within("lambda", options.lambda, 0, 1e30);
+  within("the L1 penalty", options.l1, 0, 1e30);
+  within("the least gain", options.least_gain, 0, 1e300);
+  within("the least child weight", options.least_child_weight, 0, 1e30);
+  within("the share of rows", options.row_share, 1e-6, 1);
+  within("the share of columns", options.column_share, 1e-6, 1);
+  within("the sketch", options.sketch, 0, 1 << 16);
+  within("the patience", options.patience, 0, 1e9);
+  within("the histograms' memory in MiB", options.histogram_mib, 0, 1e9);
+  if ((options.objective == Objective::custom) != static_cast<bool>(options.loss))
+    throw InputError("a loss of your own goes with the custom objective, and that needs one");
+}
+
+void check_problem(const Examples& training, const Examples* validation,
+                   const BoostOptions& options, const BoostedModel* start) {
+  check_options(options);
+  check_examples(training, options, "training");
+  const std::vector<FeatureColumn>& columns = training.features.columns;
+  const std::int64_t rows = std::int64_t{training.features.rows} +
+                            (validation != nullptr ? validation->features.rows : 0);
+  if (rows * Columns{options.outputs, options.objective == Objective::squared}.width() >= 1 << 29)
+    throw InputError(
+        fmt::format("{} rows of {} outputs are too many: their gradients must fit 2 GiB", rows,
+                    options.outputs));
+  if (validation != nullptr) {
+    if (options.objective == Objective::custom)
+      throw InputError("a loss of your own has no validation loss");
+    check_examples(*validation, options, "validation");
+    if (!std::ranges::equal(validation->features.columns, columns, {},
+                            &FeatureColumn::is_categorical, &FeatureColumn::is_categorical))
+      throw InputError(fmt::format(
+          "the validation set's {} features are not of the kinds of the training set's {}",
+          validation->features.columns.size(), columns.size()));
+  } else if (options.patience > 0) {
+    throw InputError("early stopping needs a validation set");
+  }
+  if (start == nullptr) return;
+  check_model(*start, "the model to go on from");
+  const auto is_alike = [](const FeatureName& known, const FeatureColumn& column) {
+    return known.categories.has_value() == column.is_categorical;
+  };
+  if (start->objective != options.objective || start->outputs() != options.outputs ||
+      !std::ranges::equal(start->features, columns, is_alike))
+    throw InputError(
+        "the model to go on from has another objective, other outputs or other features");
+}
+
+BoostedModel first_model(const Examples& training, const BoostOptions& options) {
+  BoostedModel model{options.objective, base_scores(training, options)};
+  for (const FeatureColumn& column : training.features.columns) {
+    model.features.push_back({std::to_string(model.features.size() + 1)});
+    if (column.is_categorical) model.features.back().categories.emplace();
+  }
+  return model;
+}
+
+std::vector<std::int32_t> rows_with_weight(const Examples& training) {
+  std::vector<std::int32_t> rows;
+  for (std::int32_t row = 0; row < training.features.rows; ++row) {
+    if (training.weights.empty() || training.weights[row] > 0) rows.push_back(row);
+  }
+  if (rows.empty()) throw InputError("no row of the training set has a weight above zero");
+  return rows;
+}
+
+}  // namespace
+
+struct Booster::State {
+  State(Runtime& its_runtime, const Examples& training, const Examples& validation,
+        const BoostOptions& its_options, BoostedModel start)
+      : runtime(its_runtime),
+        options(its_options),
+        model(std::move(start)),
+        first_trees(model.trees.size()),
+        scores(runtime, training, validation, options, model) {
+    std::vector<std::int32_t> active;
+    runtime.together([&] {
+      active = rows_with_weight(training);
+      binned =
+          std::make_unique<BinnedFeatures>(runtime, training.features, validation.features, active,
+                                           options.bins, scores.for_splits().columns.width());
+    });
+    grower = std::make_unique<Grower>(
+        runtime, options, *binned, static_cast<std::int32_t>(model.features.size()),
+        std::move(active), training.features.rows + validation.features.rows, scores);
+    if (validation.features.rows > 0) losses.push_back(loss(true));
+  }
+
+  double loss(bool of_validation) {
+    double value = 0;
+    runtime.locally([&] { value = scores.loss(of_validation); });
+    return value;
+  }
+  int best_round() const {
+    return static_cast<int>(std::ranges::min_element(losses) - losses.begin());
+  }
+
+  Runtime& runtime;
+  BoostOptions options;
+  BoostedModel model;
+  std::size_t first_trees;
+  Scores scores;
+  std::unique_ptr<BinnedFeatures> binned;
+  std::unique_ptr<Grower> grower;
+  std::vector<double> losses;
+};
+
+Booster::Booster(Runtime& runtime, const Examples& training, const BoostOptions& options,
+                 const Examples* validation, const BoostedModel* start) {
+  runtime.together([&] { check_problem(training, validation, options, start); });
+  if (!is_same_on_all_ranks(runtime, training.features.rows) ||
+      !is_same_on_all_ranks(runtime, std::ssize(training.features.columns)))
+    throw InputError("the ranks' training sets differ in their rows or columns");
+  state_ =
+      std::make_unique<State>(runtime, training, validation != nullptr ? *validation : Examples{},
+                              options, start != nullptr ? *start : first_model(training, options));
+}
+
+Booster::~Booster() = default;
+Booster::Booster(Booster&&) noexcept = default;
+Booster& Booster::operator=(Booster&&) noexcept = default;
+
+int Booster::rounds_done() const {
+  return static_cast<int>(state_->model.trees.size() - state_->first_trees);
+}
+double Booster::training_loss() { return state_->loss(false); }
+const std::vector<double>& Booster::validation_losses() const { return state_->losses; }
+
+bool Booster::add_tree() {
+  State& state = *state_;
+  const int patience = state.options.patience;
+  if (rounds_done() >= state.options.rounds ||
+      (patience > 0 && rounds_done() - state.best_round() >= patience))
+    return false;
+  state.model.trees.push_back(
+      state.grower->grow(scrambled(state.options.seed, state.model.trees.size())));
+  if (!state.losses.empty()) state.losses.push_back(state.loss(true));
+  return true;
+}
+
+BoostedModel Booster::model() const {
+  BoostedModel model = state_->model;
+  if (state_->options.patience > 0) model.trees.resize(state_->first_trees + state_->best_round());
+  return model;
+}
+
+BoostedModel train_trees(Runtime& runtime, const Examples& training, const BoostOptions& options,
+                         const Examples* validation) {
+  Booster booster(runtime, training, options, validation);
+  while (booster.add_tree()) {
+  }
+  return booster.model();
+}
+
+}  // namespace convoy

@@ -1,0 +1,74 @@
+// Grows a tree level by level. The host sees each level's best splits, and nothing else of the
+// rows.
+#pragma once
+
+#include "histograms.hpp"
+
+namespace convoy::gbdt {
+
+/// Every call is collective.
+class Grower {
+ public:
+  /// `active` lists the training rows that have any weight, of `rows` with the validation rows.
+  Grower(Runtime& runtime, const BoostOptions& options, const BinnedFeatures& binned,
+         std::int32_t features, std::vector<std::int32_t> active, std::int32_t rows,
+         Scores& scores);
+
+  /// Also adds the tree to the scores.
+  Tree grow(std::uint64_t seed);
+
+ private:
+  struct Node {
+    std::int32_t id;
+    RowSpan rows;
+    /// For each group in use: its histograms, or before the search its parent's, if those were
+    /// kept.
+    std::vector<Piece<Sum>> histograms = {};
+  };
+  struct Split {
+    Candidate candidate;
+    float threshold;
+    std::int32_t missing_bin;
+    bool is_categorical;
+    std::int32_t rank;
+  };
+
+  RowSpan start_tree(std::uint64_t seed);
+  Piece<std::int32_t> order_at(int depth) const;
+  bool may_split(const Node& node, int depth) const;
+  bool keeps_histograms(const Node& node, int depth);
+  void drop_histograms(Node& node);
+  void submit_searches(std::span<Node> nodes, int depth);
+  std::vector<Split> find_splits(std::span<Node> nodes, int depth);
+  Route apply(const Split& split, std::int32_t id);
+  void submit_leaf(const Node& node, int depth);
+  std::vector<Node> split_level(std::vector<Node> nodes, int depth);
+  void collect_leaves();
+
+  Runtime& runtime_;
+  BoostOptions options_;
+  Penalties penalties_;
+  const BinnedFeatures& binned_;
+  std::int32_t features_;
+  std::vector<std::int32_t> active_;
+  std::vector<RowSpan> spans_;
+  Scores& scores_;
+  Histograms histograms_;
+  std::int64_t most_nodes_;
+
+  OwnPiece<std::int32_t> first_order_;
+  OwnPiece<std::int32_t> orders_[2];
+  OwnPiece<std::int32_t> nodes_of_rows_;
+  OwnPiece<std::uint32_t> bitmap_;
+  OwnPiece<Route> routes_;
+  OwnPiece<Sum> placed_;
+  OwnPiece<Candidate> best_;
+  OwnPiece<float> leaves_;
+
+  bool has_started_ = false;
+  std::vector<int> groups_;  // That this tree uses.
+  double kept_bytes_ = 0;
+  Tree tree_;
+};
+
+}  // namespace convoy::gbdt

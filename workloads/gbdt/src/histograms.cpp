@@ -1,0 +1,111 @@
+#include "histograms.hpp"
+
+#include <chrono>
+
+namespace convoy::gbdt {
+
+Histograms::Histograms(Runtime& runtime, const BinnedFeatures& binned, HistogramMethod method)
+    : runtime_(runtime),
+      binned_(binned),
+      method_(method),
+      bins_(runtime, "bins", binned.words.items, binned.words.bounds),
+      features_(runtime, "features", binned.features.bounds),
+      no_bins_(runtime, "no bins", 1),
+      no_features_(runtime, "no features", 1) {
+  for (std::size_t group = 0; group < binned.groups.size(); ++group)
+    all_bins_.push_back(bins_[group]);
+}
+
+std::vector<int> Histograms::use_features(const std::function<bool(std::int32_t)>& is_used) {
+  std::vector<int> groups;
+  for (int group = 0; group < std::ssize(binned_.groups); ++group) {
+    runtime_.modify(features_[group], [&](View<Feature> features) {
+      std::ranges::copy(binned_.features[group], features.begin());
+      for (Feature& feature : features) feature.is_used = is_used(feature.id);
+      if (std::ranges::any_of(features, &Feature::is_used)) groups.push_back(group);
+    });
+  }
+  return groups;
+}
+
+/// Uncalibrated, a tile is worth clearing and flushing if each of its cells gets a few rows.
+Method Histograms::method_for(RowSpan rows, const Group& group) const {
+  if (method_ != HistogramMethod::automatic)
+    return static_cast<Method>(static_cast<int>(method_) - 1);
+  if (timings_.empty())
+    return static_cast<float>(rows.count) * group.entries_per_row >
+                   4.F * static_cast<float>(group.cells)
+               ? Method::shared
+               : Method::global;
+  const auto seconds = [&](const Timing& timing) {
+    return timing.fixed + timing.per_row * rows.count;
+  };
+  return static_cast<Method>(std::ranges::min_element(timings_, {}, seconds) - timings_.begin());
+}
+
+Piece<Sum> Histograms::submit_by(Method method, const Gradients& gradients,
+                                 Piece<std::int32_t> order, RowSpan rows, int group) {
+  const Piece<Sum> histogram = runtime_.temporary<Sum>({elements(group, gradients.columns)});
+  runtime_.submit<Clear>(histogram);
+  const auto add = [&]<Method How>() {
+    runtime_.submit<AddRows<How>>(
+        order, *gradients.values, bins_[group], features_[group], histogram,
+        Histogramming{rows, binned_.groups[group], gradients.columns.width()});
+  };
+  if (method == Method::global) add.operator()<Method::global>();
+  if (method == Method::shared) add.operator()<Method::shared>();
+  if (method == Method::sorted) add.operator()<Method::sorted>();
+  return histogram;
+}
+
+Piece<Sum> Histograms::submit(const Gradients& gradients, Piece<std::int32_t> order, RowSpan rows,
+                              int group) {
+  return submit_by(method_for(rows, binned_.groups[group]), gradients, order, rows, group);
+}
+
+Piece<Sum> Histograms::submit_total(const Gradients& gradients, Piece<std::int32_t> order,
+                                    RowSpan rows) {
+  const Piece<Sum> total = runtime_.temporary<Sum>({gradients.columns.width()});
+  runtime_.submit<Clear>(total);
+  runtime_.submit<AddRows<Method::global>>(order, *gradients.values, *no_bins_, *no_features_,
+                                           total,
+                                           Histogramming{rows, {}, gradients.columns.width()});
+  return total;
+}
+
+void Histograms::calibrate(const Gradients& gradients, Piece<std::int32_t> order,
+                           std::int32_t rows) {
+  constexpr int few = 128;
+  if (runtime_.machine().gpus == 0 || method_ != HistogramMethod::automatic ||
+      binned_.groups.empty() || rows < 16 * few)
+    return;
+  const int many = std::min(rows, 1 << 15);
+  // A level has many nodes, so a method is timed on enough copies to fill the GPU.
+  const auto copies = static_cast<int>(std::clamp<std::int64_t>(
+      (1 << 24) / elements(0, gradients.columns), 1, std::min(rows / 1024, 32)));
+  const auto seconds = [&](Method method, int count) {
+    double fastest = INFINITY;
+    for (int turn = 0; turn < 2; ++turn) {
+      const auto start = std::chrono::steady_clock::now();
+      std::vector<Piece<Sum>> made(copies);
+      for (Piece<Sum>& histogram : made)
+        histogram = submit_by(method, gradients, order, {0, count}, 0);
+      // This total then comes after them all.
+      runtime_.end_run(order);
+      const Piece<Sum> total = submit_total(gradients, order, {0, 1});
+      runtime_.inspect(total, [](View<const Sum>) {});
+      fastest = std::min(
+          fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      made.push_back(total);
+      for (const Piece<Sum> piece : made) runtime_.discard(piece);
+    }
+    return fastest;
+  };
+  for (const Method method : {Method::global, Method::shared, Method::sorted}) {
+    const double small = seconds(method, few);
+    const double per_row = std::max(seconds(method, many) - small, 0.0) / (many - few);
+    timings_.push_back({small - per_row * few, per_row});
+  }
+}
+
+}  // namespace convoy::gbdt

@@ -1,0 +1,53 @@
+// Makes nodes' histograms, by the method that is cheapest for each. Its calls are for a local part.
+#pragma once
+
+#include "bins.hpp"
+#include "gbdt/node_kinds.hpp"
+#include "scores.hpp"
+
+namespace convoy::gbdt {
+
+class Histograms {
+ public:
+  /// Collective.
+  Histograms(Runtime& runtime, const BinnedFeatures& binned, HistogramMethod method);
+
+  /// Marks the features that the next tree may use. Returns the groups that have any.
+  std::vector<int> use_features(const std::function<bool(std::int32_t)>& is_used);
+
+  /// These return temporaries.
+  Piece<Sum> submit(const Gradients& gradients, Piece<std::int32_t> order, RowSpan rows, int group);
+  Piece<Sum> submit_total(const Gradients& gradients, Piece<std::int32_t> order, RowSpan rows);
+
+  /// Times each method on a GPU, if there is one and the rows are enough to repay it.
+  void calibrate(const Gradients& gradients, Piece<std::int32_t> order, std::int32_t rows);
+
+  /// With the total, and the lanes that a search may read past it.
+  std::int64_t elements(int group, Columns columns) const {
+    return (binned_.groups[group].cells + 1LL) * columns.width() + lanes;
+  }
+  Piece<Feature> features(int group) const { return features_[group]; }
+  std::span<const Piece<std::uint32_t>> bins() const { return all_bins_; }
+
+ private:
+  Method method_for(RowSpan rows, const Group& group) const;
+  Piece<Sum> submit_by(Method method, const Gradients& gradients, Piece<std::int32_t> order,
+                       RowSpan rows, int group);
+
+  struct Timing {
+    double fixed;
+    double per_row;
+  };
+
+  Runtime& runtime_;
+  const BinnedFeatures& binned_;
+  HistogramMethod method_;
+  std::vector<Timing> timings_;  // By method, once it is calibrated.
+  RankPieces<std::uint32_t> bins_;
+  RankPieces<Feature> features_;
+  std::vector<Piece<std::uint32_t>> all_bins_;
+  OwnPiece<std::uint32_t> no_bins_;
+  OwnPiece<Feature> no_features_;
+};
+
+}  // namespace convoy::gbdt

@@ -1,0 +1,142 @@
+#include "prediction.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "feature_columns.hpp"
+#include "scores.hpp"
+
+namespace convoy {
+namespace gbdt {
+namespace {
+
+/// The trees in flat arrays, over only the features that they use.
+struct Forest {
+  explicit Forest(const BoostedModel& model) {
+    for (const Tree& tree : model.trees) {
+      const auto root = static_cast<std::int32_t>(nodes.size());
+      std::vector<std::int32_t> depths(tree.nodes.size());
+      for (std::size_t at = 0; at < tree.nodes.size(); ++at) {
+        const TreeNode& node = tree.nodes[at];
+        if (node.feature < 0) {
+          nodes.push_back({0, INFINITY, static_cast<std::int32_t>(nodes.size()),
+                           static_cast<std::int32_t>(leaves.size()) + node.left * model.outputs(),
+                           false, false});
+          continue;
+        }
+        depths[node.left] = depths[node.left + 1] = depths[at] + 1;
+        const auto place = places.try_emplace(node.feature, places.size()).first->second;
+        nodes.push_back({place, node.threshold, root + node.left,
+                         static_cast<std::int32_t>(sets.size()), !node.categories.empty(),
+                         !node.missing_goes_left});
+        if (node.categories.empty()) continue;
+        BinSet& left = sets.emplace_back();
+        for (const std::uint8_t category : node.categories) left.add(category);
+        for (std::uint32_t& bits : left.bits) bits = node.missing_goes_left ? ~bits : bits;
+      }
+      trees.push_back({root, std::ranges::max(depths)});
+      leaves.insert(leaves.end(), tree.leaves.begin(), tree.leaves.end());
+    }
+  }
+
+  std::vector<ForestTree> trees;
+  std::vector<ForestNode> nodes;
+  std::vector<BinSet> sets;
+  std::vector<float> leaves;
+  std::map<std::int32_t, std::int32_t> places;
+};
+
+template <class E>
+RankPieces<E> as_one_piece(Runtime& runtime, const char* name, const std::vector<E>& elements) {
+  return {runtime, name, elements, Offsets{0, std::ssize(elements)}};
+}
+
+}  // namespace
+
+std::vector<float> raw_scores(Runtime& runtime, const BoostedModel& model,
+                              const Features& features) {
+  const std::int64_t outputs = model.outputs();
+  std::vector<float> scores(features.rows * outputs);
+  for (std::size_t at = 0; at < scores.size() && model.objective != Objective::squared;
+       at += outputs)
+    std::ranges::transform(model.base, &scores[at],
+                           [](double base) { return static_cast<float>(base); });
+  if (model.trees.empty()) return scores;
+  const Forest forest(model);
+  runtime.together([&] {
+    for (const auto& [feature, place] : forest.places) check_column(features, feature);
+  });
+  const auto trees = as_one_piece(runtime, "trees", forest.trees);
+  const auto nodes = as_one_piece(runtime, "nodes", forest.nodes);
+  const auto sets = as_one_piece(runtime, "categories", forest.sets);
+  const auto leaves = as_one_piece(runtime, "leaves", forest.leaves);
+
+  // Rows are laid out a part at a time, so that a sparse table never stands whole as a dense one.
+  const std::int64_t width = std::max<std::int64_t>(std::ssize(forest.places), 1);
+  const std::int64_t height = std::max<std::int64_t>((1 << 24) / width, strip);
+  std::vector<float> values;
+  for (std::int64_t first = 0, most = std::ranges::max(of_each_rank(runtime, features.rows));
+       first < most; first += height) {
+    const auto begin = static_cast<std::int32_t>(std::min<std::int64_t>(first, features.rows));
+    const Offsets cuts = cut_evenly(std::min<std::int64_t>(height, features.rows - begin), strip);
+    const int tasks = cuts.back() > 0 ? static_cast<int>(cuts.size()) - 1 : 0;
+    values.assign(cuts.back() * width, 0);
+    runtime.parallel("gbdt_lay_out_rows", tasks, [&](int task) {
+      const RowRange range{static_cast<std::int32_t>(begin + cuts[task]),
+                           static_cast<std::int32_t>(begin + cuts[task + 1])};
+      for (const auto& used : forest.places)
+        for_each_stored(features.columns[used.first], range, [&](std::int32_t row, float value) {
+          values[(row - begin) * width + used.second] = value;
+        });
+    });
+    const auto times = [&](std::int64_t factor) {
+      Offsets bounds = cuts;
+      for (std::int64_t& bound : bounds) bound *= factor;
+      return bounds;
+    };
+    const RankPieces<float> rows(runtime, "features", values, times(width));
+    const RankPieces<float> sums(runtime, "scores",
+                                 std::span(scores).subspan(begin * outputs, cuts.back() * outputs),
+                                 times(outputs));
+    runtime.locally([&] {
+      for (int task = 0; task < tasks; ++task)
+        runtime.submit<Predict>(trees[0], nodes[0], sets[0], leaves[0], rows[task], sums[task],
+                                model.outputs());
+    });
+    runtime.wait();
+  }
+  return scores;
+}
+
+}  // namespace gbdt
+
+std::vector<double> predict(Runtime& runtime, const BoostedModel& model, const Features& features) {
+  runtime.together([&] {
+    gbdt::check_model(model, "the model");
+    if (features.rows < 0 || features.columns.size() != model.features.size())
+      throw InputError(
+          fmt::format("there are {} rows of {} features, and the model has {} features",
+                      features.rows, features.columns.size(), model.features.size()));
+  });
+  const std::vector<float> scores = gbdt::raw_scores(runtime, model, features);
+  std::vector<double> results(scores.begin(), scores.end());
+  const std::size_t outputs = model.outputs();
+  const Offsets cuts = cut_evenly(features.rows, 1024);
+  runtime.parallel("gbdt_finish_scores", static_cast<int>(cuts.size()) - 1, [&](int part) {
+    for (auto at = cuts[part]; at < cuts[part + 1]; ++at) {
+      const std::span row(&results[at * outputs], outputs);
+      const double largest = std::ranges::max(row);
+      double sum = 0;
+      for (std::size_t k = 0; k < outputs; ++k) {
+        if (model.objective == Objective::squared) row[k] += model.base[k];
+        if (model.objective == Objective::logistic) row[k] = 1 / (1 + std::exp(-row[k]));
+        if (model.objective == Objective::softmax) sum += row[k] = std::exp(row[k] - largest);
+      }
+      for (std::size_t k = 0; k < outputs && sum > 0; ++k) row[k] /= sum;
+    }
+  });
+  return results;
+}
+
+}  // namespace convoy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cfloat>
+#include <cmath>
+
+#include "byte_reader.hpp"
+#include "convoy/io/table_files.hpp"
+
+namespace convoy::io {
+
+std::unique_ptr<TableFile> open_delimited(ByteReader& file, const Warn& warn,
+                                          const TableOptions& options);
+bool looks_like_libsvm(std::string_view start);
+std::unique_ptr<TableFile> open_libsvm(ByteReader& file);
+
+inline bool fits_a_table(double value) { return std::isnan(value) || std::abs(value) <= FLT_MAX; }
+
+inline void append(TableColumn& column, const ColumnRequest& request, double value) {
+  request.is_precise ? column.precise.push_back(value)
+                     : column.values.push_back(static_cast<float>(value));
+}
+
+/// Makes a column of numbers one of text.
+void spell_numbers(TableColumn& column, std::int32_t rows);
+/// Sorts the texts, whose numbers are so far those of their first appearance.
+void sort_texts(TableColumn& column);
+
+}  // namespace convoy::io
