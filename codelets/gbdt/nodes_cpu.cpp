@@ -92,7 +92,68 @@ CONVOY_CLONED void add_tiles(const std::int32_t* order, const Gradient* gradient
   }
 }
 
+/// The same operations in the same order as Scorer's, on eight outputs at once.
+class VectorScorer : public Scorer {
+ public:
+  using Scorer::Scorer;
+
+  float operator()(const Sum* left) const {
+    if (columns_.outputs == 1) return Scorer::operator()(left);
+    const int outputs = columns_.outputs;
+    const int padded = columns_.padded_outputs();
+    const auto sides = [&](int column, Reals& own, Reals& other) {
+      const Bits part = *reinterpret_cast<const Bits*>(left + column);
+      own = __builtin_convertvector(reinterpret_cast<Eight>(part), Reals);
+      other = __builtin_convertvector(
+          reinterpret_cast<Eight>(*reinterpret_cast<const Bits*>(total_ + column) - part), Reals);
+    };
+    const auto squares = [&](int first, Reals& own, Reals& other) {
+      sides(first, own, other);
+      for (Reals* side : {&own, &other}) {
+        const Reals scaled =
+            *side * *reinterpret_cast<const Reals*>(units_ + columns_.relative_units() + first);
+        const Reals pull =
+            reinterpret_cast<Reals>(reinterpret_cast<Bits>(scaled) & 0x7fffffffU) - l1_;
+        *side = pull > 0 ? pull * pull : 0;
+      }
+    };
+    Reals sums{};
+    Reals own;
+    Reals other;
+    if (columns_.shares_hessian) {
+      const float on_left = 1 / (weight(left[outputs]) + lambda_);
+      const float on_right = 1 / (weight(total_[outputs] - left[outputs]) + lambda_);
+      for (int first = 0; first < padded; first += lanes) {
+        squares(first, own, other);
+        sums += own * on_left + other * on_right;
+      }
+    } else {
+      for (int first = 0; first < padded; first += lanes) {
+        Reals on_left;
+        Reals on_right;
+        squares(first, own, other);
+        sides(outputs + first, on_left, on_right);
+        const Reals unit =
+            *reinterpret_cast<const Reals*>(units_ + columns_.hessian_units() + first);
+        on_left *= unit;
+        on_right *= unit;
+        sums += (on_left > 0 ? own / (on_left + lambda_) : 0) +
+                (on_right > 0 ? other / (on_right + lambda_) : 0);
+      }
+    }
+    const auto halves = __builtin_shufflevector(sums, sums, 0, 1, 2, 3) +
+                        __builtin_shufflevector(sums, sums, 4, 5, 6, 7);
+    return (halves[0] + halves[2]) + (halves[1] + halves[3]);
+  }
+
+ private:
+  using Reals [[gnu::vector_size(32), gnu::aligned(4)]] = float;
+  using Bits [[gnu::vector_size(32), gnu::aligned(4)]] = std::uint32_t;
+};
+
 struct Core {
+  using Scoring = VectorScorer;
+
   static bool is_first() { return true; }
   static void sync() {}
   static auto split(int count) { return std::views::iota(0, count); }

@@ -5,6 +5,8 @@
 namespace convoy::gbdt {
 
 struct BlockTeam {
+  using Scoring = Scorer;
+
   Block block;
 
   CONVOY_DEVICE bool is_first() const { return block.thread() == 0; }
@@ -96,9 +98,16 @@ CONVOY_DEVICE void Choose::cuda(Block block, Many<Read<Candidate>> candidates,
       if (own != nullptr ? all[at].beats(*own) : all[at].gain > 0) own = &all[at];
     }
   }
-  own = block.reduce_warp(own, [](const Candidate* a, const Candidate* b) {
-    return b == nullptr || (a != nullptr && a->beats(*b)) ? a : b;
-  });
+  struct Place {
+    const Candidate* of;
+  };
+  own =
+      block
+          .reduce_warp(Place{own},
+                       [](Place a, Place b) {
+                         return b.of == nullptr || (a.of != nullptr && a.of->beats(*b.of)) ? a : b;
+                       })
+          .of;
   if (block.lane() == 0) best[slot] = own != nullptr ? *own : Candidate{};
 }
 

@@ -133,7 +133,8 @@ void Project::cpu(Read<Gradient> gradients, Read<float> matrix, Disjoint<Gradien
 
 void ChooseUnits::cpu(Read<float> magnitudes, Write<float> units, Columns columns) {
   for (int column = 0; column < columns.width(); ++column) {
-    if (is_missing(units[column] = unit_of(magnitudes, column, columns)))
+    units[column] = unit_of(magnitudes, column, columns);
+    if (is_missing(units[column]))
       throw std::overflow_error(
           "the gradients are not finite; lower the learning rate, or the targets' or weights' "
           "size");

@@ -49,7 +49,8 @@ CONVOY_DEVICE void Project::cuda(Block block, Read<Gradient> gradients, Read<flo
 CONVOY_DEVICE void ChooseUnits::cuda(Block block, Read<float> magnitudes, Write<float> units,
                                      Columns columns) {
   for (const int column : block.split(columns.width())) {
-    if (is_missing(units[column] = unit_of(magnitudes, column, columns))) block.fail(1);
+    units[column] = unit_of(magnitudes, column, columns);
+    if (is_missing(units[column])) block.fail(1);
   }
   block.sync();
   for (const int output : block.split(columns.padded_outputs())) derive(units, output, columns);

@@ -75,7 +75,7 @@ class Scorer {
                                                lambda_);
   }
 
- private:
+ protected:
   /// What a spare lane reads may be anything.
   CONVOY_HOST_DEVICE static Sum less(Sum a, Sum b) {
     return static_cast<Sum>(static_cast<std::uint32_t>(a) - b);
@@ -213,7 +213,7 @@ class FeatureSearch {
   const Sum* total_;
   Sum* skipped_;
   Sum* sums_;
-  Scorer scorer_;
+  typename Team::Scoring scorer_;
   double top_;
   float unsplit_;
   float best_;  // A gain within rounding of nothing is none.

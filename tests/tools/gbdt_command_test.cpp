@@ -20,7 +20,8 @@ TEST_CASE_METHOD(Command, "gbdt trains on a table, and predicts by the columns' 
   const auto trees = nlohmann::json::parse(folder.read("xgb"))
                          .at("/learner/gradient_booster/model/trees"_json_pointer);
   CHECK(trees.size() == 2);
-  CHECK(std::ranges::count(trees.at(0).at("split_conditions").get<std::vector<double>>(), 50.0) == 1);
+  CHECK(std::ranges::count(trees.at(0).at("split_conditions").get<std::vector<double>>(), 50.0) ==
+        1);
   CHECK(run("gbdt train t.csv --continue model --rounds 2 -o longer") == 0);
   CHECK(nlohmann::json::parse(folder.read("longer")).at("trees").size() == 3);
 

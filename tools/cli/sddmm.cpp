@@ -67,7 +67,8 @@ class OwnRows {
       for (std::int32_t row = range.begin; row < range.end; ++row) {
         for (std::int32_t k = 0; k < depth_; ++k) {
           const double value = stack.at(head, row, k);
-          if (std::isinf(*to++ = static_cast<T>(value)) && std::isfinite(value)) {
+          *to = static_cast<T>(value);
+          if (std::isinf(*to++) && std::isfinite(value)) {
             throw InputError(fmt::format(
                 "{}: {} in row {} is too large for single precision; use --precision fp64", path,
                 value, row + 1));

@@ -12,7 +12,8 @@ namespace convoy::problems {
 struct RegressionTable {
   /// Only the features in `wanted` are made.
   RegressionTable(int rows, int features, int its_outputs, RowRange wanted);
-  RegressionTable(int rows, int features, int its_outputs) : RegressionTable(rows, features, its_outputs, {0, features}) {}
+  RegressionTable(int rows, int features, int its_outputs)
+      : RegressionTable(rows, features, its_outputs, {0, features}) {}
 
   /// Some of its rows. They point into this.
   Examples examples(RowRange rows) const;

@@ -31,9 +31,9 @@ bool is_missing(std::string_view cell) {
 class DelimitedTable : public TableFile {
  public:
   DelimitedTable(ByteReader& file, const Warn& warn, const TableOptions& options)
-      : path_(file.path()), text_(as_utf8(file.read_rest(), path_)), body_(text_) {
+      : path_(file.path()), text_(as_utf8(file.read_rest(), path_)), body_(text_), warn_(warn) {
     choose_delimiter();
-    skip_title(warn);
+    skip_title();
     Records records = body();
     std::vector<Row> sample;
     while (std::ssize(sample) < sampled_rows && next(records))
@@ -68,7 +68,8 @@ class DelimitedTable : public TableFile {
         if (is_new)
           columns[at].texts->emplace_back(
               cell);  // NOLINT(bugprone-unchecked-optional-access): set above
-        append(columns[at], requests[at], entry == known.end() ? NAN : entry->second);
+        append(columns[at], requests[at],
+               entry == known.end() ? NAN : static_cast<double>(entry->second));
       }
     });
     for (const auto& [at, known] : numbers) sort_texts(columns[at]);
@@ -116,7 +117,7 @@ class DelimitedTable : public TableFile {
   }
 
   /// Lines with nothing but a first cell of text, much narrower ones, and comments.
-  void skip_title(const Warn& warn) {
+  void skip_title() {
     Records records = body();
     for (std::int64_t first = 0; records.next();) {
       const auto filled =
@@ -131,9 +132,9 @@ class DelimitedTable : public TableFile {
         first = first > 0 ? first : records.line;
         continue;
       }
-      if (first > 0 && warn)
-        warn(at_line(first,
-                     fmt::format("the text above line {} is taken as a title", records.line)));
+      if (first > 0 && warn_)
+        warn_(at_line(first,
+                      fmt::format("the text above line {} is taken as a title", records.line)));
       body_ = records.start;
       first_line_ = records.line;
       return;
@@ -237,17 +238,20 @@ class DelimitedTable : public TableFile {
   }
 
   /// A few words among many numbers are more likely a mistake than categories.
-  static bool is_text(const ColumnRequest& request, const Survey& survey) {
+  bool is_text(const ColumnRequest& request, const Survey& survey) const {
     if (request.kind == Kind::text || survey.texts == 0) return request.kind == Kind::text;
     if (request.kind == Kind::numbers) throw InputError(survey.first_text);
     if (survey.numbers >= 9 * survey.texts)
       throw InputError(survey.first_text + ", as most of it is; mend that, or see --categorical");
+    if (survey.numbers > 0 && warn_)
+      warn_(survey.first_text + ", so its numbers too are taken as categories");
     return true;
   }
 
   std::string path_;
   std::string text_;
   std::string_view body_;  // From the header or the first row.
+  Warn warn_;
   std::int64_t first_line_ = 1;
   char delimiter_ = ',';
   std::size_t width_ = 1;

@@ -44,7 +44,7 @@ struct Cursor {
   template <class T>
   T take_number() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   std::string_view take_text() { return take(take_number<std::uint64_t>()); }

@@ -38,7 +38,7 @@ inline Problem mixed_problem(int rows, Objective objective, int outputs, unsigne
     for (std::size_t at = 0; at < x.size(); ++at) problem.columns[at].push_back(x[at]);
     std::vector<double> scores(outputs);
     for (int k = 0; k < outputs; ++k)
-      scores[k] = (x[0] - 2) * (k % 3 - 1) + (std::isnan(x[2]) ? -1 : x[2]) * (k % 2) + x[1] +
+      scores[k] = (x[0] - 2.0) * (k % 3 - 1) + (std::isnan(x[2]) ? -1.0 : x[2]) * (k % 2) + x[1] +
                   3 * x[5 + k % 9] + normal(random);
     if (objective == Objective::softmax) {
       problem.targets.push_back(

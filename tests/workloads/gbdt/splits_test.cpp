@@ -52,7 +52,7 @@ class Reference {
       total += hessian > 0 ? pull(rows, k) * pull(rows, k) / (hessian + options_.lambda) / 2 : 0;
       weight += hessian / options_.outputs;
     }
-    return is_child && (rows.empty() || weight < options_.least_child_weight - 1e-9) ? -INFINITY
+    return is_child && (rows.empty() || weight < options_.least_child_weight - 1e-9) ? -HUGE_VAL
                                                                                      : total;
   }
   std::pair<Rows, Rows> parted(const Rows& rows, const TreeNode& node) const {

@@ -15,12 +15,14 @@ std::string listed(const std::string& text, const io::TableOptions& options = {}
   std::ostringstream list;
   int index = 0;
   for (const io::TableColumn& column : table->read(requests)) {
+    const auto rows = column.rows.value_or(std::vector<std::int32_t>());
+    const auto texts = column.texts.value_or(std::vector<std::string>());
     list << '[' << table->names[index++] << ']';
     for (std::size_t at = 0; at < column.values.size(); ++at) {
       const float value = column.values[at];
-      if (column.rows) list << (*column.rows)[at] << ':';
-      if (column.texts && !std::isnan(value)) {
-        list << '<' << column.texts->at(static_cast<int>(value)) << '>';
+      if (!rows.empty()) list << rows[at] << ':';
+      if (!texts.empty() && !std::isnan(value)) {
+        list << '<' << texts.at(static_cast<int>(value)) << '>';
       } else {
         list << value << ' ';
       }

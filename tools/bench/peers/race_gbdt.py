@@ -75,7 +75,7 @@ class Table:
         predicted = np.load(folder / "out.npy")
         if self.objective == "logistic":
             predicted = predicted[:, -split.targets.shape[1] :]
-        if predicted.shape[1] <= 32:
+        if predicted.shape[1] <= 200:
             apart(check_export, split, predicted, folder)
         if min(report["validation_losses"]) > goal:
             report = convoy("gbdt", "train", train, "--valid", valid, "--rounds", 200, *options)

@@ -106,6 +106,7 @@ Binning find_bins(const FeatureColumn& column, std::int32_t id, const std::vecto
   const std::size_t zeros = active - missing - nonzeros.size();
   const std::vector<Run> runs = runs_of(std::move(nonzeros), zeros, !column.is_categorical);
   Binning binning{{}, {id, 0, 1, 0, 0, column.is_categorical, true}, 1};
+  binning.missing_is_zero = zeros > 0 && missing == 0;
   Feature& feature = binning.feature;
   if (!column.is_categorical)
     binning.cuts = cuts_of(runs, static_cast<double>(active - missing), std::min(bins, 255));
@@ -181,7 +182,8 @@ void BinnedFeatures::form_groups(const Machine& machine, bool are_sparse, std::i
   const std::int64_t wanted =
       std::max({1 + cells / most_cells, 1 + std::ssize(members) / 4096,
                 1 + static_cast<std::int64_t>(entries * static_cast<double>(rows) / 0x1p27)});
-  const double share = entries / static_cast<double>((wanted + workers - 1) / workers * workers);
+  const std::int64_t count = (wanted + workers - 1) / workers * workers;
+  const double share = entries / static_cast<double>(count);
   double taken = 0;
   for (bool is_open = false; Binning * binning : members) {
     const double own_entries = are_sparse ? binning->stored_share : 1;

@@ -14,6 +14,9 @@ struct Binning {
   double stored_share;  // Of the rows, outside its commonest bin.
   int group = -1;       // None for a feature that cannot split anything.
   int place = 0;
+  /// It had zeros and no gaps in training. Other tools take a sparse row's zeros as missing, so an
+  /// exported model needs the two to go one way.
+  bool missing_is_zero = false;
 };
 
 struct BinnedFeatures {

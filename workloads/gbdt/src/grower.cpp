@@ -163,6 +163,8 @@ std::vector<Grower::Split> Grower::find_splits(std::span<Node> nodes, int depth)
     split.threshold = last == bins - 1 ? FLT_MAX : binning.cuts[last];
     for (int bin = 0; bin < bins; ++bin)
       (bin <= last ? split.candidate.left : split.candidate.right).add(bin);
+    if (binning.missing_is_zero)
+      (0 < split.threshold ? split.candidate.left : split.candidate.right).add(bins);
   }
   const std::vector<Split> all = join_over_ranks<Split>(runtime_, own);
   own.assign(all.begin(), all.begin() + std::ssize(own));

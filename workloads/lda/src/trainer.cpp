@@ -32,7 +32,7 @@ ChainOptions chain_options(const Documents& documents, const TopicOptions& optio
 }
 
 /// A sum of hashes, so that it does not depend on the ranks.
-std::int64_t fingerprint(Runtime& runtime, const Documents& documents, const Census& census) {
+std::uint64_t fingerprint(Runtime& runtime, const Documents& documents, const Census& census) {
   const auto mix = [](std::uint64_t sum, std::uint64_t word) {
     sum = (sum ^ word) * 0x9e3779b97f4a7c15U;
     return sum ^ sum >> 29U;
@@ -44,8 +44,8 @@ std::int64_t fingerprint(Runtime& runtime, const Documents& documents, const Cen
       hash = mix(mix(hash, documents.columns[at]), documents.values[at]);
     sum += hash;
   }
-  const Offsets all = of_each_rank(runtime, static_cast<std::int64_t>(sum));
-  return static_cast<std::int64_t>(std::accumulate(all.begin(), all.end(), std::uint64_t{0}));
+  const std::vector<std::uint64_t> all = join_over_ranks<std::uint64_t>(runtime, {&sum, 1});
+  return std::reduce(all.begin(), all.end());
 }
 
 io::detail::Sections empty_checkpoint() { return {"Convoy topic checkpoint", 1}; }
@@ -92,15 +92,13 @@ struct TopicTrainer::State {
 
   /// What a checkpoint must agree on.
   std::map<std::string, std::string> identity() const {
-    return {
-        {"corpus",
-         fmt::format("{} tokens, hash {:x}", chain.census().tokens,
-                     static_cast<std::uint64_t>(fingerprint(runtime, documents, chain.census())))},
-        {"number of topics", fmt::format("{}", options.topics)},
-        {"first alpha", fmt::format("{}", first_alpha)},
-        {"first beta", fmt::format("{}", options.beta)},
-        {"learning of alpha", options.learns_alpha ? "on" : "off"},
-        {"seed", fmt::format("{}", options.seed)}};
+    return {{"corpus", fmt::format("{} tokens, hash {:x}", chain.census().tokens,
+                                   fingerprint(runtime, documents, chain.census()))},
+            {"number of topics", fmt::format("{}", options.topics)},
+            {"first alpha", fmt::format("{}", first_alpha)},
+            {"first beta", fmt::format("{}", options.beta)},
+            {"learning of alpha", options.learns_alpha ? "on" : "off"},
+            {"seed", fmt::format("{}", options.seed)}};
   }
 
   Runtime& runtime;

@@ -100,7 +100,7 @@ class PanelColumns {
   void collect(Pattern pattern, std::span<const Index> rows) {
     std::size_t entries = 0;
     for (const Index row : rows) entries += pattern[row].size();
-    const int bits = std::bit_width(2 * entries);
+    const int bits = std::max(static_cast<int>(std::bit_width(2 * entries)), 1);
     table_.assign(std::size_t{1} << bits, -1);
     columns_.clear();
     numbers_.clear();
