@@ -92,13 +92,13 @@ CONVOY_CLONED void add_tiles(const std::int32_t* order, const Gradient* gradient
   }
 }
 
-/// The same operations in the same order as Scorer's, on eight outputs at once.
+/// The same operations in the same order as `by_lanes`, on eight outputs at once.
 class VectorScorer : public Scorer {
  public:
   using Scorer::Scorer;
 
   float operator()(const Sum* left) const {
-    if (columns_.outputs == 1) return Scorer::operator()(left);
+    if (columns_.outputs == 1) return by_lanes(left);
     const int outputs = columns_.outputs;
     const int padded = columns_.padded_outputs();
     const auto sides = [&](int column, Reals& own, Reals& other) {

@@ -5,7 +5,10 @@
 namespace convoy::gbdt {
 
 struct BlockTeam {
-  using Scoring = Scorer;
+  struct Scoring : Scorer {
+    using Scorer::Scorer;
+    CONVOY_DEVICE float operator()(const Sum* left) const { return by_lanes(left); }
+  };
 
   Block block;
 

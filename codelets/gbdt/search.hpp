@@ -47,7 +47,7 @@ class Scorer {
   }
 
   /// Lanes past the last output read other sums, whose units are zero.
-  CONVOY_HOST_DEVICE float operator()(const Sum* left) const {
+  CONVOY_HOST_DEVICE float by_lanes(const Sum* left) const {
     const int count = columns_.outputs == 1 ? 1 : columns_.padded_outputs();
     if (columns_.shares_hessian) {
       const float on_left = 1 / (weight(left[columns_.weight()]) + lambda_);
