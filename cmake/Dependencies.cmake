@@ -3,7 +3,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-# Fall back on the StarPU that tools/run built, where pkg-config knows of none.
+# Fall back on the StarPU that tools/run builds, where pkg-config knows of none.
 if(DEFINED ENV{CONVOY_CACHE})
   set(convoy_cache $ENV{CONVOY_CACHE})
 elseif(DEFINED ENV{XDG_CACHE_HOME})
@@ -12,13 +12,18 @@ else()
   set(convoy_cache $ENV{HOME}/.cache/convoy)
 endif()
 pkg_check_modules(STARPU QUIET IMPORTED_TARGET starpu-1.4)
+if(NOT STARPU_FOUND AND NOT EXISTS ${convoy_cache}/starpu/.complete)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env CONVOY_INSTALL_PACKAGES=OFF
+                          bash -euo pipefail -c "source ./starpu.sh; require_starpu"
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tools/setup)
+endif()
 if(NOT STARPU_FOUND)
   set(ENV{PKG_CONFIG_PATH} "$ENV{PKG_CONFIG_PATH}:${convoy_cache}/starpu/lib/pkgconfig")
   pkg_check_modules(STARPU QUIET IMPORTED_TARGET starpu-1.4)
 endif()
 if(NOT STARPU_FOUND)
-  message(FATAL_ERROR "StarPU 1.4 was not found. Add its lib/pkgconfig to PKG_CONFIG_PATH, "
-                      "or call tools/run, which builds it.")
+  message(FATAL_ERROR "StarPU 1.4 was not found, and could not be built. Add its lib/pkgconfig to "
+                      "PKG_CONFIG_PATH, or call tools/run, which installs what it needs.")
 endif()
 message(STATUS "StarPU ${STARPU_VERSION} in ${STARPU_PREFIX}")
 

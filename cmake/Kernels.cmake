@@ -1,6 +1,6 @@
 # A kernel file registers its kinds before main starts, and nothing refers to it, so it is linked as
-# an object. The tests link the same host libraries to a second build of each file, for the
-# emulator.
+# an object. The tests add a second build of each file, for the emulator. Being in the program, that
+# registers after the libraries' own, and so takes its place.
 
 # convoy_add_kernels(TARGET SOURCES file.cu... [USES library...])
 # Makes TARGET from nvcc's build of the files, and TARGET_emulated from the host compiler's.
@@ -14,7 +14,7 @@ function(convoy_add_kernels target)
   endif()
 
   add_library(${target}_objects OBJECT ${arg_SOURCES})
-  target_link_libraries(${target}_objects PRIVATE convoy_runtime_host ${arg_USES})
+  target_link_libraries(${target}_objects PRIVATE convoy_headers ${arg_USES})
   target_sources(${target} INTERFACE $<TARGET_OBJECTS:${target}_objects>)
   target_link_libraries(${target} INTERFACE CUDA::cudart CUDA::cublas CUDA::cusolver)
 
@@ -31,20 +31,23 @@ function(convoy_add_kernels target)
     add_library(${target}_emulated_objects OBJECT ${wrappers})
     target_compile_definitions(${target}_emulated_objects PRIVATE CONVOY_EMULATED_KERNELS)
     target_link_libraries(${target}_emulated_objects
-                          PRIVATE convoy_runtime_host CUDA::toolkit ${arg_USES})
+                          PRIVATE convoy_headers CUDA::toolkit ${arg_USES})
     target_sources(${target}_emulated INTERFACE $<TARGET_OBJECTS:${target}_emulated_objects>)
   endif()
 endfunction()
 
-# convoy_add_program(NAME USES library... KERNELS kernel-target... [EMULATED])
+set(library_kernels convoy_runtime_kernels convoy_solver_kernels convoy_gbdt_kernels
+    convoy_lda_kernels convoy_sddmm_kernels convoy_spgemm_kernels)
+
+# convoy_add_program(NAME USES library... KERNELS its-own-kernel-target... [EMULATED])
 # Links NAME, and with EMULATED also NAME-emulated where the tests and CUDA are on.
 function(convoy_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "EMULATED" "" "USES;KERNELS")
-  set(kernels convoy_runtime_kernels ${arg_KERNELS})
+  set(kernels ${library_kernels} ${arg_KERNELS})
   set(empty ${PROJECT_BINARY_DIR}/empty.cpp)
   file(CONFIGURE OUTPUT ${empty} CONTENT "")
   add_executable(${name} ${empty})
-  target_link_libraries(${name} PRIVATE ${arg_USES} ${kernels})
+  target_link_libraries(${name} PRIVATE ${arg_USES} ${arg_KERNELS})
   if(arg_EMULATED AND CONVOY_TESTS AND CONVOY_WITH_CUDA)
     list(TRANSFORM kernels APPEND _emulated)
     add_executable(${name}-emulated ${empty})

@@ -1,8 +1,40 @@
-add_executable(first_tasks first_tasks.cpp)
-target_link_libraries(first_tasks PRIVATE Convoy::runtime)
+# The examples build with Convoy, and also on their own against an installed one.
+cmake_minimum_required(VERSION 3.25)
+project(ConvoyExamples LANGUAGES C CXX)
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(Convoy REQUIRED)
+endif()
 
-add_executable(multigrid multigrid.cpp)
-target_link_libraries(multigrid PRIVATE Convoy::solver Convoy::spgemm)
+function(add_example name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE Convoy::runtime ${ARGN})
+endfunction()
 
-add_executable(ratings ratings.cpp)
-target_link_libraries(ratings PRIVATE Convoy::sddmm)
+foreach(name first_tasks reduction cholesky replay adaptive stencil own_policy slow_sweep)
+  add_example(${name})
+endforeach()
+add_example(plain_starpu Convoy::starpu)
+add_example(multigrid Convoy::solver Convoy::spgemm)
+add_example(ratings Convoy::sddmm)
+add_example(topics Convoy::lda)
+add_example(trees Convoy::gbdt)
+
+add_executable(solve solve.cpp)
+target_link_libraries(solve PRIVATE Convoy::solver)
+
+add_executable(gpu_tasks gpu_tasks.cpp)
+convoy_task_kinds(gpu_tasks HEADER scale.hpp KINDS Scale)
+
+convoy_add_plugin(halve plugin.cpp)
+convoy_task_kinds(halve HEADER scale.hpp KINDS Scale)
+
+add_executable(solve_c solve.c)
+target_link_libraries(solve_c PRIVATE Convoy::c)
+
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  add_executable(solve_fortran solve.f90 ${Convoy_FORTRAN_MODULE})
+  target_link_libraries(solve_fortran PRIVATE Convoy::c)
+endif()

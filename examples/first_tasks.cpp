@@ -16,7 +16,7 @@ struct Dot {
   }
 };
 
-int main() try {
+int main() {
   convoy::Runtime runtime;
   const auto x = runtime.collection<double>("x", convoy::Layout(500'000, {16}));
   const auto sum = runtime.collection<double>("sum", convoy::Layout(1));
@@ -25,7 +25,4 @@ int main() try {
     runtime.submit<Dot>(x[i], x[i], sum[0]);
   }
   std::printf("%.0f\n", runtime.value(sum[0]));  // 2000000
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
 }

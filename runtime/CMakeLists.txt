@@ -1,4 +1,9 @@
-add_library(convoy_runtime_host STATIC
+add_library(convoy_runtime_internals INTERFACE)
+target_include_directories(convoy_runtime_internals INTERFACE src)
+convoy_add_kernels(convoy_runtime_kernels SOURCES src/builtin_kinds.cu
+                   USES convoy_runtime_internals)
+
+convoy_add_library(runtime INCLUDE include SOURCES
   src/aggregation/collector.cpp
   src/aggregation/container.cpp
   src/aggregation/placement.cpp
@@ -15,6 +20,7 @@ add_library(convoy_runtime_host STATIC
   src/execution/failure.cpp
   src/execution/flights.cpp
   src/execution/host_work.cpp
+  src/execution/lending.cpp
   src/execution/recording.cpp
   src/execution/scheduler.cpp
   src/execution/session.cpp
@@ -28,30 +34,22 @@ add_library(convoy_runtime_host STATIC
   src/ranks/distributor.cpp
   src/ranks/exchange.cpp
   src/runtime.cpp
-  src/settings.cpp)
-add_library(convoy_runtime_internals INTERFACE)
-target_include_directories(convoy_runtime_internals INTERFACE src)
-target_include_directories(convoy_runtime_host PUBLIC include)
-target_compile_features(convoy_runtime_host PUBLIC cxx_std_20)
-target_link_libraries(convoy_runtime_host
-                      PRIVATE convoy_runtime_internals PkgConfig::STARPU PkgConfig::HWLOC Threads::Threads)
+  src/settings.cpp
+  src/tracing/copy_watch.cpp
+  src/tracing/events.cpp
+  src/tracing/phases.cpp
+  src/tracing/trace_file.cpp
+  src/tracing/tracer.cpp
+  PRIVATE convoy_runtime_internals convoy_runtime_kernels convoy_support PkgConfig::STARPU
+          PkgConfig::HWLOC Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_features(convoy_runtime PUBLIC cxx_std_20)
 
 if(CONVOY_WITH_MPI)
-  target_sources(convoy_runtime_host PRIVATE src/execution/messenger.cpp src/ranks/world.cpp)
-  target_link_libraries(convoy_runtime_host PRIVATE PkgConfig::STARPU_MPI MPI::MPI_CXX)
+  target_sources(convoy_runtime PRIVATE src/execution/messenger.cpp src/ranks/world.cpp)
+  target_link_libraries(convoy_runtime PRIVATE PkgConfig::STARPU_MPI MPI::MPI_CXX)
 else()
-  target_sources(convoy_runtime_host PRIVATE src/ranks/without_mpi.cpp)
+  target_sources(convoy_runtime PRIVATE src/ranks/without_mpi.cpp)
 endif()
-
 if(CONVOY_WITH_CUDA)
-  target_sources(convoy_runtime_host PRIVATE src/execution/cuda_runner.cpp)
-  target_compile_definitions(convoy_runtime_host PUBLIC CONVOY_WITH_CUDA)
-  target_link_libraries(convoy_runtime_host PRIVATE CUDA::cudart CUDA::cublas CUDA::cusolver)
+  target_sources(convoy_runtime PRIVATE src/execution/cuda_runner.cpp)
 endif()
-
-convoy_add_kernels(convoy_runtime_kernels SOURCES src/builtin_kinds.cu
-                   USES convoy_runtime_internals)
-
-add_library(convoy_runtime INTERFACE)
-target_link_libraries(convoy_runtime INTERFACE convoy_runtime_host convoy_runtime_kernels)
-add_library(Convoy::runtime ALIAS convoy_runtime)

@@ -4,12 +4,13 @@ find_package(Catch2 2 REQUIRED)
 add_library(convoy_test_support INTERFACE)
 target_include_directories(convoy_test_support INTERFACE .)
 target_compile_options(convoy_test_support INTERFACE -O0)
-target_link_libraries(convoy_test_support INTERFACE Catch2::Catch2 convoy_runtime_host)
+target_link_libraries(convoy_test_support INTERFACE Catch2::Catch2 convoy_runtime)
 
 add_library(convoy_test_main STATIC support/main.cpp)
 target_link_libraries(convoy_test_main PRIVATE convoy_test_support)
 
 add_library(convoy_test_cases OBJECT
+  bindings/c_test.cpp
   codelets/bodies_agree_test.cpp
   codelets/dense_test.cpp
   codelets/frontal_cases.cpp
@@ -22,15 +23,20 @@ add_library(convoy_test_cases OBJECT
   runtime/execution_test.cpp
   runtime/memory_test.cpp
   runtime/misuse_test.cpp
+  runtime/overlap_test.cpp
   runtime/random_graph_test.cpp
   runtime/random_program.cpp
   runtime/ranks_test.cpp
   runtime/sharing_test.cpp
   runtime/tensor_core_test.cpp
+  runtime/tracing_test.cpp
   tools/command_test.cpp
   tools/gbdt_command_test.cpp
   tools/lda_command_test.cpp
   tools/sddmm_command_test.cpp
+  tools/trace_analysis_test.cpp
+  tools/trace_command_test.cpp
+  tools/tune_test.cpp
   workloads/gbdt/booster_test.cpp
   workloads/gbdt/splits_test.cpp
   workloads/io/corpus_files_test.cpp
@@ -47,10 +53,10 @@ add_library(convoy_test_cases OBJECT
   workloads/solver/matrices.cpp
   workloads/solver/solver_test.cpp
   workloads/spgemm/spgemm_test.cpp)
-target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src
-                                                     ${PROJECT_SOURCE_DIR}/workloads/sparse)
+target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
 target_link_libraries(convoy_test_cases
-  PUBLIC convoy_tool_support convoy_io convoy_codelets PkgConfig::HIGHWAY PkgConfig::LIBZIP ZLIB::ZLIB
+  PUBLIC convoy_tool_support convoy_trace_tools convoy_c convoy_codelet_headers convoy_starpu PkgConfig::HIGHWAY
+         PkgConfig::LIBZIP ZLIB::ZLIB
   PRIVATE convoy_test_support convoy_runtime_internals nlohmann_json::nlohmann_json)
 
 # Its oracles do real arithmetic.
@@ -60,8 +66,7 @@ add_library(convoy_test_headers INTERFACE)
 target_include_directories(convoy_test_headers INTERFACE .)
 convoy_add_kernels(convoy_test_kernels SOURCES runtime/kinds.cu USES convoy_test_headers)
 convoy_add_program(convoy-tests USES convoy_test_cases convoy_test_main
-                   KERNELS ${workload_kernels}
-                           convoy_tiny_kernels convoy_test_kernels EMULATED)
+                   KERNELS convoy_tiny_kernels convoy_test_kernels EMULATED)
 
 # Each test has a StarPU home of its own, since two that calibrate at once would read half a file.
 function(convoy_test name)
@@ -70,34 +75,60 @@ function(convoy_test name)
     ENVIRONMENT "STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/homes/${name};STARPU_WORKERS_NOBIND=1")
 endfunction()
 
-foreach(group aggregation api command gbdt io kinds lda memory random sddmm solver spgemm)
+foreach(group aggregation api command gbdt io kinds lda memory random sddmm solver spgemm trace)
   convoy_test(cpu.${group} convoy-tests "[${group}]~[gpu]")
 endforeach()
 set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGET_FILE:convoy>)
 
 convoy_test(example.first_tasks first_tasks)
 set_tests_properties(example.first_tasks PROPERTIES PASS_REGULAR_EXPRESSION "(^|\n)2000000\n")
-convoy_test(example.multigrid multigrid)
-convoy_test(example.ratings ratings)
+foreach(name adaptive cholesky gpu_tasks multigrid own_policy plain_starpu ratings reduction replay
+             solve solve_c solve_fortran stencil topics trees)
+  if(TARGET ${name})
+    convoy_test(example.${name} ${name})
+  endif()
+endforeach()
+convoy_test(example.slow_sweep slow_sweep mended)
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(launch ${PROJECT_SOURCE_DIR}/tools/bench/launch ${MPIEXEC_EXECUTABLE})
+convoy_test(plugin ${here}/tools/plugin_test.sh $<TARGET_FILE:convoy> $<TARGET_FILE:halve>
+            $<$<BOOL:${CONVOY_WITH_MPI}>:${MPIEXEC_EXECUTABLE}>)
+convoy_test(manual python3 ${here}/tools/manual_test.py $<TARGET_FILE:convoy>)
+convoy_test(report ${here}/report/report_test.sh $<TARGET_FILE:convoy> $<TARGET_FILE:reduction>)
+
+if(NOT CONVOY_SANITIZE)
+  convoy_test(package.install ${here}/package/install_test.sh ${PROJECT_BINARY_DIR} ${STARPU_PREFIX})
+  convoy_test(package.archives ${here}/package/archives_test.sh ${PROJECT_BINARY_DIR} ${STARPU_PREFIX})
+  convoy_test(package.fetch ${here}/package/fetch_test.sh ${STARPU_PREFIX})
+  convoy_test(package.python ${here}/package/python_test.sh $<TARGET_FILE:convoy>
+              -DCONVOY_WERROR=${CONVOY_WERROR} -DCONVOY_CUDA=${CONVOY_CUDA})
+  set_tests_properties(package.fetch package.python PROPERTIES TIMEOUT 900 COST 100)
+  set_property(TEST package.python APPEND PROPERTY ENVIRONMENT
+               PKG_CONFIG_PATH=${STARPU_LIBDIR}/pkgconfig CXX=${CMAKE_CXX_COMPILER})
+  if(CONVOY_WITH_MPI)
+    string(JOIN : launcher ${launch})
+    set_property(TEST package.python APPEND PROPERTY ENVIRONMENT CONVOY_LAUNCHER=${launcher})
+  endif()
+endif()
 
 if(CONVOY_WITH_CUDA)
   add_subdirectory(emulator)
-  foreach(group aggregation api gbdt kinds lda random sddmm solver spgemm)
+  foreach(group aggregation api gbdt kinds lda random sddmm solver spgemm trace)
     convoy_test(emulated.${group} convoy-tests-emulated "[${group}][gpu]")
   endforeach()
   convoy_test(emulated.planted_bugs convoy-emulator-tests)
   convoy_test(emulated.command convoy-tests "[command-gpu]")
   set_property(TEST emulated.command APPEND PROPERTY ENVIRONMENT
                CONVOY_PROGRAM=$<TARGET_FILE:convoy-emulated>)
-  convoy_test(bundle ${CMAKE_CURRENT_SOURCE_DIR}/tools/bundle_test.sh ${PROJECT_BINARY_DIR}
+  convoy_test(bundle ${here}/tools/bundle_test.sh ${PROJECT_BINARY_DIR}
               ${STARPU_PREFIX})
-  convoy_test(compiled.sddmm ${CMAKE_CURRENT_SOURCE_DIR}/codelets/compiled_test.sh
+  convoy_test(compiled.sddmm ${here}/codelets/compiled_test.sh
               ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR})
   convoy_test(real_gpu convoy-tests --needs-gpu "[gpu]")
 endif()
 
 if(CONVOY_WITH_MPI)
-  set(launch ${PROJECT_SOURCE_DIR}/tools/bench/launch ${MPIEXEC_EXECUTABLE})
   foreach(ranks 1 2 3 4)
     convoy_test(ranks.${ranks} ${launch} ${ranks} $<TARGET_FILE:convoy-tests> "[ranks]~[gpu]")
     set_tests_properties(ranks.${ranks} PROPERTIES PROCESSORS ${ranks})
@@ -112,11 +143,12 @@ if(CONVOY_WITH_MPI)
     endif()
   endforeach()
 
+  convoy_test(ranks.example ${launch} 3 $<TARGET_FILE:stencil>)
   add_executable(own-communicator runtime/own_communicator.cpp)
   target_link_libraries(own-communicator PRIVATE Convoy::runtime MPI::MPI_CXX)
   convoy_test(ranks.own_communicator ${launch} 3 $<TARGET_FILE:own-communicator>)
   foreach(script launch two_hosts)
-    convoy_test(ranks.${script} ${CMAKE_CURRENT_SOURCE_DIR}/tools/${script}_test.sh
+    convoy_test(ranks.${script} ${here}/tools/${script}_test.sh
                 ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:convoy>)
     set_tests_properties(ranks.${script} PROPERTIES PROCESSORS 2)
   endforeach()
@@ -130,6 +162,6 @@ foreach(words "read-only|const-qualified" "takes a Piece of its element type"
   add_test(NAME compile_error.${number}
            COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISUSE=${number}
                    -I${PROJECT_SOURCE_DIR}/runtime/include
-                   ${CMAKE_CURRENT_SOURCE_DIR}/runtime/compile_errors.cpp)
+                   ${here}/runtime/compile_errors.cpp)
   set_tests_properties(compile_error.${number} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*(${words})")
 endforeach()

@@ -1,28 +1,33 @@
-add_library(convoy_tool_support STATIC bench/tiny_graphs.cpp cli/report.cpp problems/graphs.cpp
-                                       problems/corpora.cpp problems/grids.cpp
-                                       problems/tables.cpp)
-target_include_directories(convoy_tool_support PUBLIC . ../workloads/sparse)
+add_library(convoy_tool_support STATIC bench/tiny_graphs.cpp problems/corpora.cpp problems/graphs.cpp
+                                       problems/grids.cpp problems/tables.cpp)
+target_include_directories(convoy_tool_support PUBLIC .)
 target_link_libraries(convoy_tool_support
-                      PUBLIC convoy_gbdt_host convoy_lda_host convoy_sddmm_host convoy_solver_host convoy_spgemm_host fmt::fmt
-                      PRIVATE nlohmann_json::nlohmann_json)
+                      PUBLIC convoy_command convoy_gbdt convoy_io convoy_lda convoy_sddmm
+                             convoy_solver convoy_spgemm convoy_sparse_internals)
 convoy_add_kernels(convoy_tiny_kernels SOURCES bench/tiny_kinds.cu USES convoy_tool_support)
 
-add_library(convoy_command STATIC
+add_subdirectory(trace)
+
+add_library(convoy_commands STATIC
   bench/overhead.cpp bench/product_ranks.cpp bench/ranks.cpp bench/shares.cpp bench/starpu_peer.cpp
   bench/stream.cpp bench/tbb_peer.cpp
-  cli/demo.cpp cli/gbdt.cpp cli/info.cpp cli/lda.cpp cli/main.cpp cli/product.cpp
-  cli/sddmm.cpp cli/solve.cpp cli/tables.cpp)
-target_compile_definitions(convoy_command PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(convoy_command
-                      PRIVATE convoy_tool_support convoy_io convoy::cli11 PkgConfig::STARPU)
+  cli/bench.cpp cli/demo.cpp cli/gbdt.cpp cli/info.cpp cli/labels.cpp cli/lda.cpp cli/main.cpp
+  cli/product.cpp cli/sddmm.cpp cli/solve.cpp cli/tables.cpp cli/targets.cpp cli/trace.cpp
+  cli/tune.cpp)
+target_link_libraries(convoy_commands PRIVATE convoy_tool_support convoy_trace_tools PkgConfig::STARPU)
 if(TBB_FOUND)
-  target_compile_definitions(convoy_command PRIVATE CONVOY_WITH_TBB)
-  target_link_libraries(convoy_command PRIVATE TBB::tbb)
+  target_compile_definitions(convoy_commands PRIVATE CONVOY_WITH_TBB)
+  target_link_libraries(convoy_commands PRIVATE TBB::tbb)
 endif()
-# Parsing arguments and printing JSON are slow to compile and never hot.
-set_source_files_properties(cli/main.cpp cli/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
-convoy_add_program(convoy USES convoy_command
-                   KERNELS ${workload_kernels} convoy_tiny_kernels EMULATED)
+set_source_files_properties(cli/bench.cpp cli/info.cpp cli/trace.cpp cli/tune.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0) # Never hot.
+convoy_add_program(convoy USES convoy_commands KERNELS convoy_tiny_kernels EMULATED)
+if(CONVOY_INSTALL)
+  file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(convoy PROPERTIES INSTALL_RPATH
+                        "$ORIGIN/${to_libraries};$ORIGIN/${to_libraries}/convoy;${outside_folders}")
+  install(TARGETS convoy EXPORT Convoy COMPONENT tools)
+endif()
 
 if(CONVOY_TESTS)
   convoy_find_library(mumps dmumps_c.h dmumps_seq libmumps-seq-dev)
@@ -36,7 +41,7 @@ if(CONVOY_TESTS)
     bench/suitesparse_peers.cpp bench/child_process.cpp bench/mkl.cpp bench/product_peers.cpp
     bench/product_race.cpp bench/generate.cpp)
   target_link_libraries(convoy_peers
-                        PRIVATE convoy_tool_support convoy_io convoy::cholmod convoy::graphblas
+                        PRIVATE convoy_tool_support convoy::cholmod convoy::graphblas
                                 convoy::klu
                                 convoy::metis convoy::mumps convoy::umfpack PkgConfig::OPENBLAS
                                 ${CMAKE_DL_LIBS})
@@ -47,6 +52,5 @@ if(CONVOY_TESTS)
                                         bench/gbdt_gpu.cpp bench/lda_gpu.cpp bench/solver_gpu_race.cpp)
     target_link_libraries(convoy_peers PRIVATE CUDA::cusolver CUDA::cusparse)
   endif()
-  convoy_add_program(convoy-bench USES convoy_peers
-                     KERNELS ${workload_kernels} convoy_tiny_kernels)
+  convoy_add_program(convoy-bench USES convoy_peers KERNELS convoy_tiny_kernels)
 endif()

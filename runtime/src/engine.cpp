@@ -7,6 +7,8 @@
 #include "data/sizes.hpp"
 #include "execution/cpu_runner.hpp"
 #include "execution/host_work.hpp"
+#include "execution/lending.hpp"
+#include "tracing/activity.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -34,17 +36,20 @@ std::exception_ptr error_of(Work&& work) {
 }  // namespace
 
 Engine::Engine(const Options& options)
-    : world_(options.communicator),
+    : world_(options.communicator, options.is_alone),
       binding_(world_),
       agreement_(world_),
       dispatcher_(start(options)),
       store_(packing_for(settings(), machine()), world_.rank(), world_.size()),
       planner_(settings(), options, store_, *dispatcher_),
       reductions_(store_, *this) {
-  if (world_.size() == 1) return;
-  dispatcher_->connect(world_);
-  distributor_ = std::make_unique<Distributor>(world_, agreement_, store_, planner_,
-                                               dispatcher_->failure(), settings());
+  if (world_.size() > 1) {
+    dispatcher_->connect(world_);
+    distributor_ = std::make_unique<Distributor>(world_, agreement_, store_, planner_,
+                                                 dispatcher_->failure(), settings());
+  }
+  trace_ = TraceFile::start(world_, agreement_, settings());
+  if (trace_) copy_watch_.emplace();
 }
 
 std::unique_ptr<Dispatcher> Engine::start(const Options& options) {
@@ -58,7 +63,7 @@ std::unique_ptr<Dispatcher> Engine::start(const Options& options) {
 
 Engine::~Engine() {
   const bool was_broken = agreement_.is_broken();
-  report_later([this] { separate_from_earlier_tasks(); });
+  report_later([this] { launch_earlier_tasks(); });
   dispatcher_->wait_for_all();
   std::exception_ptr error = dispatcher_->failure().take();
   if (const auto disagreement = agreement_.meet("the end of its Runtime"); !error)
@@ -71,6 +76,20 @@ Engine::~Engine() {
   }
   for (const PieceId first : store_.collections()) remove_collection(first);
   release_recordings(true);
+  phases_.end_all();
+  if (trace_) write_trace();
+}
+
+void Engine::write_trace() noexcept try {
+  copy_watch_.reset();
+  trace_->write(!agreement_.is_broken());
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "convoy: the trace is lost: %s\n", error.what());
+}
+
+std::uint64_t Engine::begin_phase(std::string_view name) {
+  if (inside_task) throw UsageError("phase cannot be called from inside a task");
+  return phases_.begin(name);
 }
 
 inline void Engine::check_caller(const char* call) const {
@@ -227,6 +246,40 @@ void Engine::access(PieceId piece, bool writes, const std::function<void(void*, 
   if (error) std::rethrow_exception(error);
 }
 
+void Engine::lend(std::span<const AnyPiece> pieces, const Runtime::Borrower& borrow) {
+  check_not_recording("lend");
+  if (distributor_ && !is_local_)
+    throw UsageError("on several ranks, lend is for a local part, with that rank's own pieces");
+  std::vector<LentMatrix> matrices;
+  for (const AnyPiece& piece : pieces) {
+    const Slab& slab = *store_.slab(store_.at(piece.id_).where.slab);
+    if (slab.is_temporary() || !slab.buffer->lives_in_main_memory())
+      throw UsageError("lend takes this rank's pieces of collections in main memory");
+    if (std::ranges::count(pieces, piece.id_.row,
+                           [](const AnyPiece& other) { return other.id_.row; }) > 1)
+      throw UsageError("a piece can be lent only once at a time");
+    reductions_.close(piece.id_);
+  }
+  close_window();
+  for (const AnyPiece& piece : pieces) {
+    // A GPU's batch on a neighbouring piece would take the whole slab away.
+    if (machine().gpus > 0)
+      dispatcher_->wait_for_users(*store_.slab(store_.at(piece.id_).where.slab)->buffer);
+    access(piece.id_, true, [&](void* data, int rows, int cols) {
+      matrices.push_back({static_cast<std::byte*>(data), rows, cols, piece.element_bytes_});
+    });
+  }
+  dispatcher_->wake();
+  showing_ = "lend";
+  const std::exception_ptr error = error_of([&] {
+    const Activity lending(Doing::host_work, "plain StarPU tasks");
+    lend_to_starpu(matrices, borrow);
+  });
+  showing_ = nullptr;
+  dispatcher_->rest_if_idle();
+  if (error) std::rethrow_exception(error);
+}
+
 void Engine::locally(std::span<const PieceId> needs, const std::function<void()>& part) {
   check_shared("locally");
   if (distributor_) {
@@ -269,28 +322,33 @@ void Engine::together(const std::function<void()>& work) {
 
 void Engine::parallel(const char* name, int count, const std::function<void(int)>& work) {
   check_caller("parallel");
+  // Other ranks would go on to calls that this one no longer makes.
+  const auto unless_cancelled = [&](int index) {
+    if (world_.size() == 1 && dispatcher_->failure().is_cancelled()) throw Cancelled();
+    work(index);
+  };
   const int workers = std::min(count, machine().cpu_workers);
   const std::exception_ptr error = error_of([&] {
     if (workers > 1) {
       dispatcher_->wake();
-      return run_on_workers(name, count, workers, work);
+      return run_on_workers(name, count, workers, unless_cancelled);
     }
+    const Activity working(Doing::host_work, name);
     showing_ = "parallel";
-    for (int index = 0; index < count; ++index) work(index);
+    for (int index = 0; index < count; ++index) unless_cancelled(index);
   });
   showing_ = nullptr;
   dispatcher_->rest_if_idle();
   if (error) std::rethrow_exception(error);
 }
 
-void Engine::separate_from_earlier_tasks() {
+void Engine::launch_earlier_tasks() {
   reductions_.close_all();
   close_window();
   if (distributor_) {
     distributor_->forget_copies();
     planner_.launch();
   }
-  planner_.fence();
 }
 
 std::shared_ptr<const Recording> Engine::record(const std::function<void()>& submit_tasks) {
@@ -298,7 +356,8 @@ std::shared_ptr<const Recording> Engine::record(const std::function<void()>& sub
   check_shared("record");
   reductions_.close_all();
   store_.seal_open_slab();
-  separate_from_earlier_tasks();
+  launch_earlier_tasks();
+  planner_.fence();
   planner_.begin_recording();
   try {
     submit_tasks();
@@ -322,7 +381,7 @@ std::shared_ptr<Recording> Engine::end_recording() {
 void Engine::run(const std::shared_ptr<const Recording>& recording) {
   check_not_recording("run");
   check_shared("run");
-  separate_from_earlier_tasks();
+  launch_earlier_tasks();
   // A rank knows only the collections that its own tasks use, so the refusal too is shared.
   agreement_.digest(recording ? recording->number : 0);
   agreement_.meet_or_throw("run", error_of([&] {
@@ -334,9 +393,7 @@ void Engine::run(const std::shared_ptr<const Recording>& recording) {
                                                   *slab->collection + "', which was destroyed");
                              }
                            }));
-  for (const std::shared_ptr<Batch>& batch : recording->batches) dispatcher_->launch(batch, true);
-  for (const auto& [slab, side] : recording->slabs) slab->planned_side = side;
-  planner_.fence();
+  dispatcher_->replay(*recording);
 }
 
 void Engine::release_recordings(bool even_if_held) {

@@ -10,6 +10,9 @@
 #include "planner.hpp"
 #include "ranks/binding.hpp"
 #include "ranks/distributor.hpp"
+#include "tracing/copy_watch.hpp"
+#include "tracing/phases.hpp"
+#include "tracing/trace_file.hpp"
 
 namespace convoy::detail {
 
@@ -30,6 +33,7 @@ class Engine final : private TaskSink {
   void wait();
   void cancel() noexcept { dispatcher_->failure().cancel(); }
   void access(PieceId piece, bool writes, const std::function<void(void*, int, int)>& use);
+  void lend(std::span<const AnyPiece> pieces, const Runtime::Borrower& borrow);
 
   std::shared_ptr<const Recording> record(const std::function<void()>& submit_tasks);
   void run(const std::shared_ptr<const Recording>& recording);
@@ -38,6 +42,10 @@ class Engine final : private TaskSink {
   void together(const std::function<void()>& work);
 
   void parallel(const char* name, int count, const std::function<void(int)>& work);
+
+  std::uint64_t begin_phase(std::string_view name);
+  Phases& phases() { return phases_; }
+  Progress progress() const { return {phases_.innermost(), dispatcher_->flights().share_landed()}; }
 
   const World& world() const { return world_; }
   const Settings& settings() const { return *settings_; }
@@ -55,7 +63,8 @@ class Engine final : private TaskSink {
   void check_shared(const char* call) const;
   void check_not_recording(const char* call) const;
   void close_window();
-  void separate_from_earlier_tasks();
+  void launch_earlier_tasks();
+  void write_trace() noexcept;
   std::shared_ptr<Recording> end_recording();
   void release_recordings(bool even_if_held);
   void report_later(const std::function<void()>& step) noexcept;
@@ -64,7 +73,10 @@ class Engine final : private TaskSink {
   Binding binding_;
   Agreement agreement_;
   std::unique_ptr<Settings> settings_;
+  std::unique_ptr<TraceFile> trace_;  // It outlives the workers.
   std::unique_ptr<Dispatcher> dispatcher_;
+  std::optional<CopyWatch> copy_watch_;
+  Phases phases_;
   Store store_;
   Planner planner_;
   std::unique_ptr<Distributor> distributor_;  // Null on one rank.

@@ -5,6 +5,7 @@
 
 #include "aggregation/policies.hpp"
 #include "execution/batch_builder.hpp"
+#include "tracing/activity.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -14,6 +15,9 @@ constexpr KindInfo message_kind{
     "message", 0,       false,
     false,     nullptr, [](const std::byte*) { return Measure{.cost = {}, .has_cost = true}; },
     nullptr};
+
+/// A trace's critical path needs the dependencies on batches that have run, too.
+constexpr std::size_t windows_kept_for_traces = 8;
 
 std::shared_ptr<AggregationPolicy> policy_for(const Settings& settings, const Options& options) {
   if (!settings.fuse) return make_unfused_policy();
@@ -55,9 +59,16 @@ void Planner::plan_messages(std::span<const Message> messages) {
 
 /// Without a policy, each task is a batch.
 void Planner::plan_with(AggregationPolicy* policy) {
-  if (!is_recording_) dependencies_.forget_before(dispatcher_.flights().begin());
+  const Activity planning(Doing::planning, "plan");
+  Tracer* const tracer = Tracer::active();
+  const bool sketches = tracer != nullptr && tracer->wants_tasks();
+  if (!is_recording_ && !sketches) {
+    dependencies_.forget_before(dispatcher_.flights().begin(),
+                                tracer != nullptr ? windows_kept_for_traces : 0);
+  }
   commute_order_.improve(window_, store_.entries().size());
-  dependencies_.infer(window_);
+  std::vector<std::vector<std::uint32_t>> earlier_tasks(sketches ? window_.size() : 0);
+  dependencies_.infer(window_, sketches ? &earlier_tasks : nullptr);
   const TaskGraph graph = window_.graph();
   const BatchId first = dispatcher_.flights().end();
   BatchBuilder builder(window_, graph, store_, dispatcher_.machine(), first + planned_.size());
@@ -75,9 +86,30 @@ void Planner::plan_with(AggregationPolicy* policy) {
     is_in_policy_ = false;
   }
   if (builder.tasks_left() > 0) builder.run_the_rest();
+  if (sketches)
+    sketch_tasks(*tracer, builder.batch_of_task(), first + planned_.size(),
+                 std::move(earlier_tasks));
   std::ranges::move(builder.finish(), std::back_inserter(planned_));
   dependencies_.note_batches(builder.batch_of_task(), first + planned_.size());
   window_.clear();
+}
+
+void Planner::sketch_tasks(Tracer& tracer, std::span<const BatchId> batch_of_task,
+                           BatchId first_batch,
+                           std::vector<std::vector<std::uint32_t>> after) const {
+  const auto first = static_cast<std::uint32_t>(tracer.timeline().tasks.size());
+  for (TaskId task = 0; task < window_.size() && tracer.wants_tasks(); ++task) {
+    const RecordHeader& header = window_.header(task);
+    std::string piece;
+    if (header.subject >= 0) {
+      const Operand& written = header.operands()[header.subject];
+      piece = store_.slab(written.slab)->name_of_piece(written.offset);
+    }
+    for (const TaskId before : window_.predecessors.of(task)) after[task].push_back(first + before);
+    // Numbers of batches come again after a recording, and numbers of tasks do not.
+    tracer.add_task({header.kind->name, piece, first + batch_of_task[task] - first_batch,
+                     std::move(after[task])});
+  }
 }
 
 void Planner::retire_emptied_slabs() {
@@ -93,15 +125,16 @@ void Planner::retire_emptied_slabs() {
 
 void Planner::launch() {
   retire_emptied_slabs();
-  if (!is_recording_) {
-    for (const std::shared_ptr<Batch>& batch : planned_) dispatcher_.launch(batch, false);
+  if (!is_recording_ && !planned_.empty()) {
+    const Activity launching(Doing::planning, "launch");
+    for (const std::shared_ptr<Batch>& batch : planned_) dispatcher_.launch(batch);
     planned_.clear();
   }
   if (policy_error_) std::rethrow_exception(std::exchange(policy_error_, nullptr));
 }
 
 void Planner::fence() {
-  dispatcher_.fence();
+  dispatcher_.fence(store_.slabs());
   dependencies_.forget_all();
 }
 

@@ -10,6 +10,7 @@
 #include "graph/commute_order.hpp"
 #include "graph/dependencies.hpp"
 #include "graph/window.hpp"
+#include "tracing/tracer.hpp"
 
 namespace convoy::detail {
 
@@ -40,7 +41,7 @@ class Planner {
 
   /// Launches what is planned, unless it is being recorded. Then throws what a policy threw.
   void launch();
-  /// Orders all that is launched before all that follows.
+  /// Orders all that is launched before all the tasks that follow, and forgets its dependencies.
   void fence();
 
   bool is_recording() const { return is_recording_; }
@@ -56,6 +57,8 @@ class Planner {
 
  private:
   void plan_with(AggregationPolicy* policy);
+  void sketch_tasks(Tracer& tracer, std::span<const BatchId> batch_of_task, BatchId first_batch,
+                    std::vector<std::vector<std::uint32_t>> after) const;
   void retire_emptied_slabs();
 
   const Settings& settings_;

@@ -37,6 +37,13 @@ void CollectionHandle::throw_out_of_range(std::size_t index) const {
 
 }  // namespace detail
 
+Phase::Phase(const std::shared_ptr<detail::Engine>& engine, std::string_view name)
+    : engine_(engine), number_(engine->begin_phase(name)) {}
+
+Phase::~Phase() {
+  if (const auto engine = engine_.lock()) engine->phases().end(number_);
+}
+
 std::uint64_t Graph::tasks() const { return recording_ ? recording_->tasks : 0; }
 std::uint64_t Graph::batches() const { return recording_ ? recording_->batches.size() : 0; }
 double Graph::parallelism() const { return recording_ ? recording_->parallelism : 0; }
@@ -118,6 +125,12 @@ Graph Runtime::record(const std::function<void()>& submit_tasks) {
 }
 
 void Runtime::run(const Graph& graph) { engine_->run(graph.recording_); }
+
+void Runtime::lend(const std::vector<AnyPiece>& pieces, const Borrower& borrow) {
+  engine_->lend(pieces, borrow);
+}
+
+Progress Runtime::progress() const { return engine_->progress(); }
 
 int Runtime::rank() const { return engine_->world().rank(); }
 int Runtime::ranks() const { return engine_->world().size(); }

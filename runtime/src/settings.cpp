@@ -27,6 +27,8 @@ constexpr std::array knobs{
          "KiB of small pieces that move to a GPU as one"},
     Knob{"CONVOY_TEMPORARY_MB", &Settings::temporary_mib, 1 << 24,
          "MiB of temporaries that running ahead may add to a serial run's"},
+    Knob{"CONVOY_TRACE_TASKS", &Settings::traced_tasks, 1'000'000,
+         "tasks that a trace lists one by one, for the task graph"},
 };
 
 struct StarpuVariable {
@@ -78,7 +80,8 @@ std::optional<std::int64_t> integer_variable(const char* name, std::int64_t low,
 
 Settings::Settings(const Options& options)
     : device(options.device.value_or(device_variable())),
-      fuse(options.fuse.value_or(integer_variable("CONVOY_FUSE", 0, 1).value_or(1) == 1)) {
+      fuse(options.fuse.value_or(integer_variable("CONVOY_FUSE", 0, 1).value_or(1) == 1)),
+      trace(options.trace.value_or(std::string(text_of("CONVOY_TRACE")))) {
   for (const Knob& knob : knobs) {
     this->*knob.value = integer_variable(knob.name, 1, knob.high).value_or(this->*knob.value);
   }
@@ -111,6 +114,7 @@ std::vector<Setting> Settings::describe() const {
   for (const Knob& knob : knobs) {
     all.push_back({knob.name, std::to_string(this->*knob.value), knob.meaning});
   }
+  all.push_back({"CONVOY_TRACE", trace, "the file that a trace is written to"});
   all.push_back({"STARPU_SCHED", scheduler, "the scheduling policy: convoy, or one of StarPU's"});
   for (const StarpuVariable& variable : starpu_variables) {
     all.push_back({variable.name, std::string(text_of(variable.name)), variable.meaning});

@@ -20,6 +20,8 @@ struct Settings {
   std::int64_t slab_kib = 4096;
   std::int64_t temporary_mib = 0;  // Likewise.
   std::string scheduler = "convoy";
+  std::string trace;
+  std::int64_t traced_tasks = 1000;
 
   /// Reads the environment, over which `options` wins. Throws UsageError on a bad value.
   explicit Settings(const Options& options);

@@ -3,7 +3,7 @@ find_package(Boost REQUIRED COMPONENTS context)
 add_library(convoy_emulator_objects OBJECT
   emulator.cpp grid.cpp libraries.cpp memory.cpp mma.cpp runtime_api.cpp streams.cpp)
 target_link_libraries(convoy_emulator_objects
-                      PRIVATE convoy_runtime_host CUDA::toolkit Boost::context)
+                      PRIVATE convoy_headers CUDA::toolkit Boost::context)
 
 # Objects, not an archive: the linker would leave out what only StarPU calls.
 add_library(convoy_emulator INTERFACE)

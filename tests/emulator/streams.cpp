@@ -1,6 +1,7 @@
 #include "streams.hpp"
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -32,6 +33,8 @@ struct CUstream_st {
 struct CUevent_st {
   cudaStream_t stream = nullptr;
   std::uint64_t position = 0;
+  /// Set when the stream reaches it. Null for an event without timing.
+  std::shared_ptr<std::chrono::steady_clock::time_point> time;
 };
 
 namespace emulator {
@@ -100,8 +103,10 @@ cudaError_t cudaDeviceSynchronize() {
   return emulator::status();
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   *event = new CUevent_st;
+  if ((flags & cudaEventDisableTiming) == 0)
+    (*event)->time = std::make_shared<std::chrono::steady_clock::time_point>();
   return cudaSuccess;
 }
 
@@ -113,6 +118,8 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const auto held = lock();
   event->stream = &emulator::resolve(stream);
+  if (event->time)
+    emulator::enqueue(stream, [time = event->time] { *time = std::chrono::steady_clock::now(); });
   event->position = event->stream->end();
   return cudaSuccess;
 }
@@ -128,4 +135,13 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
   // Often not yet, so that streams overtake one another.
   if (emulator::is_pending(event) && emulator::random()() % 3 != 0) return cudaErrorNotReady;
   return cudaEventSynchronize(event);
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t first, cudaEvent_t last) {
+  const auto held = lock();
+  if (!first->time || !last->time || first->stream == nullptr || last->stream == nullptr)
+    return cudaErrorInvalidResourceHandle;
+  if (emulator::is_pending(first) || emulator::is_pending(last)) return cudaErrorNotReady;
+  *milliseconds = std::chrono::duration<float, std::milli>(*last->time - *first->time).count();
+  return cudaSuccess;
 }

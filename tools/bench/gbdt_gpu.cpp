@@ -29,8 +29,8 @@ void boost_on_gpu(int rows, cli::Report& report) {
         throw Error(fmt::format("the {} method gave another model", name));
       first_loss = loss;
     }
-    report.line("{:<10} {:.3f} s for {} trees, of which {:.3f} s binning", name, clock.seconds(),
-                rounds, binning);
+    report.line(fmt::format("{:<10} {:.3f} s for {} trees, of which {:.3f} s binning", name,
+                            clock.seconds(), rounds, binning));
     report.set(fmt::format("seconds/{}/trees_{}", name, rounds), clock.seconds());
     report.set(fmt::format("seconds/{}/binning", name), binning);
   }

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/benchmarks.hpp"
 #include "bench/runtime_peers.hpp"
-#include "cli/commands.hpp"
-#include "cli/report.hpp"
 
 namespace convoy::cli {
 namespace {
@@ -52,30 +51,29 @@ ConvoySeconds typical_run_on_convoy(const Options& options, const TinyGraph& gra
 
 }  // namespace
 
-void bench_overhead(const CommonArguments& common, std::int64_t tasks) {
-  Report report(common.json);
+void bench_overhead(const Options& options, std::int64_t tasks, Report& report) {
   report.line("Nanoseconds for each nearly empty task; every result is checked.\n");
-  report.line("{:<15}{:>8} |{:>7} |{:>8}{:>7}{:>8}{:>7} |{:>8}{:>7} |{:>8}{:>9}", "", "tasks",
-              "StarPU", "Convoy", "gain", "replay", "gain", "oneTBB", "replay", "batches",
-              "parallel");
+  report.line(fmt::format("{:<15}{:>8} |{:>7} |{:>8}{:>7}{:>8}{:>7} |{:>8}{:>7} |{:>8}{:>9}", "",
+                          "tasks", "StarPU", "Convoy", "gain", "replay", "gain", "oneTBB", "replay",
+                          "batches", "parallel"));
   const std::array makers{stencil_graph, cholesky_graph, reduction_tree_graph, random_graph};
   double first_run_gain = 1;
   double replay_gain = 1;
   for (const auto make : makers) {
     const TinyGraph graph = make(tasks);
     const double scale = 1e9 / static_cast<double>(graph.tasks.size());
-    const ConvoySeconds ours = typical_run_on_convoy(common.runtime, graph, report);
+    const ConvoySeconds ours = typical_run_on_convoy(options, graph, report);
     const double starpu = run_on_plain_starpu(graph, ours.workers);
     const auto tbb = run_on_flow_graph(graph, ours.workers);
     first_run_gain *= std::pow(starpu / ours.first_run, 1.0 / makers.size());
     replay_gain *= std::pow(starpu / ours.replay, 1.0 / makers.size());
 
-    report.line(
+    report.line(fmt::format(
         "{:<15}{:>8} |{:>7.0f} |{:>8.1f}{:>6.0f}x{:>8.1f}{:>6.0f}x |{:>8}{:>7} |{:>8}{:>9.1f}",
         graph.name, graph.tasks.size(), starpu * scale, ours.first_run * scale,
         starpu / ours.first_run, ours.replay * scale, starpu / ours.replay,
         tbb ? fmt::format("{:.0f}", tbb->first_run * scale) : "-",
-        tbb ? fmt::format("{:.0f}", tbb->replay * scale) : "-", ours.batches, ours.parallelism);
+        tbb ? fmt::format("{:.0f}", tbb->replay * scale) : "-", ours.batches, ours.parallelism));
     const auto set_times = [&](const std::string& prefix) {
       report.set(prefix + "nanoseconds_per_task/starpu", starpu * scale);
       report.set(prefix + "nanoseconds_per_task/first_run", ours.first_run * scale);
@@ -90,12 +88,11 @@ void bench_overhead(const CommonArguments& common, std::int64_t tasks) {
     report.set(prefix + "batches", ours.batches);
     report.set(prefix + "parallelism", ours.parallelism);
   }
-  report.line(
+  report.line(fmt::format(
       "\nGeometric mean of the gain over plain StarPU: {:.0f}x on a first run, {:.0f}x on replay.",
-      first_run_gain, replay_gain);
+      first_run_gain, replay_gain));
   report.set("gain/first_run", first_run_gain);
   report.set("gain/replay", replay_gain);
-  report.finish();
 }
 
 }  // namespace convoy::cli

@@ -1,7 +1,6 @@
 // convoy-bench: the benchmarks whose peers the product itself must not depend on.
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <map>
@@ -38,7 +37,7 @@ void against_launches(int tasks, Report& report) {
   const double bare = run_as_bare_launches(graph);
   for (const auto& [name, seconds] :
        {std::pair{"launch_each", bare}, {"planned", first_run}, {"replay", replay}}) {
-    report.line("{:<12}{:>8.1f} ns a task", name, seconds * 1e9 / tasks);
+    report.line(fmt::format("{:<12}{:>8.1f} ns a task", name, seconds * 1e9 / tasks));
     report.set(fmt::format("nanoseconds_per_task/{}", name), seconds * 1e9 / tasks);
   }
   conclude(report, "planned against a launch each", bare / first_run);
@@ -64,7 +63,7 @@ auto sized(void (*run)(int, Report&), int default_size) {
   };
 }
 
-int run(Arguments arguments) {
+void add_benchmarks(cli::Command program) {
   const std::map<std::string, Benchmark> benchmarks{
       {"solver",
        {race_on_cores,
@@ -89,29 +88,19 @@ int run(Arguments arguments) {
        {sized(against_launches, 1 << 20), "[TASKS]  tiny mixed tasks beside a launch for each"}},
 #endif
   };
-  const bool json = std::erase(arguments, "--json") > 0;
-  const auto chosen = arguments.empty() ? benchmarks.end() : benchmarks.find(arguments[0]);
-  if (chosen == benchmarks.end()) {
-    fmt::print(stderr, "usage: convoy-bench NAME [ARGUMENTS] [--json]\n");
-    for (const auto& [name, benchmark] : benchmarks)
-      fmt::print(stderr, "  {:<12}{}\n", name, benchmark.help);
-    return 2;
+  auto& arguments = program.keep<Arguments>();
+  for (const auto& [name, benchmark] : benchmarks) {
+    const cli::Command command = program.add(name, benchmark.help, "convoy-bench " + name);
+    command.option("ARGUMENTS", arguments, "As above");
+    command.runs([&arguments, run = benchmark.run](Report& report) { run(arguments, report); });
   }
-  Report report(json);
-  chosen->second.run({arguments.begin() + 1, arguments.end()}, report);
-  report.finish();
-  return 0;
 }
 
 }  // namespace
 }  // namespace convoy::bench
 
 int main(int argc, char** argv) {
-  setenv("STARPU_SILENT", "1", 0);
-  try {
-    return convoy::bench::run({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "convoy-bench: %s\n", error.what());
-    return 1;
-  }
+  return convoy::cli::run_program(
+      argc, argv, "convoy-bench", "Convoy's workloads beside their peers",
+      "convoy-bench solver laplacian:50", convoy::bench::add_benchmarks);
 }

@@ -3,6 +3,7 @@
 #include "bench/child_process.hpp"
 #include "bench/product_peers.hpp"
 #include "bench/races.hpp"
+#include "command/describe_workers.hpp"
 #include "convoy/io/matrix_files.hpp"
 #include "convoy/spgemm.hpp"
 #include "problems/graphs.hpp"
@@ -83,7 +84,7 @@ double time_peer(const char* name, const OwnRun& own, const std::function<Produc
                  Report& report) {
   ProductRun run;
   const std::string failure = run_in_child<ProductRun>(run, [&] { return fastest(multiply); });
-  if (!failure.empty()) report.line("  {}: {}", name, failure);
+  if (!failure.empty()) report.line(fmt::format("  {}: {}", name, failure));
   if (failure.empty() && !run.result.matches(own.first.result))
     throw Error(fmt::format("{}'s product differs from Convoy's", name));
   return failure.empty() ? run.seconds : INFINITY;
@@ -96,13 +97,13 @@ void add_row(const ProductProblem& problem,
     line += fmt::format("  {} {:>7.2f}", name, value);
     report.set(fmt::format("problems/{}/{}", problem.name, name), value);
   }
-  report.line("{}", line);
+  report.line(fmt::format("{}", line));
 }
 
 void count_machine(Device device, Report& report) {
   Runtime runtime({.device = device});
   report.count(runtime);
-  report.line("Milliseconds, on {}", cli::describe_workers(runtime.machine()));
+  report.line(fmt::format("Milliseconds, on {}", cli::describe_workers(runtime.machine())));
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 #include <numeric>
 #include <set>
 
-#include "cli/commands.hpp"
-#include "cli/report.hpp"
+#include "bench/benchmarks.hpp"
+#include "convoy/row_blocks.hpp"
 #include "convoy/spgemm.hpp"
 #include "problems/graphs.hpp"
 #include "problems/grids.hpp"
@@ -40,14 +40,14 @@ void measure(Runtime& runtime, const char* name, const Matrix& whole, Report& re
     report.set(fmt::format("bytes/{}/{}", name, what), total);
   }
   const double seconds = fastest_of(3, [&] { return SparseProduct(runtime, own, own); });
-  report.line("{}{:>10.3f}", line, seconds);
+  report.line(fmt::format("{}{:>10.3f}", line, seconds));
   report.set(fmt::format("seconds/{}", name), seconds);
 
   const auto shares = from_all_ranks(
       runtime, std::array{peak_mib(), static_cast<double>(after_first - at_start) / (1 << 20)});
   for (std::size_t rank = 0; rank < shares.size(); ++rank) {
-    report.line("  rank {}: peak so far {:.0f} MiB, first {:.2f}", rank, shares[rank][0],
-                shares[rank][1]);
+    report.line(fmt::format("  rank {}: peak so far {:.0f} MiB, first {:.2f}", rank,
+                            shares[rank][0], shares[rank][1]));
     report.set(fmt::format("per_rank/{}/{}/peak_mib", name, rank), shares[rank][0]);
     report.set(fmt::format("per_rank/{}/{}/mib_sent", name, rank), shares[rank][1]);
   }
@@ -55,15 +55,11 @@ void measure(Runtime& runtime, const char* name, const Matrix& whole, Report& re
 
 }  // namespace
 
-void bench_exchange(const CommonArguments& common, int side) {
-  Report report(common.json);
-  Runtime runtime(common.runtime);
-  report.line("MiB that {} ranks send for A·A\n{:<12}{:>10}{:>10}{:>10}{:>10}", runtime.ranks(), "",
-              "needed", "first", "refill", "seconds");
+void bench_exchange(Runtime& runtime, int side, Report& report) {
+  report.line(fmt::format("MiB that {} ranks send for A·A\n{:<12}{:>10}{:>10}{:>10}{:>10}",
+                          runtime.ranks(), "", "needed", "first", "refill", "seconds"));
   measure(runtime, "27-point", problems::box_stencil(side), report);
   measure(runtime, "R-MAT 14", problems::rmat(14), report);
-  report.count(runtime);
-  report.finish();
 }
 
 }  // namespace convoy::cli

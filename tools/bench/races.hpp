@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/report.hpp"
+#include "cli/figures.hpp"
 
 namespace convoy::bench {
 
@@ -38,7 +38,7 @@ void generate(const std::vector<std::string>& arguments, cli::Report& report);
 void convert(const std::vector<std::string>& arguments, cli::Report& report);
 
 inline void conclude(cli::Report& report, const std::string& what, double gain) {
-  report.line("{}: {:.2f}x", what, gain);
+  report.line(fmt::format("{}: {:.2f}x", what, gain));
   report.set("gain/" + what, gain);
 }
 

@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/commands.hpp"
-#include "cli/report.hpp"
+#include "bench/benchmarks.hpp"
+#include "command/describe_workers.hpp"
+#include "convoy/solver.hpp"
 #include "problems/grids.hpp"
 
 namespace convoy::cli {
@@ -21,14 +22,14 @@ struct Share {
 };
 
 void print_shares(const std::vector<Share>& shares, std::int64_t nonzeros, Report& report) {
-  report.line("{:>4}{:>10}{:>9}{:>9}{:>10}{:>10}", "rank", "peak MiB", "GFLOP", "factors",
-              "messages", "MiB sent");
+  report.line(fmt::format("{:>4}{:>10}{:>9}{:>9}{:>10}{:>10}", "rank", "peak MiB", "GFLOP",
+                          "factors", "messages", "MiB sent"));
   for (std::size_t rank = 0; rank < shares.size(); ++rank) {
     const Share& share = shares[rank];
     const double of_factors = static_cast<double>(share.nonzeros) / static_cast<double>(nonzeros);
-    report.line("{:>4}{:>10.0f}{:>9.1f}{:>8.1f}%{:>10}{:>10.1f}", rank, share.peak_mib,
-                share.flops * 1e-9, 100 * of_factors, share.messages,
-                static_cast<double>(share.bytes) / mib);
+    report.line(fmt::format("{:>4}{:>10.0f}{:>9.1f}{:>8.1f}%{:>10}{:>10.1f}", rank, share.peak_mib,
+                            share.flops * 1e-9, 100 * of_factors, share.messages,
+                            static_cast<double>(share.bytes) / mib));
     const std::string prefix = fmt::format("per_rank/{}/", rank);
     report.set(prefix + "peak_mib", share.peak_mib);
     report.set(prefix + "flops", share.flops);
@@ -38,7 +39,9 @@ void print_shares(const std::vector<Share>& shares, std::int64_t nonzeros, Repor
   }
 }
 
-void measure(Runtime& runtime, int side, Report& report) {
+}  // namespace
+
+void bench_ranks(Runtime& runtime, int side, Report& report) {
   const CsrMatrix<double> matrix = problems::convection_diffusion(3, side, 0.5);
   SparseSolver solver(runtime);
   solver.analyze(matrix);
@@ -52,25 +55,15 @@ void measure(Runtime& runtime, int side, Report& report) {
     throw Error("the solution is wrong");
 
   const FactorSummary factors = solver.summary();
-  report.line("3-D convection-diffusion {}^3; ranks: {}, each with {}", side, runtime.ranks(),
-              describe_workers(runtime.machine()));
-  report.line("factorize {:.3f} s, solve {:.3f} s (the fastest of {}; checked)", factorize, solve,
-              repeats);
+  report.line(fmt::format("3-D convection-diffusion {}^3; ranks: {}, each with {}", side,
+                          runtime.ranks(), describe_workers(runtime.machine())));
+  report.line(fmt::format("factorize {:.3f} s, solve {:.3f} s (the fastest of {}; checked)",
+                          factorize, solve, repeats));
   report.set("seconds/factorize", factorize);
   report.set("seconds/solve", solve);
   const Share own{peak_mib(), factors.own_flops, factors.own_nonzeros, sent.messages,
                   sent.bytes_sent};
   print_shares(from_all_ranks(runtime, own), factors.nonzeros, report);
-  report.count(runtime);
-}
-
-}  // namespace
-
-void bench_ranks(const CommonArguments& common, int side) {
-  Report report(common.json);
-  Runtime runtime(common.runtime);
-  runtime.together([&] { measure(runtime, side, report); });
-  report.finish();
 }
 
 }  // namespace convoy::cli

@@ -112,7 +112,7 @@ void race_sampling_on_gpu(const std::vector<std::string>& files, cli::Report& re
         report.set(fmt::format("microseconds/{}/K{}/{}", name, depth, label), 1e6 * ours);
         ratios[fmt::format("{} against cuSPARSE's fp32", label)].push_back(theirs / ours);
       }
-      report.line("{}", line);
+      report.line(fmt::format("{}", line));
     }
   };
   for (const auto& [name, make] : problems::standard_patterns()) race(name, make());

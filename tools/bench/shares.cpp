@@ -1,9 +1,11 @@
 // Each rank makes only its own share of the input, so that its peak memory is the workload's.
 #include <array>
 
-#include "cli/commands.hpp"
-#include "cli/report.hpp"
+#include "bench/benchmarks.hpp"
+#include "convoy/gbdt.hpp"
+#include "convoy/lda.hpp"
 #include "convoy/row_blocks.hpp"
+#include "convoy/sddmm.hpp"
 #include "problems/corpora.hpp"
 #include "problems/graphs.hpp"
 #include "problems/tables.hpp"
@@ -69,25 +71,21 @@ Timed grow_trees(Runtime& runtime, int percent) {
 
 }  // namespace
 
-void bench_shares(const CommonArguments& common, const std::string& workload, int percent) {
-  Report report(common.json);
-  Runtime runtime(common.runtime);
+void bench_shares(Runtime& runtime, const std::string& workload, int percent, Report& report) {
   const double before = peak_mib();
   const auto [seconds, runs] = (workload == "sddmm" ? sample_band
                                 : workload == "lda" ? sweep_topics
                                                     : grow_trees)(runtime, percent);
   const double sent = static_cast<double>(runtime.statistics().bytes_sent) / (1 << 20) / runs;
-  report.line("{} on {} ranks\nseconds {:.4f}", workload, runtime.ranks(), seconds);
+  report.line(fmt::format("{} on {} ranks\nseconds {:.4f}", workload, runtime.ranks(), seconds));
   report.set("seconds/step", seconds);
   const auto shares = from_all_ranks(runtime, std::array{peak_mib() - before, sent});
   for (std::size_t rank = 0; rank < shares.size(); ++rank) {
-    report.line("  rank {}: {:.0f} MiB at the peak, {:.2f} MiB sent a step", rank, shares[rank][0],
-                shares[rank][1]);
+    report.line(fmt::format("  rank {}: {:.0f} MiB at the peak, {:.2f} MiB sent a step", rank,
+                            shares[rank][0], shares[rank][1]));
     report.set(fmt::format("per_rank/{}/peak_mib", rank), shares[rank][0]);
     report.set(fmt::format("per_rank/{}/mib_sent", rank), shares[rank][1]);
   }
-  report.count(runtime);
-  report.finish();
 }
 
 }  // namespace convoy::cli

@@ -31,10 +31,10 @@ void many_right_hand_sides(Runtime& runtime, int side, cli::Report& report) {
   check_all_ones(x);
   const double flops =
       2.0 * static_cast<double>(solver.summary().nonzeros) * (1 + errors.refinement_steps);
-  report.line(
+  report.line(fmt::format(
       "{}^3 grid: one right-hand side takes {:.2f} ms; each of {} takes {:.2f} ms, at {:.1f} "
       "GFLOP/s",
-      side, 1e3 * alone, count, 1e3 * together, 1e-9 * flops / together);
+      side, 1e3 * alone, count, 1e3 * together, 1e-9 * flops / together));
   conclude(report, "many right-hand sides against one", alone / together);
 }
 
@@ -70,10 +70,10 @@ void many_systems(Runtime& runtime, cli::Report& report) {
   });
   const double again = fastest_of(3, numeric_phases);
   check_all_ones(x);
-  report.line(
+  report.line(fmt::format(
       "{} systems of 9 to 100 unknowns, each: {:.1f} us in turn, {:.1f} us as a batch, {:.1f} us "
       "without the analysis",
-      count, 1e6 * in_turn / count, 1e6 * together / count, 1e6 * again / count);
+      count, 1e6 * in_turn / count, 1e6 * together / count, 1e6 * again / count));
   conclude(report, "a batch against one after another", in_turn / together);
 }
 

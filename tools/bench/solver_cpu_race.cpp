@@ -113,19 +113,19 @@ void run_rounds(const SolverProblem& problem, int threads, std::vector<Entrant>&
 }
 
 void print_table(const std::string& problem, const std::vector<Entrant>& entrants, Report& report) {
-  report.line("  {:<20}{:>10}{:>11}{:>9}{:>13}{:>10}{:>9}", "ms", "analyze", "factorize", "solve",
-              "refactorize", "peak MiB", "error");
+  report.line(fmt::format("  {:<20}{:>10}{:>11}{:>9}{:>13}{:>10}{:>9}", "ms", "analyze",
+                          "factorize", "solve", "refactorize", "peak MiB", "error"));
   for (const auto& [name, make_solver, outcome] : entrants) {
     const std::string key = fmt::format("problems/{}/{}/", problem, name);
     if (outcome.has_failed()) {
-      report.line("  {:<20}{}", name, outcome.failure.data());
+      report.line(fmt::format("  {:<20}{}", name, outcome.failure.data()));
       report.set(key + "failure", outcome.failure.data());
       continue;
     }
     const auto [analyze, factorize, solve, refactorize] = outcome.times;
-    report.line("  {:<20}{:>10.1f}{:>11.2f}{:>9.2f}{:>13.2f}{:>10.1f}{:>9.0e}", name, 1e3 * analyze,
-                1e3 * factorize, 1e3 * solve, 1e3 * refactorize, outcome.peak_mib,
-                outcome.backward_error);
+    report.line(fmt::format("  {:<20}{:>10.1f}{:>11.2f}{:>9.2f}{:>13.2f}{:>10.1f}{:>9.0e}", name,
+                            1e3 * analyze, 1e3 * factorize, 1e3 * solve, 1e3 * refactorize,
+                            outcome.peak_mib, outcome.backward_error));
     for (const auto& [figure, value] : {std::pair{"analyze", analyze},
                                         {"factorize", factorize},
                                         {"solve", solve},
@@ -148,7 +148,7 @@ void compare(const std::vector<Entrant>& entrants, Ratios& ratios, Report& repor
     return *best;
   };
   const auto note = [&](const char* what, const Entrant& other, double ratio) {
-    report.line("  {} ({}): {:.2f}x", what, other.name, ratio);
+    report.line(fmt::format("  {} ({}): {:.2f}x", what, other.name, ratio));
     ratios[what].push_back(ratio);
   };
   const Entrant& fastest = best_at([](const SolverTimes& times) { return times.factorize; });
@@ -184,11 +184,11 @@ void race_on_cores(std::vector<std::string> problems, Report& report) {
     run_rounds(problem, threads, entrants);
 
     const double gflops = 1e-9 * summary.flops / entrants[0].outcome.times.factorize;
-    report.line(
+    report.line(fmt::format(
         "{}: {} rows, {} entries, {} threads. Convoy does {:.3g} GFLOP at {:.1f} GFLOP/s, {:.0f}% "
         "of DGEMM's {:.0f}",
         problem.name, problem.matrix.rows, problem.matrix.values.size(), threads,
-        1e-9 * summary.flops, gflops, 100 * gflops / dgemm, dgemm);
+        1e-9 * summary.flops, gflops, 100 * gflops / dgemm, dgemm));
     report.set(fmt::format("problems/{}/gflops", problem.name), gflops);
     print_table(problem.name, entrants, report);
     compare(entrants, ratios, report);

@@ -15,9 +15,10 @@ class Race {
                  problems::convection_diffusion(3, side, method == Method::lu ? 0.5 : 0), method),
         repeats_(repeats),
         report_(report) {
-    report.line("{}, {}^3. Seconds; the fastest of {} fresh runs.", problem_.name, side, repeats);
-    report.line("{:<20}{:>9}{:>11}{:>9}{:>13}{:>10}", "", "analyze", "factorize", "solve",
-                "refactorize", "error");
+    report.line(fmt::format("{}, {}^3. Seconds; the fastest of {} fresh runs.", problem_.name, side,
+                            repeats));
+    report.line(fmt::format("{:<20}{:>9}{:>11}{:>9}{:>13}{:>10}", "", "analyze", "factorize",
+                            "solve", "refactorize", "error"));
   }
 
   SolverTimes enter(const std::string& name,
@@ -31,8 +32,8 @@ class Race {
       error = std::max(error, backward_error(problem_, x));
     }
     if (error > 1e-10) throw Error(fmt::format("{}'s backward error is {:.1e}", name, error));
-    report_.line("{:<20}{:>9.3f}{:>11.3f}{:>9.3f}{:>13.3f}{:>10.1e}", name, best.analyze,
-                 best.factorize, best.solve, best.refactorize, error);
+    report_.line(fmt::format("{:<20}{:>9.3f}{:>11.3f}{:>9.3f}{:>13.3f}{:>10.1e}", name,
+                             best.analyze, best.factorize, best.solve, best.refactorize, error));
     for (const auto& [phase, seconds] : {std::pair{"analyze", best.analyze},
                                          {"factorize", best.factorize},
                                          {"solve", best.solve},

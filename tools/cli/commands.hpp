@@ -1,106 +1,49 @@
-// The commands of `convoy`, apart from the parsing of their arguments.
+// The commands that `convoy` comes with, and what several of them share.
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <climits>
 
-#include "cli/report.hpp"
-#include "convoy/gbdt.hpp"
+#include "cli/figures.hpp"
 #include "convoy/io/matrix_files.hpp"
-#include "convoy/lda.hpp"
-#include "convoy/sddmm.hpp"
-#include "convoy/solver.hpp"
 
 namespace convoy::cli {
 
-struct SolveArguments {
-  std::string matrix;
-  std::string rhs;
-  std::string output;
-  std::string order;
-  SolverOptions solver;
-  Transpose transpose = Transpose::none;
-  bool wants_determinant = false;
-  bool wants_condition = false;
-  int repeat = 1;
-};
+void add_demo(Command program);
+void add_info(Command program);
+void add_solve(Command program);
+void add_products(Command program);
+void add_sddmm(Command program);
+void add_lda(Command program);
+void add_gbdt(Command program);
+void add_trace(Command program);
+void add_tune(Command program);
+void add_bench(Command program);
 
-struct ProductArguments {
-  std::string a;
-  std::string b;
-  std::string mask;
-  std::string output;
-  bool is_triple = false;
-  bool transpose_a = false;
-  bool transpose_b = false;
-  io::GraphOptions graph;
-  int repeat = 1;
-};
+inline io::Warn warnings_of(const Report& report) {
+  return [&report](const std::string& message) { report.note("convoy: warning: " + message); };
+}
 
-struct SddmmArguments {
-  std::string pattern;
-  std::string a;
-  std::string b;
-  std::string output;
-  io::GraphOptions graph;
-  Planning planning = Planning::full;
-  /// Those of Precision, and then double.
-  enum class Format : std::uint8_t { fp32, tf32, fp16, bf16, fp64 } precision = Format::fp32;
-  bool scale = false;
-  double alpha = 1;
-  double beta = 0;
-  int repeat = 1;
-};
+/// Runs `read` on every rank, as a phase.
+inline void read_together(Runtime& runtime, const std::function<void()>& read) {
+  const Phase phase = runtime.phase("read");
+  runtime.together(read);
+}
 
-struct LdaArguments {
-  std::string corpus;
-  std::string model;
-  std::string output;
-  std::string vocabulary;
-  std::string heldout;
-  TopicOptions options;
-  InferenceOptions inference;
-  io::TextRules rules;
-  std::string stop_words = "english";
-  std::int64_t fewest_documents = 1;
-  double largest_share = 1;
-  int checkpoint_every = 0;
-  bool resumes = false;
-  int top = 10;
-};
+inline void add_repeat(Command command, int& repeat, const std::string& what) {
+  command.option("--repeat", repeat, what + " N times, and report the fastest").within(1, 1e6);
+}
 
-struct GbdtArguments {
-  std::string table;
-  std::string model;
-  std::string output;
-  std::string validation;
-  /// Lists of columns.
-  std::string targets;
-  std::string weights;
-  std::string categorical;
-  std::string ignored;
-  std::optional<bool> has_header;
-  std::optional<Objective> objective;
-  BoostOptions options;
-};
+inline void add_graph_options(Command command, io::GraphOptions& options) {
+  command.flag("--symmetrize", options.symmetrize, "Add the reverse of each edge that has none");
+  command.flag("--relabel", options.relabel, "Number an edge list's ids from 0, without gaps");
+}
 
-void demo(const CommonArguments& common);
-void info(const CommonArguments& common);
-void solve(const CommonArguments& common, const SolveArguments& arguments);
-void multiply(const CommonArguments& common, const ProductArguments& arguments);
-void sample(const CommonArguments& common, const SddmmArguments& arguments);
-void lda_train(const CommonArguments& common, const LdaArguments& arguments);
-void lda_topics(const CommonArguments& common, const LdaArguments& arguments);
-void lda_infer(const CommonArguments& common, const LdaArguments& arguments);
-void lda_export(const CommonArguments& common, const LdaArguments& arguments);
-void gbdt_train(const CommonArguments& common, const GbdtArguments& arguments);
-void gbdt_predict(const CommonArguments& common, const GbdtArguments& arguments);
-void gbdt_importance(const CommonArguments& common, const GbdtArguments& arguments);
-void gbdt_export(const CommonArguments& common, const GbdtArguments& arguments);
-void bench_shares(const CommonArguments& common, const std::string& workload, int scale);
-void bench_overhead(const CommonArguments& common, std::int64_t tasks);
-void bench_ranks(const CommonArguments& common, int side);
-void bench_exchange(const CommonArguments& common, int side);
-void bench_stream(const CommonArguments& common, std::int64_t tasks);
+/// One whose first argument is a model.
+inline Command add_model_command(Command parent, const char* name, const char* help,
+                                 const char* example, std::string& model) {
+  const Command command = parent.add(name, help, example);
+  command.option("MODEL", model, "From train").required();
+  return command;
+}
 
 }  // namespace convoy::cli

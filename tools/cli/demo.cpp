@@ -3,7 +3,11 @@
 #include <numeric>
 
 #include "cli/commands.hpp"
-#include "cli/report.hpp"
+#include "command/describe_workers.hpp"
+#include "convoy/gbdt.hpp"
+#include "convoy/lda.hpp"
+#include "convoy/sddmm.hpp"
+#include "convoy/solver.hpp"
 #include "convoy/spgemm.hpp"
 #include "problems/corpora.hpp"
 #include "problems/graphs.hpp"
@@ -81,8 +85,8 @@ Outcome sample_pattern(Runtime& runtime, const CsrMatrix<double>& matrix) {
 Outcome find_topics(Runtime& runtime, const CsrMatrix<double>&) {
   const problems::CorpusShape shape{240, 300, 100, 12};
   const RowRange own = even_share(shape.documents, runtime.rank(), runtime.ranks());
-  const Documents documents = problems::zipf_documents(shape, own);
-  const Documents fresh = problems::zipf_documents(
+  const auto documents = problems::zipf_documents(shape, own);
+  const auto fresh = problems::zipf_documents(
       shape, {shape.documents + own.begin / 8, shape.documents + own.end / 8});
   TopicModel model;
   const double seconds =
@@ -118,36 +122,43 @@ void show(const Workload& shown, Options options, bool fuse, const CsrMatrix<dou
   const auto [workload, run, largest_error] = shown;
   options.fuse = fuse;
   Runtime runtime(options);
+  const Phase phase = runtime.phase(fmt::format("{}, {}", workload, fuse ? "fused" : "unfused"));
   const auto [counts, seconds, error] = run(runtime, matrix);
   if (!(error <= largest_error))
     throw Error(fmt::format("the demo's {} is off by {:.1e}", workload, error));
   const char* mode = fuse ? "fused" : "unfused";
-  report.line("{:<7}{:<8} {:>7} {:>8} {:>8.1f} {:>10.1e}   {}", workload, mode, counts.tasks,
-              counts.batches, seconds * 1e3, error, describe_workers(runtime.machine()));
+  report.line(fmt::format("{:<7}{:<8} {:>7} {:>8} {:>8.1f} {:>10.1e}   {}", workload, mode,
+                          counts.tasks, counts.batches, seconds * 1e3, error,
+                          describe_workers(runtime.machine())));
   report.set(fmt::format("seconds/{}/{}", workload, mode), seconds);
   report.set(fmt::format("largest_error/{}/{}", workload, mode), error);
   report.count(runtime);
 }
 
-}  // namespace
-
-void demo(const CommonArguments& common) {
-  Report report(common.json);
+void demo(const Options& options, Report& report) {
   const CsrMatrix<double> matrix = problems::convection_diffusion(2, side, 0.5);
-  report.line("A is convection-diffusion on a {0} x {0} grid, with {1} rows\n", side, matrix.rows);
-  report.line("{:<15} {:>7} {:>8} {:>8} {:>10}", "", "tasks", "batches", "ms", "error");
+  report.line(fmt::format("A is convection-diffusion on a {0} x {0} grid, with {1} rows\n", side,
+                          matrix.rows));
+  report.line(
+      fmt::format("{:<15} {:>7} {:>8} {:>8} {:>10}", "", "tasks", "batches", "ms", "error"));
   for (const Workload& workload : {Workload{"solve", solve_for_ones, 1e-9},
                                    {"spgemm", square, 1e-9},
                                    {"sddmm", sample_pattern, 1e-4},
                                    {"lda", find_topics, 0.98},
                                    {"gbdt", boost_trees, 0.8}}) {
-    if (common.runtime.fuse.value_or(true)) show(workload, common.runtime, true, matrix, report);
-    show(workload, common.runtime, false, matrix, report);
+    if (options.fuse.value_or(true)) show(workload, options, true, matrix, report);
+    show(workload, options, false, matrix, report);
   }
   report.line(
       "\nEach result is checked; a model's error is its loss on new data over that of no "
       "model.\nNext: convoy solve FILE.mtx");
-  report.finish();
+}
+
+}  // namespace
+
+void add_demo(Command program) {
+  program.add("demo", "Run each workload on generated data, fused and unfused", "convoy demo")
+      .starts_runtimes(demo);
 }
 
 }  // namespace convoy::cli

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cli/commands.hpp"
-#include "cli/report.hpp"
+#include "command/describe_workers.hpp"
 
 namespace convoy::cli {
 namespace {
@@ -35,31 +35,29 @@ std::string cpu_list(const cpu_set_t& cpus) {
   return list;
 }
 
-}  // namespace
-
-void info(const CommonArguments& common) {
-  Report report(common.json);
-  Runtime runtime(common.runtime);
+void info(const Options& options, Report& report) {
+  Runtime runtime(options);
   const Machine& machine = runtime.machine();
 #ifdef CONVOY_WITH_CUDA
   const char* build = "CPU and CUDA";
 #else
   const char* build = "CPU only";
 #endif
-  report.line("Convoy {}, built for {}", CONVOY_VERSION, build);
-  report.line("workers  {}", describe_workers(machine));
+  report.line(fmt::format("Convoy {}, built for {}", CONVOY_VERSION, build));
+  report.line(fmt::format("workers  {}", describe_workers(machine)));
   if (machine.gpus > 0) {
-    report.line("GPUs     {} streams in all; each has {} multiprocessors and {} MiB to use",
-                machine.cuda_workers, machine.multiprocessors, machine.gpu_memory >> 20U);
+    report.line(
+        fmt::format("GPUs     {} streams in all; each has {} multiprocessors and {} MiB to use",
+                    machine.cuda_workers, machine.multiprocessors, machine.gpu_memory >> 20U));
   }
-  report.line("ranks    {}", runtime.ranks());
+  report.line(fmt::format("ranks    {}", runtime.ranks()));
   const std::vector<Place> places = from_all_ranks(runtime, own_place(machine));
   for (std::size_t rank = 0; rank < places.size(); ++rank) {
     const Place& place = places[rank];
     const std::string cpus = cpu_list(place.cpus);
     if (places.size() > 1)
-      report.line("  {:<6} {}, CPUs {}: {}", rank, place.host.data(), cpus,
-                  describe_workers(place.machine));
+      report.line(fmt::format("  {:<6} {}, CPUs {}: {}", rank, place.host.data(), cpus,
+                              describe_workers(place.machine)));
     report.set(fmt::format("per_rank/{}/host", rank), place.host.data());
     report.set(fmt::format("per_rank/{}/cpus", rank), cpus);
     report.set(fmt::format("per_rank/{}/cpu_workers", rank),
@@ -75,15 +73,23 @@ void info(const CommonArguments& common) {
   const std::vector<Setting> settings = runtime.settings();
   for (const Setting& setting : settings) {
     if (setting.name != "STARPU_SCHED") continue;
-    report.line("policy   {}\n", setting.value);
+    report.line(fmt::format("policy   {}\n", setting.value));
     report.set("policy", setting.value);
   }
   for (const auto& [name, value, meaning] : settings) {
-    report.line("{:<24} {:<8} {}", name, value.empty() ? "(unset)" : value, meaning);
+    report.line(fmt::format("{:<24} {:<8} {}", name, value.empty() ? "(unset)" : value, meaning));
     report.set("variables/" + name, value);
   }
   report.count(runtime);
-  report.finish();
+}
+
+}  // namespace
+
+void add_info(Command program) {
+  program
+      .add("info", "Show the workers and the tuning variables in force",
+           "STARPU_NCPU=4 convoy info")
+      .starts_runtimes(info);
 }
 
 }  // namespace convoy::cli

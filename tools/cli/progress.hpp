@@ -1,19 +1,14 @@
 #pragma once
 
-#include <fmt/core.h>
-
-#include <cstdio>
-
-#include "cli/stopwatch.hpp"
-#include "convoy/runtime.hpp"
-#include "rank_pieces.hpp"
+#include "cli/figures.hpp"
 
 namespace convoy::cli {
 
-/// Lines on standard error, ever further apart, so that measuring for them costs little.
-class Progress {
+/// When to note progress: ever further apart, so that measuring it costs little.
+class ProgressLines {
  public:
-  Progress(Runtime& runtime, bool is_wanted) : runtime_(runtime), is_wanted_(is_wanted) {}
+  ProgressLines(Runtime& runtime, const Report& report)
+      : runtime_(runtime), is_wanted_(!report.is_json()) {}
 
   /// Collective, so that all ranks can measure together.
   bool is_due() {
@@ -21,10 +16,6 @@ class Progress {
       return false;
     next_ = clock_.seconds() + std::clamp(clock_.seconds() / 4, 1.0, 30.0);
     return true;
-  }
-
-  void show(const std::string& line) const {
-    if (runtime_.rank() == 0) fmt::print(stderr, "{}\n", line);
   }
 
  private:

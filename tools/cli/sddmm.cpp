@@ -1,16 +1,31 @@
+#include "convoy/sddmm.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <numeric>
 
 #include "cli/commands.hpp"
-#include "cli/report.hpp"
 #include "convoy/row_blocks.hpp"
 #include "huge_pages.hpp"
-#include "rank_pieces.hpp"
 
 namespace convoy::cli {
 namespace {
+
+struct SddmmArguments {
+  std::string pattern;
+  std::string a;
+  std::string b;
+  std::string output;
+  io::GraphOptions graph;
+  Planning planning = Planning::full;
+  /// Those of Precision, and then double.
+  enum class Format : std::uint8_t { fp32, tf32, fp16, bf16, fp64 } precision = Format::fp32;
+  bool scale = false;
+  double alpha = 1;
+  double beta = 0;
+  int repeat = 1;
+};
 
 using Format = SddmmArguments::Format;
 
@@ -90,8 +105,7 @@ class OwnRows {
 
 template <class T>
 struct Inputs {
-  Inputs(const Runtime& runtime, const SddmmArguments& arguments) {
-    const io::Warn warn = warnings_of(runtime);
+  Inputs(const Runtime& runtime, const SddmmArguments& arguments, const io::Warn& warn) {
     whole = io::read_matrix(arguments.pattern, warn, arguments.graph);
     if (whole.is_complex && (arguments.scale || arguments.beta != 0))
       throw InputError(arguments.pattern + ": the entries are complex, and real ones are needed");
@@ -150,6 +164,7 @@ struct Inputs {
 template <class T>
 void write_result(Runtime& runtime, Inputs<T>& inputs, std::span<const T> p,
                   const std::string& path) {
+  const Phase phase = runtime.phase("write");
   io::DenseMatrix<> list{static_cast<std::int32_t>(inputs.whole.entries.size()), inputs.heads, {}};
   const std::size_t count = p.size() / inputs.heads;
   for (int head = 0; head < inputs.heads; ++head) {
@@ -171,9 +186,9 @@ void report_plan(Runtime& runtime, const SamplingFacts& facts, std::int64_t entr
   };
   const double after = share(facts.entries_in_tiles);
   const double before = share(facts.entries_in_tiles_before);
-  report.line(
+  report.line(fmt::format(
       "plan       {:.3f} s   {:.0f}% of {} entries in dense tiles; {:.0f}% in the given order",
-      seconds, 100 * after, entries, 100 * before);
+      seconds, 100 * after, entries, 100 * before));
   report.set("seconds/plan", seconds);
   report.set("nonzeros", entries);
   report.set("dense_share", after);
@@ -187,9 +202,11 @@ void sample_on(Runtime& runtime, const SddmmArguments& arguments, Report& report
                                     : io::check_sparse_output)(arguments.output);
   const Stopwatch reading;
   std::unique_ptr<Inputs<T>> inputs;
-  runtime.together([&] { inputs = std::make_unique<Inputs<T>>(runtime, arguments); });
+  read_together(runtime, [&] {
+    inputs = std::make_unique<Inputs<T>>(runtime, arguments, warnings_of(report));
+  });
   const CsrMatrix<T>& s = inputs->s;
-  report.line("read       {:.3f} s", reading.seconds());
+  report.line(fmt::format("read       {:.3f} s", reading.seconds()));
   report.set("seconds/read", reading.seconds());
 
   const Stopwatch planning;
@@ -208,6 +225,7 @@ void sample_on(Runtime& runtime, const SddmmArguments& arguments, Report& report
     const SampledOperands<T> operands = product.bind(inputs->a.view(), inputs->b.view(), p, terms);
     const Graph graph = runtime.record([&] { operands.submit(); });
     seconds = fastest_of(arguments.repeat, [&] {
+      const Phase phase = runtime.phase("sample");
       runtime.run(graph);
       runtime.wait();
     });
@@ -217,15 +235,35 @@ void sample_on(Runtime& runtime, const SddmmArguments& arguments, Report& report
     p[at] += static_cast<T>(arguments.beta) * s.values[at % s.values.size()];
   const double flops =
       2.0 * terms.heads * static_cast<double>(inputs->starts.back() * inputs->a.view().depth);
-  report.line("compute    {:.6f} s   {:.1f} GFLOP/s", seconds, 1e-9 * flops / seconds);
+  report.line(fmt::format("compute    {:.6f} s   {:.1f} GFLOP/s", seconds, 1e-9 * flops / seconds));
   report.set("seconds/compute", seconds);
   if (!arguments.output.empty()) write_result<T>(runtime, *inputs, p, arguments.output);
 }
 
 }  // namespace
 
-void sample(const CommonArguments& common, const SddmmArguments& arguments) {
-  compute(common, [&](Runtime& runtime, Report& report) {
+void add_sddmm(Command program) {
+  auto& arguments = program.keep<SddmmArguments>();
+  const Command command =
+      program.add("sddmm", "The sampled product P[i,j] = A[i,:]·B[j,:] over S's entries",
+                  "convoy sddmm S.mtx A.npy B.npy -o P.mtx");
+  command.option("S", arguments.pattern, "M x N: Matrix Market, .npz, .smtx or an edge list")
+      .required();
+  command.option("A", arguments.a, "M x K, or heads x M x K: .npy or Matrix Market").required();
+  command.option("B", arguments.b, "N x K, likewise").required();
+  command.option("-o,--output", arguments.output,
+                 "A matrix as .mtx or .npz, or a value for each entry as .npy or .csv");
+  command.choice<SddmmArguments::Format>("--precision", arguments.precision,
+                                         {"fp32", "tf32", "fp16", "bf16", "fp64"},
+                                         "The middle three use a GPU's tensor cores");
+  command.choice<Planning>("--plan", arguments.planning, {"none", "columns", "full"},
+                           "How hard to look for dense tiles; full by default");
+  command.flag("--scale", arguments.scale, "Multiply by S's values");
+  command.option("--alpha", arguments.alpha, "Multiply by this");
+  command.option("--beta", arguments.beta, "Add this times S");
+  add_graph_options(command, arguments.graph);
+  add_repeat(command, arguments.repeat, "Compute");
+  command.computes([&](Runtime& runtime, Report& report) {
     (arguments.precision == Format::fp64 ? sample_on<double> : sample_on<float>)(runtime, arguments,
                                                                                  report);
   });

@@ -3,11 +3,22 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
-#include "cli/report.hpp"
-#include "convoy/io/matrix_files.hpp"
+#include "convoy/solver.hpp"
 
 namespace convoy::cli {
 namespace {
+
+struct SolveArguments {
+  std::string matrix;
+  std::string rhs;
+  std::string output;
+  std::string order;
+  SolverOptions solver;
+  Transpose transpose = Transpose::none;
+  bool wants_determinant = false;
+  bool wants_condition = false;
+  int repeat = 1;
+};
 
 /// Both checks come before anything is allocated for the size that the file claims.
 io::Triplets read_system_matrix(const std::string& path, const io::Warn& warn) {
@@ -86,14 +97,14 @@ void report_factors(const FactorSummary& factors, const Times& times, Report& re
   const char* method = methods[static_cast<int>(factors.method)];
   const char* ordering = orderings[static_cast<int>(factors.ordering)];
   const char* precision = factors.single_precision_factors ? "single" : "double";
-  report.line(
+  report.line(fmt::format(
       "analyze    {:.3f} s   {} ordering, {} fronts, {} entries in the factors, about {:.0f} MiB",
       times.analyze, ordering, factors.fronts, factors.nonzeros,
-      std::ceil(static_cast<double>(factors.memory_bytes) / (1 << 20)));
-  report.line(
+      std::ceil(static_cast<double>(factors.memory_bytes) / (1 << 20))));
+  report.line(fmt::format(
       "factorize  {:.3f} s   {} in {} precision, {:.1f} GFLOP/s, {} pivots raised, {} fallbacks",
       times.factorize, method, precision, factors.flops / times.factorize * 1e-9,
-      factors.raised_pivots, factors.fallbacks);
+      factors.raised_pivots, factors.fallbacks));
   report.set("method", method);
   report.set("ordering", ordering);
   report.set("precision", precision);
@@ -104,10 +115,9 @@ void report_factors(const FactorSummary& factors, const Times& times, Report& re
   report.set("fallbacks", std::int64_t{factors.fallbacks});
 }
 
-void report_run(Runtime& runtime, const Times& times, const SolveReport& errors, Report& report) {
-  report_runtime(runtime, report);
-  report.line("backward error {:.1e}, relative residual {:.1e}", errors.backward_error,
-              errors.relative_residual);
+void report_run(const Times& times, const SolveReport& errors, Report& report) {
+  report.line(fmt::format("backward error {:.1e}, relative residual {:.1e}", errors.backward_error,
+                          errors.relative_residual));
   report.set("seconds/read", times.read);
   report.set("seconds/analyze", times.analyze);
   report.set("seconds/factorize", times.factorize);
@@ -121,23 +131,25 @@ template <class T>
 void report_properties(SparseSolver<T>& solver, const SolveArguments& arguments, Report& report) {
   if (solver.summary().has_inertia) {
     const auto [positive, negative, zero] = solver.inertia();
-    report.line("inertia    {} positive, {} negative, {} zero", positive, negative, zero);
+    report.line(
+        fmt::format("inertia    {} positive, {} negative, {} zero", positive, negative, zero));
     report.set("inertia", std::vector{positive, negative, zero});
   }
   if (arguments.wants_determinant) {
     const auto [sign, log_magnitude] = solver.log_determinant();
     if constexpr (std::is_arithmetic_v<T>) {
-      report.line("determinant {} x exp({})", sign, log_magnitude);
+      report.line(fmt::format("determinant {} x exp({})", sign, log_magnitude));
       report.set("determinant_sign", sign);
     } else {
-      report.line("determinant ({}{:+}i) x exp({})", sign.real(), sign.imag(), log_magnitude);
+      report.line(
+          fmt::format("determinant ({}{:+}i) x exp({})", sign.real(), sign.imag(), log_magnitude));
       report.set("determinant_sign", std::vector{sign.real(), sign.imag()});
     }
     report.set("log_determinant", log_magnitude);
   }
   if (arguments.wants_condition) {
     const double condition = solver.condition_estimate();
-    report.line("condition  about {:.1e}", condition);
+    report.line(fmt::format("condition  about {:.1e}", condition));
     report.set("condition_estimate", condition);
   }
 }
@@ -158,30 +170,34 @@ void solve_as(Runtime& runtime, SolveArguments arguments, io::Triplets& given,
   times.solve = fastest_of(arguments.repeat,
                            [&] { errors = solver.solve(b.values, x.values, arguments.transpose); });
 
-  report.line("matrix     {} x {}, {} entries, read in {:.3f} s", matrix.rows, matrix.cols,
-              matrix.values.size(), times.read);
+  report.line(fmt::format("matrix     {} x {}, {} entries, read in {:.3f} s", matrix.rows,
+                          matrix.cols, matrix.values.size(), times.read));
   report.set("rows", std::int64_t{matrix.rows});
   report_factors(solver.summary(), times, report);
-  report.line("solve      {:.3f} s   {}, refinement steps: {}", times.solve,
-              arguments.rhs.empty() ? "b = A·1" : fmt::format("right-hand sides: {}", b.cols),
-              errors.refinement_steps);
+  report.line(
+      fmt::format("solve      {:.3f} s   {}, refinement steps: {}", times.solve,
+                  arguments.rhs.empty() ? "b = A·1" : fmt::format("right-hand sides: {}", b.cols),
+                  errors.refinement_steps));
   report_properties(solver, arguments, report);
   if (runtime.rank() == 0 && !arguments.output.empty()) io::write_dense(arguments.output, x);
-  report_run(runtime, times, errors, report);
+  report_run(times, errors, report);
 }
 
 void solve_on(Runtime& runtime, SolveArguments arguments, Report& report) {
   const bool is_first = runtime.rank() == 0;
-  const io::Warn warn = warnings_of(runtime);
+  const io::Warn warn = warnings_of(report);
   if (is_first && !arguments.output.empty()) io::check_dense_output(arguments.output);
   const Stopwatch reading;
-  io::Triplets matrix = read_system_matrix(arguments.matrix, warn);
+  io::Triplets matrix;
   io::Triplets b;
-  if (!arguments.rhs.empty()) b = read_right_hand_sides(arguments.rhs, matrix.rows, warn);
-  if (!arguments.order.empty()) {
-    arguments.solver.ordering = Ordering::given;
-    arguments.solver.order = read_order(arguments.order, matrix.rows, warn);
-  }
+  read_together(runtime, [&] {
+    matrix = read_system_matrix(arguments.matrix, warn);
+    if (!arguments.rhs.empty()) b = read_right_hand_sides(arguments.rhs, matrix.rows, warn);
+    if (!arguments.order.empty()) {
+      arguments.solver.ordering = Ordering::given;
+      arguments.solver.order = read_order(arguments.order, matrix.rows, warn);
+    }
+  });
   (matrix.is_complex || b.is_complex
        ? solve_as<std::complex<double>>
        : solve_as<double>)(runtime, std::move(arguments), matrix, b, reading, report);
@@ -189,11 +205,39 @@ void solve_on(Runtime& runtime, SolveArguments arguments, Report& report) {
 
 }  // namespace
 
-void solve(const CommonArguments& common, const SolveArguments& arguments) {
-  Report report(common.json);
-  Runtime runtime(common.runtime);
-  runtime.together([&] { solve_on(runtime, arguments, report); });
-  report.finish();
+void add_solve(Command program) {
+  auto& arguments = program.keep<SolveArguments>();
+  const Command command = program.add("solve", "Solve A·x = b for a sparse matrix",
+                                      "convoy solve A.mtx --rhs b.mtx -o x.npy");
+  command
+      .option("A", arguments.matrix,
+              "Matrix Market, Harwell-Boeing, Rutherford-Boeing or .npz; gzipped or not")
+      .required();
+  command.option("--rhs", arguments.rhs,
+                 "A column for each right-hand side, as .mtx or .npy; A·1 by default");
+  command.option("-o,--output", arguments.output, "Where the solution goes: .mtx, .npy or .csv");
+  command.choice<Method>("--method", arguments.solver.method, {"auto", "lu", "cholesky", "ldlt"},
+                         "The factorization");
+  const Option ordering = command.choice<Ordering>("--ordering", arguments.solver.ordering,
+                                                   {"auto", "amd", "dissection", "metis"},
+                                                   "How the unknowns are ordered");
+  command
+      .option("--order", arguments.order,
+              "Your own order: a vector, .mtx or .npy, of the unknowns from 0 or from 1")
+      .excludes(ordering);
+  command.flag("--single", arguments.solver.single_precision_factors,
+               "Factorize in single precision, and refine to double");
+  const Option transpose = command.flag(
+      "--transpose", [&] { arguments.transpose = Transpose::transposed; }, "Solve Aᵀ·x = b");
+  command.flag(
+             "--adjoint", [&] { arguments.transpose = Transpose::adjoint; }, "Solve Aᴴ·x = b")
+      .excludes(transpose);
+  command.flag("--determinant", arguments.wants_determinant,
+               "Report the determinant's sign and logarithm");
+  command.flag("--condition", arguments.wants_condition,
+               "Estimate the condition number in the 1-norm");
+  add_repeat(command, arguments.repeat, "Factorize and solve");
+  command.computes([&](Runtime& runtime, Report& report) { solve_on(runtime, arguments, report); });
 }
 
 }  // namespace convoy::cli

@@ -1,27 +1,18 @@
 #include "cli/tables.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <map>
-#include <numeric>
 #include <set>
+
+#include "cli/labels.hpp"
+#include "cli/targets.hpp"
 
 namespace convoy::cli {
 namespace {
 
 using Kind = io::ColumnRequest::Kind;
-using Names = std::vector<std::string>;
-
-constexpr std::size_t most_categories = 255;
-constexpr std::size_t most_outputs = 1 << 16;
-
-template <class T>
-std::optional<T> number_in(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
 
 Names items_of(std::string_view list) {
   Names items;
@@ -55,191 +46,6 @@ std::vector<int> columns_in(const std::string& list, const io::TableFile& table,
     }
   }
   return columns;
-}
-
-/// Numbers that are written differently, as 1 and 1.0, are one label.
-std::string plain_label(const std::string& text) {
-  const auto number = number_in<double>(text.starts_with('+') ? text.substr(1) : text);
-  return number && text.find_first_of(".+") != std::string::npos ? fmt::format("{}", *number)
-                                                                 : text;
-}
-
-/// Renumbers a column of text as `known` does. Returns a text that is not among them, if any is.
-std::optional<std::string> renumber(io::TableColumn& column, const Names& known) {
-  std::map<std::string, double> numbers;
-  for (std::size_t at = 0; at < known.size(); ++at) numbers.emplace(known[at], at);
-  std::optional<std::string> unknown;
-  std::vector<double> places;
-  for (const std::string& text : column.texts.value_or(Names())) {
-    const auto found =
-        numbers.contains(text) ? numbers.find(text) : numbers.find(plain_label(text));
-    places.push_back(found != numbers.end() ? found->second : NAN);
-    if (found == numbers.end()) unknown = text;
-  }
-  for (float& value : column.values)
-    value = std::isnan(value) ? value : static_cast<float>(places[static_cast<std::size_t>(value)]);
-  for (double& value : column.precise)
-    value = std::isnan(value) ? value : places[static_cast<std::size_t>(value)];
-  return unknown;
-}
-
-Names commonest_categories(const io::TableColumn& column, const Names& texts) {
-  std::vector<std::pair<std::int64_t, std::string>> counted;
-  counted.reserve(texts.size());
-  for (const std::string& text : texts) counted.emplace_back(0, text);
-  for (const float value : column.values) {
-    if (!std::isnan(value)) --counted[static_cast<std::size_t>(value)].first;
-  }
-  if (counted.size() > most_categories) std::ranges::sort(counted);
-  Names kept;
-  for (std::size_t at = 0; at < std::min(counted.size(), most_categories); ++at)
-    kept.push_back(counted[at].second);
-  return kept;
-}
-
-/// Yes and no, or true and false, become 1 and 0. Returns false if the text is something else.
-bool read_as_truth(io::TableColumn& column) {
-  std::vector<double> truths;
-  for (std::string text : column.texts.value_or(Names())) {
-    std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-    if (text != "true" && text != "yes" && text != "false" && text != "no") return false;
-    truths.push_back(text == "true" || text == "yes" ? 1 : 0);
-  }
-  for (double& value : column.precise)
-    value = std::isnan(value) || truths.empty() ? value : truths[static_cast<std::size_t>(value)];
-  column.texts.reset();
-  return true;
-}
-
-bool are_all(std::span<const io::TableColumn> columns, bool (*holds)(double)) {
-  return std::ranges::all_of(columns, [&](const io::TableColumn& column) {
-    return std::ranges::all_of(column.precise,
-                               [&](double value) { return std::isnan(value) || holds(value); });
-  });
-}
-
-/// A LIBSVM file's labels as target columns. With `listed` outputs, each row names those that
-/// are 1.
-std::vector<io::TableColumn> label_columns(const std::vector<std::vector<double>>& labels,
-                                           std::size_t outputs, bool are_listed,
-                                           const std::string& path) {
-  std::vector<io::TableColumn> columns(
-      outputs, {{}, std::vector<double>(labels.size(), are_listed ? 0 : NAN)});
-  for (std::size_t row = 0; row < labels.size(); ++row) {
-    if (!are_listed && !labels[row].empty() && labels[row].size() != outputs)
-      throw InputError(fmt::format("{}: row {} has {} labels, where {} are needed", path, row + 1,
-                                   labels[row].size(), outputs));
-    for (std::size_t at = 0; at < labels[row].size(); ++at) {
-      const double label = labels[row][at];
-      if (are_listed &&
-          !(label >= 0 && label < static_cast<double>(outputs) && label == std::trunc(label)))
-        throw InputError(fmt::format("{}: row {} has the label {}, outside 0 to {}", path, row + 1,
-                                     label, outputs - 1));
-      columns[are_listed ? static_cast<std::size_t>(label) : at].precise[row] =
-          are_listed ? 1 : label;
-    }
-  }
-  return columns;
-}
-
-/// Also names them. Lists of whole numbers name the labels that a row has.
-std::vector<io::TableColumn> new_label_columns(const std::vector<std::vector<double>>& labels,
-                                               const GbdtArguments& arguments,
-                                               BoostedModel& model) {
-  std::size_t longest = 1;
-  double largest = 0;
-  bool are_whole = true;
-  for (const std::vector<double>& own : labels) {
-    longest = std::max(longest, own.size());
-    for (const double label : own) {
-      largest = std::max(largest, label);
-      are_whole &= label >= 0 && label == std::trunc(label);
-    }
-  }
-  const bool are_listed = longest > 1 && are_whole && arguments.objective != Objective::squared;
-  const auto outputs =
-      are_listed ? static_cast<std::size_t>(std::min<double>(largest + 1, most_outputs)) : longest;
-  for (std::size_t at = 0; at < outputs; ++at)
-    model.targets.push_back(outputs == 1 ? "label" : fmt::format("label{}", at));
-  return label_columns(labels, outputs, are_listed, arguments.table);
-}
-
-void choose_objective(std::vector<io::TableColumn>& targets, bool is_libsvm,
-                      const GbdtArguments& arguments, BoostedModel& model) {
-  const std::optional<Objective> asked = arguments.objective;
-  for (std::size_t at = 0;
-       at < targets.size() && (targets.size() > 1 || asked == Objective::squared); ++at) {
-    if (!read_as_truth(targets[at]))
-      throw InputError(fmt::format(
-          "{}: the target '{}' is text, which can only be the one target of a classifier",
-          arguments.table, model.targets[at]));
-  }
-  const bool is_one = targets.size() == 1;
-  if (asked == Objective::softmax && !is_one)
-    throw InputError("softmax takes one target, which names each row's class");
-  const bool are_chances =
-      !targets[0].texts && are_all(targets, [](double value) { return value >= 0 && value <= 1; });
-  const bool are_bits =
-      are_chances && are_all(targets, [](double value) { return value == 0 || value == 1; });
-  std::set<double> distinct;
-  for (std::size_t row = 0;
-       is_one && row < targets[0].precise.size() && distinct.size() <= most_outputs; ++row) {
-    if (!std::isnan(targets[0].precise[row])) distinct.insert(targets[0].precise[row]);
-  }
-  const bool are_numbered =
-      is_libsvm && distinct.size() > 1 && distinct.size() <= 100 &&
-      are_all(targets, [](double value) { return value == std::trunc(value) && value >= -1; }) &&
-      *distinct.rbegin() <= static_cast<double>(distinct.size());
-  const bool has_classes =
-      is_one &&
-      (asked ? asked == Objective::softmax || (asked == Objective::logistic && !are_chances)
-             : targets[0].texts ||
-                   (!are_bits && (are_numbered || distinct == std::set<double>{-1, 1})));
-  if (!has_classes) {
-    model.objective = asked.value_or(are_bits ? Objective::logistic : Objective::squared);
-    model.base.resize(targets.size());
-    return;
-  }
-  const std::optional<Names>& texts = targets[0].texts;
-  for (const double value : distinct)
-    model.classes.push_back(texts ? (*texts)[static_cast<std::size_t>(value)]
-                                  : fmt::format("{}", value));
-  model.objective = asked.value_or(distinct.size() == 2 ? Objective::logistic : Objective::softmax);
-  if (distinct.size() < 2 ||
-      distinct.size() > (model.objective == Objective::logistic ? 2 : most_outputs))
-    throw InputError(
-        fmt::format("{}: the target '{}' has {} classes; logistic needs 2, and softmax 2 to {}",
-                    arguments.table, model.targets[0], distinct.size(), most_outputs));
-  model.base.resize(model.objective == Objective::logistic ? 1 : distinct.size());
-}
-
-/// Row by row, with classes by their numbers in the model.
-std::vector<double> joined_targets(std::vector<io::TableColumn> columns, const BoostedModel& model,
-                                   const std::string& path) {
-  if (!model.classes.empty()) {
-    io::TableColumn& column = columns[0];
-    if (!column.texts) {
-      std::map<double, double> numbers;
-      Names& texts = column.texts.emplace();
-      for (double& value : column.precise) {
-        if (std::isnan(value)) continue;
-        if (numbers.emplace(value, numbers.size()).second)
-          texts.push_back(fmt::format("{}", value));
-        value = numbers[value];
-      }
-    }
-    if (const auto unknown = renumber(column, model.classes))
-      throw InputError(fmt::format("{}: the class '{}' is not among the model's", path, *unknown));
-  }
-  const std::size_t rows = columns[0].precise.size();
-  std::vector<double> targets(rows * columns.size());
-  for (std::size_t at = 0; at < columns.size(); ++at) {
-    if (model.classes.empty() && !read_as_truth(columns[at]))
-      throw InputError(fmt::format("{}: the target '{}' is text", path, model.targets[at]));
-    const std::vector<double> values = std::move(columns[at].precise);
-    for (std::size_t row = 0; row < rows; ++row) targets[row * columns.size() + at] = values[row];
-  }
-  return targets;
 }
 
 /// Reads the features, then the targets, then any weights, and returns the targets.
@@ -335,8 +141,8 @@ Dataset read_for_new_model(const GbdtArguments& arguments, BoostedModel& model,
       read_parts(*table, requests, model.features.size(), weights, data);
   table.reset();
   if (data.rows == 0) throw InputError(path + ": the table has no rows");
-  if (labels) columns = new_label_columns(*labels, arguments, model);
-  choose_objective(columns, labels.has_value(), arguments, model);
+  if (labels) columns = new_label_columns(*labels, arguments.objective, path, model);
+  choose_objective(columns, labels.has_value(), arguments.objective, path, model);
   data.targets = joined_targets(std::move(columns), model, path);
   for (std::size_t at = 0; at < model.features.size(); ++at) {
     io::TableColumn& column = data.columns[at];

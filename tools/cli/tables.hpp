@@ -1,10 +1,25 @@
 // From a table's file to the features and targets of a model.
 #pragma once
 
-#include "cli/commands.hpp"
+#include "convoy/gbdt.hpp"
 #include "convoy/io/table_files.hpp"
 
 namespace convoy::cli {
+
+struct GbdtArguments {
+  std::string table;
+  std::string model;
+  std::string output;
+  std::string validation;
+  /// Lists of columns.
+  std::string targets;
+  std::string weights;
+  std::string categorical;
+  std::string ignored;
+  std::optional<bool> has_header;
+  std::optional<Objective> objective;
+  BoostOptions options;
+};
 
 struct Dataset {
   /// It points into this.

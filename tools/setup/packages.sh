@@ -13,7 +13,10 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
   )
   starpu_packages=(libfxt-dev)
   mpi_packages=(libopenmpi-dev openmpi-bin)
-  test_packages=(catch2 libboost-context-dev libmumps-seq-dev libgraphblas-dev patchelf iproute2 procps)
+  test_packages=(
+    catch2 libboost-context-dev libmumps-seq-dev libgraphblas-dev patchelf iproute2 procps
+    chromium graphviz dpkg-dev file gfortran git python3-dev python3-venv
+  )
   lint_packages=(clang-format-19 clang-tidy-22 shellcheck git python3-venv)
 }
 

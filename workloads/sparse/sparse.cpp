@@ -46,13 +46,13 @@ void check_pattern(std::int32_t rows, std::int32_t cols, std::span<const std::in
 }
 
 template <class T>
-bool is_canonical(const CsrMatrix<T>& matrix) {
+bool is_canonical(CsrView<T> matrix) {
   check_starts(matrix.rows, matrix.cols, matrix.row_starts, matrix.columns.size());
   if (matrix.values.size() != matrix.columns.size()) {
     throw InputError(fmt::format("the matrix has {} columns and {} values", matrix.columns.size(),
                                  matrix.values.size()));
   }
-  const std::vector<std::int32_t>& columns = matrix.columns;
+  const std::span<const std::int32_t> columns = matrix.columns;
   if (columns.empty()) return true;
   // Loops without branches, for speed: the columns may fail to rise only where a row starts.
   const auto is_outside = [&](std::uint32_t col) {
@@ -104,8 +104,8 @@ CsrMatrix<T> canonical(CsrMatrix<T> matrix) {
   return matrix;
 }
 
-#define CONVOY_INSTANTIATE(T)                      \
-  template bool is_canonical(const CsrMatrix<T>&); \
+#define CONVOY_INSTANTIATE(T)             \
+  template bool is_canonical(CsrView<T>); \
   template CsrMatrix<T> canonical(CsrMatrix<T>)
 CONVOY_INSTANTIATE(float);
 CONVOY_INSTANTIATE(double);

@@ -8,7 +8,7 @@ namespace convoy {
 
 /// Its rows come out sorted.
 template <class T>
-CsrMatrix<T> transposed(const CsrMatrix<T>& a) {
+CsrMatrix<T> transposed(CsrView<T> a) {
   CsrMatrix<T> result{a.cols, a.rows, std::vector<std::int64_t>(a.cols + 1UL),
                       std::vector<std::int32_t>(a.columns.size()), std::vector<T>(a.values.size())};
   for (const std::int32_t col : a.columns) ++result.row_starts[col + 1];
@@ -21,6 +21,11 @@ CsrMatrix<T> transposed(const CsrMatrix<T>& a) {
     }
   }
   return result;
+}
+
+template <class T>
+CsrMatrix<T> transposed(const CsrMatrix<T>& a) {
+  return transposed(CsrView<T>(a));
 }
 
 }  // namespace convoy

@@ -75,11 +75,19 @@ class Executor {
  public:
   /// Each task's predecessors must be in an earlier batch or earlier in `tasks`; otherwise this
   /// throws UsageError. Of two batches that are ready, the one with the larger `urgency` starts
-  /// first. A batch too large for the GPU's memory is cut into several.
-  virtual void run(std::span<const TaskId> tasks, WorkerClass where, double urgency) = 0;
+  /// first. A batch too large for the GPU's memory is cut into several. Traces show
+  /// `closed_because`, which must outlive the runtime, as a literal does.
+  void run(std::span<const TaskId> tasks, WorkerClass where, double urgency,
+           const char* closed_because = "the policy's choice") {
+    take(tasks, where, urgency, closed_because);
+  }
 
  protected:
   ~Executor() = default;
+
+ private:
+  virtual void take(std::span<const TaskId> tasks, WorkerClass where, double urgency,
+                    const char* closed_because) = 0;
 };
 
 class AggregationPolicy {

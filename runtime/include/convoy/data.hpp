@@ -109,6 +109,18 @@ class Piece {
   detail::PieceId id_;
 };
 
+/// A piece of any element type.
+class AnyPiece {
+ public:
+  template <class T>
+  AnyPiece(Piece<T> piece) : id_(piece.id()), element_bytes_(sizeof(T)) {}
+
+ private:
+  friend class detail::Engine;
+  detail::PieceId id_;
+  std::size_t element_bytes_;
+};
+
 /// Pieces that live and die together. Destruction waits for the tasks that use them.
 template <class T>
 class Collection {

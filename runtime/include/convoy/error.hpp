@@ -21,6 +21,18 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// Input that cannot be used: a malformed file, mismatched sizes, a value that is not finite.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The input is well formed, but no trustworthy answer exists.
+class NoAnswerError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Thrown by the wait that follows Runtime::cancel.
 class Cancelled : public Error {
  public:

@@ -16,7 +16,10 @@
 #include "convoy/data.hpp"
 #include "convoy/detail/encode.hpp"
 #include "convoy/error.hpp"
+#include "convoy/version.hpp"
 #include "convoy/view.hpp"
+
+struct _starpu_data_state;
 
 namespace convoy {
 
@@ -39,6 +42,10 @@ struct Options {
   /// `MPI_Comm_c2f` of the communicator to run on, in a program that has initialised MPI itself,
   /// with MPI_THREAD_MULTIPLE. By default: all the ranks that were launched.
   std::optional<int> communicator = {};
+  /// Runs on this process alone, even under a launcher.
+  bool is_alone = false;
+  /// Where a trace is written when the runtime ends; empty for none.
+  std::optional<std::string> trace = {};
 };
 
 /// Tasks of higher priority start first. From -100 to 100; 0 by default.
@@ -62,6 +69,27 @@ struct Setting {
   std::string name;
   std::string value;
   std::string meaning;
+};
+
+struct Progress {
+  std::string phase;  // The innermost that is open, or empty.
+  /// Of the estimated work that was started since the workers were last idle, if they are not now.
+  std::optional<double> share_done;
+};
+
+/// Ends a named part of the program when it is destroyed.
+class [[nodiscard]] Phase {
+ public:
+  ~Phase();
+  Phase(const Phase&) = delete;
+  Phase& operator=(const Phase&) = delete;
+
+ private:
+  friend class Runtime;
+  Phase(const std::shared_ptr<detail::Engine>& engine, std::string_view name);
+
+  std::weak_ptr<detail::Engine> engine_;
+  std::uint64_t number_;
 };
 
 /// This rank's share of some recorded tasks, with their plan. Cheap to copy.
@@ -242,15 +270,29 @@ class Runtime {
   /// Calls `work(0)` to `work(count - 1)` on this rank's cores, starting them in that order, and
   /// waits for them alone. It is for planning and other host work whose results have no fixed size.
   /// Other ranks need not call it. `work` must not call the runtime; its first exception is passed
-  /// on. The name appears in traces.
+  /// on. On one rank, a `cancel` ends it with Cancelled, and still stands for the next wait. The
+  /// name appears in traces.
   void parallel(const char* name, int count, const std::function<void(int)>& work);
 
   /// Plans the tasks that `submit_tasks` submits, without running them. They may use collections
   /// and temporaries of their own, and nothing may wait meanwhile.
   Graph record(const std::function<void()>& submit_tasks);
 
-  /// Submits a recorded graph: after all earlier tasks, and before all later ones.
+  /// Submits a recorded graph. It overlaps with the tasks and graphs that use other collections.
   void run(const Graph& graph);
+
+  /// Gets a `starpu_data_handle_t` of StarPU's matrix interface for each lent piece.
+  using Borrower = std::function<void(std::span<_starpu_data_state* const> handles)>;
+  /// Waits for the tasks that use these pieces, calls `borrow`, which submits plain StarPU tasks,
+  /// and waits for those that use the handles. Other tasks run meanwhile. The pieces are of
+  /// collections in main memory; on several ranks they are a rank's own, in a local part.
+  void lend(const std::vector<AnyPiece>& pieces, const Borrower& borrow);
+
+  /// Names the time until the result is destroyed, in traces, in Nsight and in `progress`. It waits
+  /// for nothing, so end a phase with a wait to have its tasks inside it.
+  Phase phase(std::string_view name) { return {engine_, name}; }
+  /// Safe from any thread.
+  Progress progress() const;
 
   int rank() const;
   int ranks() const;

@@ -4,6 +4,14 @@
 #include <ranges>
 
 namespace convoy::detail {
+namespace {
+
+constexpr const char* nothing_ready = "no task was ready";
+constexpr const char* time_limit = "time limit";
+constexpr const char* shared_out = "shared among workers";
+constexpr const char* urgent = "urgent";
+
+}  // namespace
 
 Collector::Collector(const TaskGraph& graph, const Machine& machine, const BatchLimits& limits,
                      Executor& executor)
@@ -51,8 +59,7 @@ void Collector::collect_for_cores() {
                  : std::clamp(for_cores_.seconds() / lanes, shortest_batch(), limits_.cpu_seconds);
   for (int lane = 0; lane < lanes && !for_cores_.empty(); ++lane) {
     ++batch_number_;
-    fill_depth_first(budget);
-    close_batch(WorkerClass::cpu);
+    close_batch(WorkerClass::cpu, fill_depth_first(budget));
   }
 }
 
@@ -62,26 +69,28 @@ void Collector::collect_for_gpus() {
   const double share = ready.seconds() / machine_.cuda_workers;
   for (int lane = 0; lane < machine_.cuda_workers && !ready.empty(); ++lane) {
     ++batch_number_;
-    fill_by_levels(lane + 1 < machine_.cuda_workers ? share : limits_.cuda_seconds);
-    close_batch(WorkerClass::cuda);
+    close_batch(WorkerClass::cuda,
+                fill_by_levels(lane + 1 < machine_.cuda_workers ? share : limits_.cuda_seconds));
   }
 }
 
 /// Prefers the task just released, whose inputs are still in the cache. That yields subtrees of
 /// trees, compact regions of grids, and whole runs of updates to one target.
-void Collector::fill_depth_first(double budget) {
+const char* Collector::fill_depth_first(double budget) {
   const std::size_t waiting_before = next_round_.size();
   const bool starts_urgent = for_cores_.has_urgent();
+  const char* why_empty = nothing_ready;
   const auto fits = [&](TaskId task, double limit) {
     return batch_.empty() || batch_seconds_ + graph_[task].seconds <= limit;
   };
   for (;;) {
     if (released_.empty()) {
-      if (for_cores_.empty()) return;
+      if (for_cores_.empty()) return why_empty;
       // An urgent task's successors start only when its batch ends, so it takes little filling.
       const bool is_filling = starts_urgent && !for_cores_.has_urgent();
       const TaskId task = for_cores_.next();
-      if (!fits(task, is_filling ? shortest_batch() : budget)) return;
+      if (!fits(task, is_filling ? shortest_batch() : budget))
+        return is_filling ? urgent : why_full(task, limits_.cpu_seconds);
       for_cores_.pop();
       take(task, WorkerClass::cpu);
       continue;
@@ -95,14 +104,15 @@ void Collector::fill_depth_first(double budget) {
     } else if (graph_[task].seconds > budget / 2 && !is_urgent(task)) {
       released_.pop_back();
       next_round_.push_back(task);
+      why_empty = why_full(task, limits_.cpu_seconds);
     } else {
-      return;
+      return why_full(task, limits_.cpu_seconds);
     }
   }
 }
 
 /// Takes a share of the ready tasks, from all slabs, and then level after level of what follows.
-void Collector::fill_by_levels(double share) {
+const char* Collector::fill_by_levels(double share) {
   Container& ready = *for_gpus_;  // NOLINT(bugprone-unchecked-optional-access): the caller did
   const auto fits = [&](TaskId task) {
     return batch_.empty() || batch_seconds_ + graph_[task].seconds <= limits_.cuda_seconds;
@@ -126,6 +136,12 @@ void Collector::fill_by_levels(double share) {
     take(released_[taken++], WorkerClass::cuda);
   }
   released_.erase(released_.begin(), released_.begin() + taken);
+  if (!released_.empty()) return time_limit;
+  return ready.empty() ? nothing_ready : why_full(ready.next(), limits_.cuda_seconds);
+}
+
+const char* Collector::why_full(TaskId next, double limit) const {
+  return batch_seconds_ + graph_[next].seconds > limit ? time_limit : shared_out;
 }
 
 inline void Collector::take(TaskId task, WorkerClass where) {
@@ -143,8 +159,8 @@ inline void Collector::take(TaskId task, WorkerClass where) {
   }
 }
 
-void Collector::close_batch(WorkerClass where) {
-  executor_.run(batch_, where, batch_urgency_);
+void Collector::close_batch(WorkerClass where, const char* reason) {
+  executor_.run(batch_, where, batch_urgency_, reason);
   next_round_.insert(next_round_.end(), released_.begin(), released_.end());
   seconds_left_per_worker_ -= batch_seconds_ / std::max(machine_.cpu_workers, 1);
   released_.clear();

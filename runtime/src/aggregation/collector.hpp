@@ -35,10 +35,12 @@ class Collector {
 
   void collect_for_cores();
   void collect_for_gpus();
-  void fill_depth_first(double budget);
-  void fill_by_levels(double share);
+  /// These return why they stopped.
+  const char* fill_depth_first(double budget);
+  const char* fill_by_levels(double share);
+  const char* why_full(TaskId next, double limit) const;
   void take(TaskId task, WorkerClass where);
-  void close_batch(WorkerClass where);
+  void close_batch(WorkerClass where, const char* reason);
   void admit(TaskId task);
   bool is_urgent(TaskId task) const;
   double shortest_batch() const { return limits_.cpu_seconds / 6; }

@@ -53,8 +53,11 @@ class Buffer {
   /// Batches that must end before one that goes through the handle starts: those launched without
   /// the handle, and the one that claimed it blank.
   std::vector<BatchId> gate;
-  /// One past the last batch that uses it.
-  BatchId users_end = 0;
+  /// The batches since its barrier that use it, in order. Some that have landed are dropped.
+  std::vector<BatchId> users;
+  /// A join of the earlier users that the table of pieces does not know of: those of a replay, and
+  /// those from before a recording.
+  std::optional<BatchId> barrier;
   /// What the host may do without asking StarPU again.
   enum class HostRight : std::uint8_t { none, read, write } host_right = HostRight::none;
 

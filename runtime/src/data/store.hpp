@@ -75,6 +75,8 @@ class Store {
 
   std::span<PieceEntry> entries() { return entries_; }
   const std::shared_ptr<Slab>& slab(std::uint32_t id) const { return slabs_[id]; }
+  /// Some are null.
+  std::span<const std::shared_ptr<Slab>> slabs() const { return slabs_; }
   std::uint64_t start_visit() { return ++visits_; }
 
  private:

@@ -8,6 +8,7 @@
 
 #include "convoy/detail/kind.hpp"
 #include "data/slab.hpp"
+#include "tracing/timeline.hpp"
 
 namespace convoy::detail {
 
@@ -35,8 +36,11 @@ struct Batch {
   /// Set if it has no tasks, and sends or receives its one slab.
   std::optional<Transfer> transfer;
   WorkerClass where = WorkerClass::cpu;
-  /// The kind of all its tasks, or null for a mix.
+  /// The kind of its longest task.
   const KindInfo* kind = nullptr;
+  bool is_mixed = false;
+  const char* closed_because = "";
+  std::vector<KindShare> shares;  // Only for a trace.
   std::uint32_t tasks = 0;
   double seconds = 0;
   int priority = 0;

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "settings.hpp"
+#include "tracing/tracer.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -31,14 +32,17 @@ BatchBuilder::BatchBuilder(const Window& window, const TaskGraph& graph, Store& 
       batch_of_task_(graph.size(), unplaced),
       cuda_writer_(window, graph, store) {}
 
-void BatchBuilder::run(std::span<const TaskId> tasks, WorkerClass where, double urgency) {
+void BatchBuilder::take(std::span<const TaskId> tasks, WorkerClass where, double urgency,
+                        const char* closed_because) {
   if (std::isnan(urgency)) throw UsageError("the aggregation policy gave an urgency of NaN");
+  if (closed_because == nullptr) throw UsageError("the aggregation policy gave a null reason");
   claim(tasks, where);
   tasks_left_ -= static_cast<TaskId>(tasks.size());
   while (!tasks.empty()) {
     const std::size_t count = where == WorkerClass::cuda ? count_fitting_gpu(tasks) : tasks.size();
     build(tasks.first(count), where, urgency);
     tasks = tasks.subspan(count);
+    batches_.back()->closed_because = tasks.empty() ? closed_because : "GPU memory";
   }
 }
 
@@ -90,6 +94,7 @@ void BatchBuilder::build(std::span<const TaskId> tasks, WorkerClass where, doubl
   find_predecessors(tasks, id, batch);
   find_slabs(tasks, id, batch);
   copy_records(tasks, batch);
+  if (Tracer::active() != nullptr) sum_by_kind(tasks, batch);
   if (where == WorkerClass::cuda) cuda_writer_.finish(tasks, batch);
 }
 
@@ -138,6 +143,8 @@ void BatchBuilder::find_slabs(std::span<const TaskId> tasks, BatchId id, Batch& 
 void BatchBuilder::copy_records(std::span<const TaskId> tasks, Batch& batch) {
   const KindInfo* kind = window_.header(tasks.front()).kind;
   bool is_mixed = false;
+  TaskId longest = tasks.front();
+  float longest_seconds = 0;
   std::size_t bytes = 0;
   double seconds = 0;
   int priority = std::numeric_limits<int>::min();
@@ -147,10 +154,13 @@ void BatchBuilder::copy_records(std::span<const TaskId> tasks, Batch& batch) {
     is_mixed |= header.kind != kind;
     bytes += header.bytes;
     seconds += graph_[task].seconds;
+    longest = graph_[task].seconds > longest_seconds ? task : longest;
+    longest_seconds = std::max(longest_seconds, graph_[task].seconds);
     priority = std::max<int>(priority, graph_[task].priority);
     scratch_bytes = std::max(scratch_bytes, window_.task(task).scratch_bytes);
   }
-  batch.kind = is_mixed ? nullptr : kind;
+  batch.kind = window_.header(longest).kind;
+  batch.is_mixed = is_mixed;
   batch.seconds = seconds;
   batch.priority = priority;
   batch.scratch_bytes = scratch_bytes;
@@ -170,10 +180,28 @@ void BatchBuilder::copy_records(std::span<const TaskId> tasks, Batch& batch) {
   batch.program.insert(batch.program.end(), from, end);
 }
 
+void BatchBuilder::sum_by_kind(std::span<const TaskId> tasks, Batch& batch) const {
+  // Sums over a run of one kind stay in registers.
+  for (auto task = tasks.begin(); task != tasks.end();) {
+    const KindInfo* kind = window_.header(*task).kind;
+    auto known = std::ranges::find(batch.shares, kind->name, &KindShare::name);
+    if (known == batch.shares.end()) known = batch.shares.insert(known, {kind->name});
+    KindShare share = *known;
+    for (; task != tasks.end() && (!batch.is_mixed || window_.header(*task).kind == kind); ++task) {
+      ++share.tasks;
+      share.estimated_seconds += graph_[*task].seconds;
+      share.flops += window_.task(*task).flops;
+      share.bytes += window_.task(*task).bytes;
+    }
+    *known = share;
+  }
+}
+
 void BatchBuilder::run_the_rest() {
   for (TaskId task = 0; task < graph_.size(); ++task) {
     if (batch_of_task_[task] != unplaced) continue;
-    run({&task, 1}, graph_[task].on_cpu ? WorkerClass::cpu : WorkerClass::cuda, 0);
+    run({&task, 1}, graph_[task].on_cpu ? WorkerClass::cpu : WorkerClass::cuda, 0,
+        "left out by the policy");
   }
 }
 

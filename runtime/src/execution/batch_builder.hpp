@@ -16,8 +16,6 @@ class BatchBuilder final : public Executor {
   BatchBuilder(const Window& window, const TaskGraph& graph, Store& store, const Machine& machine,
                BatchId first);
 
-  void run(std::span<const TaskId> tasks, WorkerClass where, double urgency) override;
-
   TaskId tasks_left() const { return tasks_left_; }
   /// Gives each task that is left a batch of its own.
   void run_the_rest();
@@ -26,12 +24,15 @@ class BatchBuilder final : public Executor {
   std::vector<std::shared_ptr<Batch>> finish();
 
  private:
+  void take(std::span<const TaskId> tasks, WorkerClass where, double urgency,
+            const char* closed_because) override;
   void claim(std::span<const TaskId> tasks, WorkerClass where);
   std::size_t count_fitting_gpu(std::span<const TaskId> tasks);
   void build(std::span<const TaskId> tasks, WorkerClass where, double urgency);
   void find_predecessors(std::span<const TaskId> tasks, BatchId id, Batch& batch);
   void find_slabs(std::span<const TaskId> tasks, BatchId id, Batch& batch);
   void copy_records(std::span<const TaskId> tasks, Batch& batch);
+  void sum_by_kind(std::span<const TaskId> tasks, Batch& batch) const;
 
   const Window& window_;
   const TaskGraph& graph_;

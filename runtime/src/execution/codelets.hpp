@@ -1,4 +1,4 @@
-// A StarPU codelet and performance model for each task kind, and one for batches that mix kinds.
+// A StarPU codelet and performance model for each task kind, and one for its batches with others.
 #pragma once
 
 #include <map>
@@ -21,7 +21,7 @@ class Codelets {
 
  private:
   struct Entry;
-  std::map<const KindInfo*, std::unique_ptr<Entry>> entries_;
+  std::map<std::pair<const KindInfo*, bool>, std::unique_ptr<Entry>> entries_;
 };
 
 }  // namespace convoy::detail

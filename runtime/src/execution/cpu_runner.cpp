@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/sizes.hpp"
+#include "tracing/kind_clock.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -42,10 +43,13 @@ void run_on_core(const Flight& flight, void** interfaces, Failure& failure) noex
   const Batch& batch = *flight.batch;
   const std::byte* at = batch.program.data();
   const std::byte* const end = at + batch.program.size();
+  if (flight.traced != nullptr) flight.traced->worker = starpu_worker_get_id();
+  KindClock clock(flight.traced);
   try {
     const SlabAddresses slabs = find_slabs(flight, interfaces);
     while (at != end && !failure.stops_bodies()) {
       const auto& header = *reinterpret_cast<const RecordHeader*>(at);
+      clock.before_task(header.kind->name);
       header.kind->run_on_cpu(header.record(), slabs);
       at += header.bytes;
     }

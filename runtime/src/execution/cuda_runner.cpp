@@ -15,6 +15,7 @@
 #include "convoy/cuda_libraries.hpp"
 #include "convoy/detail/launch.hpp"
 #include "convoy/detail/status.hpp"
+#include "tracing/stream_clock.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -123,19 +124,31 @@ void launch_kernel(const CudaOperation& operation, Launch launch, cudaStream_t s
 class StreamRunner final : public CudaRunner {
  public:
   explicit StreamRunner(Failure& failure)
-      : failure_(failure), libraries_(starpu_worker_get_count()) {}
+      : failure_(failure),
+        libraries_(starpu_worker_get_count()),
+        streams_free_(libraries_.size()) {}
 
   void start(Flight& flight, void** interfaces) noexcept override {
     try {
       cudaStream_t stream = starpu_cuda_get_local_stream();
+      if (flight.traced != nullptr) {
+        flight.traced->worker = starpu_worker_get_id();
+        flight.stream_clock = std::make_shared<StreamClock>(stream);
+      }
       clear_blank_slabs(flight, interfaces, stream);
       if (!failure_.stops_bodies()) queue(flight, interfaces, stream);
     } catch (...) {
       failure_.note(std::current_exception());
     }
+    if (flight.stream_clock) flight.stream_clock->stop();
   }
 
   void finish(Flight& flight) noexcept override {
+    if (const auto clock = std::exchange(flight.stream_clock, nullptr)) {
+      TraceNode& node = *flight.traced;
+      std::tie(node.start, node.end) = clock->read(streams_free_[node.worker]);
+    }
+    if (flight.staging.empty()) return;
     unsigned long long step_and_code = 0;
     std::memcpy(&step_and_code, flight.staging.data(), sizeof step_and_code);
     staging_.give_back(flight.staging);
@@ -212,6 +225,7 @@ class StreamRunner final : public CudaRunner {
   Failure& failure_;
   StagingPool staging_;
   std::vector<WorkerLibraries> libraries_;
+  std::vector<Nanoseconds> streams_free_;
 };
 
 }  // namespace

@@ -31,7 +31,7 @@ class CudaRunner {
   virtual ~CudaRunner() = default;
   /// Called by the GPU's worker, and returns before the work is done.
   virtual void start(Flight& flight, void** interfaces) noexcept = 0;
-  /// Called when the stream has done a flight that took staging memory, before its successors run.
+  /// Called when the stream has done a flight, before its successors run.
   virtual void finish(Flight& flight) noexcept = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "data/sizes.hpp"
+#include "tracing/activity.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -76,7 +77,34 @@ void Dispatcher::throttle() {
   }
 }
 
-void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded) {
+void Dispatcher::launch(const std::shared_ptr<Batch>& batch) { launch(batch, false, std::nullopt); }
+
+void Dispatcher::replay(const Recording& recording) {
+  if (recording.batches.empty()) return;
+  const Activity launching(Doing::planning, "replay");
+  std::vector<BatchId> earlier;
+  for (const auto& [slab, side] : recording.slabs) {
+    Buffer& buffer = *slab->buffer;
+    earlier.insert(earlier.end(), buffer.users.begin(), buffer.users.end());
+    if (buffer.barrier) earlier.push_back(*buffer.barrier);
+  }
+  if (Tracer::active() == nullptr)
+    std::erase_if(earlier, [this](BatchId id) { return flights_.has_landed(id); });
+  const std::optional<BatchId> start =
+      earlier.empty() ? std::nullopt : std::optional(join(std::move(earlier)));
+  std::vector<BatchId> own(recording.batches.size());
+  std::iota(own.begin(), own.end(), flights_.end());
+  for (const std::shared_ptr<Batch>& batch : recording.batches) launch(batch, true, start);
+  const BatchId end = join(std::move(own));
+  for (const auto& [slab, side] : recording.slabs) {
+    slab->buffer->users.clear();
+    slab->buffer->barrier = end;
+    slab->planned_side = side;
+  }
+}
+
+void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded,
+                        std::optional<BatchId> root_after) {
   session_.wake();
   // Two ranks that each paused halfway through an exchange would wait for one another.
   if (!batch->transfer) throttle();
@@ -84,14 +112,19 @@ void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded) {
 
   const BatchId id = flights_.end();
   Submission submission;
-  // Any other batch follows the fence through its predecessors.
-  if (batch->predecessors.empty() && fence_end_ > 0) submission.after.push_back(fence_end_ - 1);
+  if (batch->predecessors.empty() && root_after) submission.after.push_back(*root_after);
   for (const std::uint32_t distance : batch->predecessors)
     submission.after.push_back(id - distance);
 
-  Flight& flight = new_flight(recorded ? 0 : batch->tasks);
+  for (const Batch::SlabUse& use : batch->slabs) {
+    if (recorded) break;
+    Buffer& buffer = buffer_of(*use.slab);
+    if (buffer.barrier) submission.after.push_back(*buffer.barrier);
+    add_user(buffer, id);
+  }
+
+  Flight& flight = new_flight(recorded ? 0 : batch->tasks, batch->seconds);
   flight.batch = batch;
-  flight.seconds = batch->seconds;
   starpu_task* first = flight.task;
   if (const std::optional<Transfer> transfer = batch->transfer) {
     first = prepare_message(flight, *transfer);
@@ -106,7 +139,14 @@ void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded) {
     statistics_.launches += batch->operations.size();
   }
   for (const std::shared_ptr<Slab>& slab : batch->retires) retire(*slab);
-  submit(first, submission.after);
+  submit(flight, first, submission.after, recorded);
+}
+
+void Dispatcher::add_user(Buffer& buffer, BatchId id) {
+  std::vector<BatchId>& users = buffer.users;
+  if (users.size() >= 64 && users[users.size() / 2] < flights_.begin())
+    users.erase(users.begin(), users.begin() + std::ssize(users) / 2);
+  users.push_back(id);
 }
 
 starpu_task* Dispatcher::prepare_message(Flight& flight, Transfer transfer) {
@@ -132,7 +172,6 @@ void Dispatcher::add_slab(const Batch::SlabUse& use, Flight& flight, BatchId id,
                           Submission& submission) {
   Buffer& buffer = buffer_of(*use.slab);
   Flight::Operand& operand = flight.operands.emplace_back(Flight::Operand{use.slab->buffer});
-  buffer.users_end = id + 1;
   if (machine().gpus == 0) return;
 
   if (flight.batch->where == WorkerClass::cuda) buffer.manage();
@@ -167,7 +206,7 @@ void Dispatcher::add_cuda_buffers(Flight& flight, BatchId id, Submission& submis
   flight.work_handle = submission.add(work, STARPU_SCRATCH);
   if (Buffer* program = flight.batch->resident_program.get()) {
     program->manage();
-    program->users_end = id + 1;
+    add_user(*program, id);
     flight.program_handle = submission.add(program->handle(), STARPU_R);
   }
 }
@@ -191,8 +230,8 @@ void Dispatcher::describe_task(Flight& flight, BatchId id, const Submission& sub
   }
 }
 
-Flight& Dispatcher::new_flight(std::uint32_t streamed_tasks) {
-  Flight& flight = flights_.add(streamed_tasks);
+Flight& Dispatcher::new_flight(std::uint32_t streamed_tasks, double seconds) {
+  Flight& flight = flights_.add(streamed_tasks, seconds);
   flight.dispatcher = this;
   starpu_task* task = flight.task = starpu_task_create();
   task->destroy = 0;  // Later batches name it as a dependency.
@@ -200,7 +239,7 @@ Flight& Dispatcher::new_flight(std::uint32_t streamed_tasks) {
   task->epilogue_callback_arg = task->callback_arg = &flight;
   task->epilogue_callback_func = [](void* argument) {
     auto& ended = *static_cast<Flight*>(argument);
-    if (!ended.staging.empty()) ended.dispatcher->cuda_runner().finish(ended);
+    if (ended.work_handle >= 0) ended.dispatcher->cuda_runner().finish(ended);
     ended.dispatcher->flights_.note_run(ended);
   };
   task->callback_func = [](void* argument) {
@@ -210,9 +249,35 @@ Flight& Dispatcher::new_flight(std::uint32_t streamed_tasks) {
   return flight;
 }
 
-void Dispatcher::submit(starpu_task* task, std::vector<BatchId>& after) {
+void Dispatcher::trace(Flight& flight, bool recorded, std::span<const BatchId> after) const {
+  using Type = TraceNode::Type;
+  const Batch* batch = flight.batch.get();
+  TraceNode* node = flight.traced = Tracer::active()->add_flight(Type::join, after);
+  if (node == nullptr || batch == nullptr) return;
+  if (const std::optional<Transfer> transfer = batch->transfer) {
+    node->type = transfer->sends ? Type::send : Type::receive;
+    node->worker = transfer->peer;
+    node->message_bytes = batch->slabs.front().slab->bytes;
+    return;
+  }
+  node->type = Type::batch;
+  node->kinds = batch->shares;
+  node->closed_because = batch->closed_because;
+  node->is_replay = recorded;
+  node->launches = batch->operations.size();
+  for (const CudaOperation& operation : batch->operations) {
+    const float fill =
+        static_cast<float>(operation.blocks) / static_cast<float>(machine().multiprocessors);
+    node->fill +=
+        (operation.is_library_call ? 1 : std::min(fill, 1.F)) / static_cast<float>(node->launches);
+  }
+}
+
+void Dispatcher::submit(Flight& flight, starpu_task* task, std::vector<BatchId>& after,
+                        bool recorded) {
   std::ranges::sort(after);
   after.erase(std::ranges::unique(after).begin(), after.end());
+  if (Tracer::active() != nullptr) trace(flight, recorded, after);
   flights_.order_after(task, after);
   // It fails only where no worker can run the task, which the planner has ruled out.
   if (starpu_task_submit(task) != 0) std::abort();
@@ -225,28 +290,57 @@ void Dispatcher::retire(Slab& slab) {
   slab.buffer.reset();
 }
 
-void Dispatcher::fence() {
-  if (flights_.all_landed() || flights_.end() == fence_end_) return;
-  std::vector<BatchId> after(flights_.end() - std::max(fence_end_, flights_.begin()));
-  std::iota(after.begin(), after.end(), flights_.end() - after.size());
-  Flight& flight = new_flight(0);
-  flight.task->name = "fence";
-  submit(flight.task, after);
-  fence_end_ = flights_.end();
+BatchId Dispatcher::join(std::vector<BatchId> after) {
+  session_.wake();
+  Flight& flight = new_flight(0, 0);
+  flight.task->name = "join";
+  submit(flight, flight.task, after, false);
+  return flights_.end() - 1;
+}
+
+void Dispatcher::fence(std::span<const std::shared_ptr<Slab>> slabs) {
+  if (flights_.all_landed()) {
+    if (Tracer* tracer = Tracer::active()) tracer->waited_for_all();
+    return;
+  }
+  for (const std::shared_ptr<Slab>& slab : slabs) {
+    if (!slab || !slab->buffer) continue;
+    Buffer& buffer = *slab->buffer;
+    std::vector<BatchId> earlier = std::exchange(buffer.users, {});
+    std::erase_if(earlier, [this](BatchId id) { return flights_.has_landed(id); });
+    if (earlier.empty()) continue;
+    buffer.barrier = join(std::move(earlier));  // They all follow the one before.
+  }
 }
 
 void Dispatcher::wait_for_all() {
   flights_.wait_for_all_before(flights_.end());
+  if (Tracer* tracer = Tracer::active()) tracer->waited_for_all();
   pool_.trim(settings_.temporary_bytes());
+}
+
+void Dispatcher::wait_for(const std::vector<BatchId>& flights) {
+  auto next = flights.begin();
+  const auto have_landed = [&] {
+    while (next != flights.end() && flights_.has_landed(*next)) ++next;
+    return next == flights.end();
+  };
+  if (!have_landed()) flights_.wait_until(have_landed);
+  if (Tracer* tracer = Tracer::active()) tracer->waited_for(flights);
+}
+
+void Dispatcher::wait_for_users(const Buffer& buffer) {
+  wait_for(buffer.users);
+  if (buffer.barrier) wait_for({*buffer.barrier});
 }
 
 bool Dispatcher::access(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
                         const std::function<void(std::byte*)>& use) {
-  if (flights_.begin() < fence_end_) flights_.wait_for_all_before(fence_end_);
-  for (const BatchId id : conflicts) flights_.wait_for(id);
+  Buffer& buffer = buffer_of(slab);
+  if (buffer.barrier) wait_for({*std::exchange(buffer.barrier, std::nullopt)});
+  wait_for(conflicts);
   if (failure_.stops_bodies()) return false;
 
-  Buffer& buffer = buffer_of(slab);
   const bool was_blank = buffer.blank;
   if (writes) {
     buffer.blank = false;
@@ -262,10 +356,13 @@ bool Dispatcher::access(Slab& slab, const std::vector<BatchId>& conflicts, bool 
   for (const BatchId id : buffer.gate) flights_.wait_for(id);
   // A mere copy in main memory may be evicted, and a batch in flight may move any buffer.
   if (buffer.lives_in_main_memory() && flights_.all_landed()) buffer.host_right = right;
-  starpu_data_acquire_on_node(buffer.handle(), STARPU_MAIN_RAM,
-                              !writes     ? STARPU_R
-                              : was_blank ? STARPU_W
-                                          : STARPU_RW);
+  {
+    const Activity waiting(Doing::waiting, "fetch");
+    starpu_data_acquire_on_node(buffer.handle(), STARPU_MAIN_RAM,
+                                !writes     ? STARPU_R
+                                : was_blank ? STARPU_W
+                                            : STARPU_RW);
+  }
   const std::unique_ptr<_starpu_data_state, void (*)(Buffer::Handle)> acquired(
       buffer.handle(),
       [](Buffer::Handle handle) { starpu_data_release_on_node(handle, STARPU_MAIN_RAM); });
@@ -274,7 +371,7 @@ bool Dispatcher::access(Slab& slab, const std::vector<BatchId>& conflicts, bool 
 }
 
 void Dispatcher::release(Buffer& buffer) {
-  if (flights_.begin() < buffer.users_end) flights_.wait_for_all_before(buffer.users_end);
+  wait_for_users(buffer);
   if (buffer.handle() == nullptr) return;
   session_.wake();
   buffer.unmanage();

@@ -12,6 +12,7 @@
 #include "execution/failure.hpp"
 #include "execution/flights.hpp"
 #include "execution/messenger.hpp"
+#include "execution/recording.hpp"
 #include "execution/session.hpp"
 
 namespace convoy::detail {
@@ -26,17 +27,21 @@ class Dispatcher {
   void connect(const World& world);
 
   /// May first wait for earlier batches, to bound the memory of plans and of temporaries.
-  void launch(const std::shared_ptr<Batch>& batch, bool recorded);
+  void launch(const std::shared_ptr<Batch>& batch);
+  /// Launches a recording after the earlier users of its slabs, and before the later ones.
+  void replay(const Recording& recording);
   /// Frees a slab of temporaries once the batches launched so far are done with it.
   void retire(Slab& slab);
-  /// Orders everything launched so far before everything launched later, without waiting.
-  void fence();
+  /// Orders each slab's users so far before its later ones, without waiting.
+  void fence(std::span<const std::shared_ptr<Slab>> slabs);
 
   void wait_for_all();
-  /// Waits for these batches and for the last fence, and calls `use` on the slab in main memory.
-  /// False, without the call, if a task has failed.
+  /// Waits for these batches, and for the slab's barrier, and calls `use` on the slab in main
+  /// memory. False, without the call, if a task has failed.
   bool access(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
               const std::function<void(std::byte*)>& use);
+  /// Waits for the batches that use a buffer, so that none holds or moves it.
+  void wait_for_users(const Buffer& buffer);
   /// Waits for the batches that use a lasting buffer, and takes it back from StarPU.
   void release(Buffer& buffer);
   void wake() { session_.wake(); }
@@ -52,12 +57,20 @@ class Dispatcher {
   struct Submission;
 
   void throttle();
+  /// `root_after` is what it follows if it has no predecessor.
+  void launch(const std::shared_ptr<Batch>& batch, bool recorded,
+              std::optional<BatchId> root_after);
+  void add_user(Buffer& buffer, BatchId id);
+  void wait_for(const std::vector<BatchId>& flights);
+  /// An empty task.
+  BatchId join(std::vector<BatchId> after);
+  void trace(Flight& flight, bool recorded, std::span<const BatchId> after) const;
   Buffer& buffer_of(Slab& slab);
   void add_slab(const Batch::SlabUse& use, Flight& flight, BatchId id, Submission& submission);
   void add_cuda_buffers(Flight& flight, BatchId id, Submission& submission);
   void describe_task(Flight& flight, BatchId id, const Submission& submission);
-  Flight& new_flight(std::uint32_t streamed_tasks);
-  void submit(starpu_task* task, std::vector<BatchId>& after);
+  Flight& new_flight(std::uint32_t streamed_tasks, double seconds);
+  void submit(Flight& flight, starpu_task* task, std::vector<BatchId>& after, bool recorded);
   starpu_task* prepare_message(Flight& flight, Transfer transfer);
 
   const Settings& settings_;
@@ -75,8 +88,6 @@ class Dispatcher {
 
   /// The first batch since the workers were last idle; priorities count from it.
   BatchId epoch_ = 0;
-  /// One past the latest fence: an empty task that follows all earlier ones.
-  BatchId fence_end_ = 0;
 };
 
 }  // namespace convoy::detail

@@ -51,6 +51,7 @@ void Failure::note(std::exception_ptr error) {
 
 std::exception_ptr Failure::take() {
   if (!stop_.exchange(false)) return nullptr;
+  is_cancelled_ = false;
   const std::scoped_lock lock(mutex_);
   return first_ ? std::exchange(first_, nullptr) : std::make_exception_ptr(Cancelled());
 }

@@ -14,7 +14,8 @@ class Failure {
  public:
   void set_rank(int rank) { rank_ = rank; }
   bool stops_bodies() const { return stop_.load(std::memory_order_relaxed); }
-  void cancel() noexcept { stop_ = true; }
+  void cancel() noexcept { stop_ = is_cancelled_ = true; }
+  bool is_cancelled() const { return is_cancelled_.load(std::memory_order_relaxed); }
 
   /// Keeps the exception in flight as the failure of the task with this header.
   void note_exception(const Batch& batch, const RecordHeader& header);
@@ -28,6 +29,7 @@ class Failure {
  private:
   int rank_ = 0;
   std::atomic<bool> stop_{false};
+  std::atomic<bool> is_cancelled_{false};
   std::mutex mutex_;
   std::exception_ptr first_;
 };

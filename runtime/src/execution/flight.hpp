@@ -12,8 +12,9 @@ struct starpu_task;
 namespace convoy::detail {
 
 class Dispatcher;
+class StreamClock;
 
-/// One run of a batch, or a fence, from its launch until the dispatcher forgets it.
+/// One run of a batch, or a join, from its launch until the dispatcher forgets it.
 struct Flight {
   struct Operand {
     std::shared_ptr<Buffer> buffer;
@@ -35,6 +36,9 @@ struct Flight {
   int work_handle = -1;
   int program_handle = -1;
   std::span<std::byte> staging;
+
+  TraceNode* traced = nullptr;
+  std::shared_ptr<StreamClock> stream_clock;
 
   bool has_run = false;  // Guarded by Flights.
   std::atomic<bool> done{false};

@@ -2,11 +2,18 @@
 
 #include <starpu.h>
 
+#include "tracing/activity.hpp"
+
 namespace convoy::detail {
 
-Flight& Flights::add(std::uint32_t streamed_tasks) {
+Flight& Flights::add(std::uint32_t streamed_tasks, double seconds) {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  const bool starts_anew = all_landed();
+  if (starts_anew) seconds_landed_.store(0, relaxed);
+  seconds_added_.store((starts_anew ? 0 : seconds_added_.load(relaxed)) + seconds, relaxed);
   Flight& flight = flights_.emplace_back();
   flight.streamed_tasks = streamed_tasks;
+  flight.seconds = seconds;
   streamed_tasks_ += streamed_tasks;
   ++in_the_air_;
   return flight;
@@ -34,6 +41,7 @@ void Flights::land(Flight& flight) {
   flight.operands.clear();
   flight.batch.reset();
   const std::scoped_lock lock(mutex_);
+  seconds_landed_.store(seconds_landed_ + flight.seconds, std::memory_order_relaxed);
   flight.done = true;
   --in_the_air_;
   if (awaited_ != nullptr && (*awaited_)()) {
@@ -42,10 +50,17 @@ void Flights::land(Flight& flight) {
   }
 }
 
+std::optional<double> Flights::share_landed() const {
+  const double added = seconds_added_;
+  if (all_landed() || added <= 0) return std::nullopt;
+  return std::min(seconds_landed_ / added, 1.0);
+}
+
 void Flights::wait_until(const std::function<bool()>& condition) {
   starpu_do_schedule();  // Some of StarPU's schedulers hold all tasks until told.
   std::unique_lock lock(mutex_);
   if (condition()) return;
+  const Activity waiting(Doing::waiting, "wait");
   awaited_ = &condition;
   satisfied_.wait(lock, [this] { return awaited_ == nullptr; });
 }

@@ -13,7 +13,7 @@ namespace convoy::detail {
 /// `note_run` and `land` are for the workers; all else is for the submitting thread.
 class Flights {
  public:
-  Flight& add(std::uint32_t streamed_tasks);
+  Flight& add(std::uint32_t streamed_tasks, double seconds);
   /// Makes `task` wait for those of `earlier` that have not run yet.
   void order_after(starpu_task* task, std::span<const BatchId> earlier);
   /// Called before StarPU releases the flight's successors.
@@ -28,6 +28,9 @@ class Flights {
   bool all_landed() const { return in_the_air_ == 0; }
   bool has_landed(BatchId id) const { return id < begin_ || flights_[id - begin_].done; }
 
+  /// Of the estimated work since none was in the air. Safe from any thread.
+  std::optional<double> share_landed() const;
+
   /// `condition` is tested by the workers as flights land, so that this thread wakes only once.
   void wait_until(const std::function<bool()>& condition);
   void wait_for(BatchId id);
@@ -39,6 +42,8 @@ class Flights {
   BatchId begin_ = 0;
   std::uint64_t streamed_tasks_ = 0;
   std::atomic<std::size_t> in_the_air_{0};
+  std::atomic<double> seconds_added_{0};
+  std::atomic<double> seconds_landed_{0};
   std::mutex ordering_;
   std::mutex mutex_;
   std::condition_variable satisfied_;

@@ -9,25 +9,36 @@
 #include <vector>
 
 #include "execution/cpu_runner.hpp"
+#include "tracing/activity.hpp"
 
 namespace convoy::detail {
 namespace {
 
 struct SharedWork {
+  const char* name;
+  std::vector<TraceNode*> traced;  // For each StarPU task.
   const std::function<void(int)>& work;
   int count;
   std::atomic<std::int64_t> next = 0;
+  std::atomic<int> started = 0;
   std::atomic<bool> has_failed = false;
   std::exception_ptr error = nullptr;
 
   void take_part() noexcept {
     inside_task = true;
+    const NsightRange range(name);
+    TraceNode* const node = traced[started++];
+    if (node != nullptr) {
+      node->worker = starpu_worker_get_id();
+      node->start = now();
+    }
     try {
       for (std::int64_t index = next++; index < count && !has_failed; index = next++)
         work(static_cast<int>(index));
     } catch (...) {
       if (!has_failed.exchange(true)) error = std::current_exception();
     }
+    if (node != nullptr) node->end = now();
   }
 };
 
@@ -42,7 +53,11 @@ void run_on_workers(const char* name, int count, int workers,
     made.cpu_funcs[0] = [](void**, void* shared) { static_cast<SharedWork*>(shared)->take_part(); };
     return made;
   }();
-  SharedWork shared{work, count};
+  Tracer* const tracer = Tracer::active();
+  SharedWork shared{name, std::vector<TraceNode*>(workers), work, count};
+  for (TraceNode*& node : shared.traced)
+    node = tracer != nullptr ? tracer->add_host_work(name) : nullptr;
+  const Activity waiting(Doing::waiting, "wait");
   std::vector<starpu_task*> tasks(workers);
   for (starpu_task*& task : tasks) {
     task = starpu_task_create();
@@ -54,6 +69,7 @@ void run_on_workers(const char* name, int count, int workers,
   }
   starpu_do_schedule();
   for (starpu_task* task : tasks) std::ignore = starpu_task_wait(task);
+  if (tracer != nullptr) tracer->waited_for_host_work(workers);
   if (shared.error) std::rethrow_exception(shared.error);
 }
 

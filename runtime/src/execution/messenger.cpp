@@ -27,6 +27,7 @@ class Journey {
 
  private:
   void start() {
+    if (flight_.traced != nullptr) flight_.traced->start = now();
     Buffer& buffer = *flight_.operands.front().buffer;
     const bool sends_zeros = transfer_.sends && failure_.stops_bodies();
     handle_ = buffer.handle();
@@ -59,6 +60,7 @@ class Journey {
 
   static void end(void* self) {
     const std::unique_ptr<Journey> journey(static_cast<Journey*>(self));
+    if (journey->flight_.traced != nullptr) journey->flight_.traced->end = now();
     if (journey->owns_handle_) starpu_data_unregister_submit(journey->handle_);
     if (starpu_task_submit(journey->flight_.task) != 0) std::abort();
   }

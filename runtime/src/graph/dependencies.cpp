@@ -23,7 +23,7 @@ void Dependencies::join_run(PieceEntry& piece, Use use, Visit depend_on) {
   for_each_in_run(piece, runs.earlier, depend_on);
 }
 
-void Dependencies::infer(Window& window) {
+void Dependencies::infer(Window& window, std::vector<std::vector<std::uint32_t>>* earlier_tasks) {
   window.predecessors.clear();
   window.earlier_batches.clear();
   last_successor_.assign(window.size(), std::numeric_limits<TaskId>::max());
@@ -37,7 +37,9 @@ void Dependencies::infer(Window& window) {
         // Written without a branch, which no processor would predict.
         *window.predecessors.items.room_for(1) = other;
         window.predecessors.items.count_in(std::exchange(last_successor_[other], task) != task);
-      } else if (batch_of_task_.contains(number) && batch_of_task_[number] != latest_batch) {
+      } else if (batch_of_task_.contains(number)) {
+        if (earlier_tasks != nullptr) (*earlier_tasks)[task].push_back(number - 1);
+        if (batch_of_task_[number] == latest_batch) return;
         latest_batch = batch_of_task_[number];
         window.earlier_batches.items.push_back(latest_batch);
       }
@@ -82,8 +84,8 @@ std::vector<BatchId> Dependencies::conflicts(const PieceEntry& piece, bool write
   return batches;
 }
 
-void Dependencies::forget_before(BatchId first_unfinished) {
-  while (!windows_.empty() && windows_.front().batches <= first_unfinished) {
+void Dependencies::forget_before(BatchId first_unfinished, std::size_t windows_kept) {
+  while (windows_.size() > windows_kept && windows_.front().batches <= first_unfinished) {
     batch_of_task_.drop_before(windows_.front().tasks);
     readers_.drop_before(windows_.front().readers);
     windows_.pop_front();

@@ -18,16 +18,17 @@ class Dependencies {
  public:
   explicit Dependencies(Store& store) : store_(store) {}
 
-  /// Fills the window's predecessor lists. `note_batches` must follow.
-  void infer(Window& window);
+  /// Fills the window's predecessor lists. `note_batches` must follow. `earlier_tasks`, if there is
+  /// one, gets each task's predecessors in earlier windows, counted from the first task of all.
+  void infer(Window& window, std::vector<std::vector<std::uint32_t>>* earlier_tasks = nullptr);
   /// Says which batch each task of that window went to, and where the window's batches end.
   void note_batches(std::span<const BatchId> batch_of_task, BatchId batches_end);
 
   /// The batches that the host must wait for before it reads, or writes, a piece.
   std::vector<BatchId> conflicts(const PieceEntry& piece, bool writes) const;
 
-  /// Forgets the windows whose batches all come before `first_unfinished`.
-  void forget_before(BatchId first_unfinished);
+  /// Forgets the windows whose batches all come before `first_unfinished`, but for the latest few.
+  void forget_before(BatchId first_unfinished, std::size_t windows_kept = 0);
   /// For when a fence orders all earlier tasks before all later ones.
   void forget_all();
 

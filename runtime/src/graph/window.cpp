@@ -144,9 +144,13 @@ double Window::append(const Call& call, bool recording) {
     refuse_task(kind,
                 "it asks for " + std::to_string(measure.blocks) + " blocks; 2^24 is the most");
   }
-  const Task& task = *new (tasks_.room_for(1)) Task{
-      static_cast<std::uint32_t>(records_.size()), static_cast<std::uint32_t>(uses_.size()),
-      draft.use_count, static_cast<std::uint32_t>(draft.scratch_bytes), measure.is_large};
+  const Task& task = *new (tasks_.room_for(1)) Task{static_cast<std::uint32_t>(records_.size()),
+                                                    static_cast<std::uint32_t>(uses_.size()),
+                                                    draft.use_count,
+                                                    static_cast<std::uint32_t>(draft.scratch_bytes),
+                                                    static_cast<float>(measure.cost.flops),
+                                                    static_cast<float>(measure.cost.bytes),
+                                                    measure.is_large};
   TaskFacts& facts = *new (facts_.room_for(1)) TaskFacts{
       static_cast<float>(seconds),
       static_cast<std::uint32_t>(std::min(draft.read_bytes, max_slab_bytes)),

@@ -38,6 +38,8 @@ struct Task {
   std::uint32_t first_use;
   std::uint32_t use_count;
   std::uint32_t scratch_bytes;
+  float flops;
+  float bytes;
   bool is_large;
 };
 

@@ -6,6 +6,7 @@
 #include <typeinfo>
 
 #include "convoy/error.hpp"
+#include "tracing/activity.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -52,7 +53,11 @@ std::exception_ptr Agreement::meet(const char* call, const std::exception_ptr& e
   }
   const auto digest = static_cast<std::int64_t>(digest_);
   std::array<std::int64_t, 3> least{digest, ~digest, claim};
-  world_.minimum(least);
+  {
+    const Activity meeting(Doing::meeting, "meet the other ranks");
+    world_.minimum(least);
+  }
+  if (Tracer* tracer = Tracer::active()) tracer->met_other_ranks();
 
   std::exception_ptr result;
   source_ = least[2] < world_.size() ? static_cast<int>(least[2]) : 0;

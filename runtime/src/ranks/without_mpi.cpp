@@ -13,13 +13,15 @@ namespace {
 
 }  // namespace
 
-World::World(std::optional<int> communicator) {
-  if (communicator || launched_ranks() > 1) refuse();
+World::World(std::optional<int> communicator, bool is_alone) {
+  if (communicator || (launched_ranks() > 1 && !is_alone)) refuse();
 }
 
 World::~World() = default;
 void World::minimum(std::span<std::int64_t>) const { refuse(); }
-std::string World::broadcast(std::string, int) const { refuse(); }  // NOLINT(performance-*)
+std::string World::broadcast(std::string, int) const { refuse(); }       // NOLINT(performance-*)
+std::vector<std::string> World::gather(std::string) const { refuse(); }  // NOLINT(performance-*)
+std::int64_t World::clock_lead(std::int64_t (*)()) const { refuse(); }
 World::Share World::share_on_host(const std::string&, unsigned) const { refuse(); }
 
 std::vector<std::vector<std::uint64_t>> World::exchange(

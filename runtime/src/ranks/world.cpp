@@ -51,7 +51,9 @@ int duplicate(MPI_Comm communicator) {
 
 }  // namespace
 
-World::World(std::optional<int> communicator) {
+World::World(std::optional<int> communicator, bool is_alone) {
+  if (is_alone && communicator) throw UsageError("a runtime that is alone takes no communicator");
+  if (is_alone) return;
   int initialised = 0;
   int finalized = 0;
   MPI_Initialized(&initialised);
@@ -102,6 +104,50 @@ std::string World::broadcast(std::string text, int root) const {
   text.resize(length);
   MPI_Bcast(text.data(), length, MPI_CHAR, root, MPI_Comm_f2c(control_));
   return text;
+}
+
+std::vector<std::string> World::gather(std::string text) const {
+  MPI_Comm ranks = MPI_Comm_f2c(control_);
+  if (rank_ != 0) {
+    MPI_Send(text.data(), static_cast<int>(text.size()), MPI_CHAR, 0, 0, ranks);
+    return {};
+  }
+  std::vector<std::string> all;
+  all.push_back(std::move(text));
+  for (int rank = 1; rank < size_; ++rank) {
+    MPI_Status status;
+    int length = 0;
+    MPI_Probe(rank, 0, ranks, &status);
+    MPI_Get_count(&status, MPI_CHAR, &length);
+    MPI_Recv(all.emplace_back(length, ' ').data(), length, MPI_CHAR, rank, 0, ranks,
+             MPI_STATUS_IGNORE);
+  }
+  return all;
+}
+
+/// Rank 0 reads its clock between two readings here, which bounds the lead from both sides.
+std::int64_t World::clock_lead(std::int64_t (*clock)()) const {
+  constexpr int turns = 16;
+  MPI_Comm ranks = MPI_Comm_f2c(control_);
+  std::int64_t theirs = 0;
+  if (rank_ == 0) {
+    for (int turn = 0; turn < turns * (size_ - 1); ++turn) {
+      MPI_Recv(nullptr, 0, MPI_CHAR, 1 + turn / turns, 0, ranks, MPI_STATUS_IGNORE);
+      theirs = clock();
+      MPI_Send(&theirs, 1, MPI_INT64_T, 1 + turn / turns, 0, ranks);
+    }
+    return 0;
+  }
+  std::int64_t least = INT64_MIN;
+  std::int64_t most = INT64_MAX;
+  for (int turn = 0; turn < turns; ++turn) {
+    const std::int64_t before = clock();
+    MPI_Sendrecv(nullptr, 0, MPI_CHAR, 0, 0, &theirs, 1, MPI_INT64_T, 0, 0, ranks,
+                 MPI_STATUS_IGNORE);
+    least = std::max(least, before - theirs);
+    most = std::min(most, clock() - theirs);
+  }
+  return least <= 0 && most >= 0 ? 0 : std::midpoint(least, most);
 }
 
 std::vector<std::vector<std::uint64_t>> World::exchange(

@@ -13,7 +13,7 @@ namespace convoy::detail {
 /// Every call but the first three is collective, and is only for more than one rank.
 class World {
  public:
-  explicit World(std::optional<int> communicator);
+  World(std::optional<int> communicator, bool is_alone);
   ~World();
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -25,6 +25,10 @@ class World {
 
   void minimum(std::span<std::int64_t> values) const;
   std::string broadcast(std::string text, int root) const;
+  /// Every rank's text on rank 0, and nothing on the others. Each is under 2 GiB.
+  std::vector<std::string> gather(std::string text) const;
+  /// How far this rank's clock is ahead of rank 0's; zero where messages are too slow to tell.
+  std::int64_t clock_lead(std::int64_t (*clock)()) const;
   /// `lists[r]` goes to rank r. Returns what each rank sent here.
   std::vector<std::vector<std::uint64_t>> exchange(
       const std::vector<std::vector<std::uint64_t>>& lists) const;

@@ -247,7 +247,7 @@ TEST_CASE("wrong documents and options are refused", "[lda]") {
   CHECK_REFUSED(InputError, "column 1",
                 train_topics(runtime, documents_of({{1}}, 1), {.topics = 2}));
   CHECK_REFUSED(InputError, "count of -1",
-                train_topics(runtime, {1, 1, {0, 1}, {0}, {-1}}, {.topics = 2}));
+                train_topics(runtime, Documents{1, 1, {0, 1}, {0}, {-1}}, {.topics = 2}));
   CHECK_REFUSED(InputError, "no tokens",
                 train_topics(runtime, documents_of({{}}, 1), {.topics = 2}));
   CHECK_REFUSED(

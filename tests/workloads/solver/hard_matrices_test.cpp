@@ -279,13 +279,15 @@ TEST_CASE("bad input and wrong calls are refused and lose nothing", "[solver]") 
   CHECK_REFUSED(UsageError, "needs factorize", solver.solve(x, x));
   solver.factorize(a);
 
-  CHECK_REFUSED(InputError, "1 x 2", solver.analyze({1, 2, {0, 1}, {0}, {1}}));
-  CHECK_REFUSED(InputError, "needs 3 row starts", solver.analyze({2, 2, {0, 1}, {0}, {1}}));
-  CHECK_REFUSED(InputError, "never decrease", solver.analyze({2, 2, {0, 2, 1}, {0}, {1}}));
+  CHECK_REFUSED(InputError, "1 x 2", solver.analyze(CsrMatrix<double>{1, 2, {0, 1}, {0}, {1}}));
+  CHECK_REFUSED(InputError, "needs 3 row starts",
+                solver.analyze(CsrMatrix<double>{2, 2, {0, 1}, {0}, {1}}));
+  CHECK_REFUSED(InputError, "never decrease",
+                solver.analyze(CsrMatrix<double>{2, 2, {0, 2, 1}, {0}, {1}}));
   CHECK_REFUSED(InputError, "2 columns and 1 values",
-                solver.analyze({2, 2, {0, 1, 2}, {0, 1}, {1}}));
+                solver.analyze(CsrMatrix<double>{2, 2, {0, 1, 2}, {0, 1}, {1}}));
   CHECK_REFUSED(InputError, "column 2, outside 0 to 1",
-                solver.analyze({2, 2, {0, 1, 2}, {0, 2}, {1, 1}}));
+                solver.analyze(CsrMatrix<double>{2, 2, {0, 1, 2}, {0, 2}, {1, 1}}));
   CHECK_REFUSED(InputError, "row 2, column 2 (from 1) is nan",
                 solver.factorize(square(2, {{0, 0, 1}, {1, 1, NAN}})));
   CHECK_REFUSED(InputError, "not the analyzed one",

@@ -103,7 +103,7 @@ void check_options(Runtime& runtime, const Matrix& a, const Matrix& b, std::mt19
     return matrix_of(a.rows, b.cols, kept);
   };
   const Matrix own_mask = share(mask);
-  SparseProduct product(runtime, share(a), share(b), {.mask = &own_mask});
+  SparseProduct product(runtime, share(a), share(b), {.mask = own_mask});
   check_equal(runtime, product.result(), masked(expected));
   product.refill(share(with_other_values(a)), share(b));
   check_equal(runtime, product.result(), masked(reference_product(with_other_values(a), b)));
@@ -212,9 +212,9 @@ TEST_CASE("products that cannot be made are refused", "[spgemm]") {
   CHECK_REFUSED(InputError, "A is 2 x 3 and B is 2 x 3", SparseProduct(runtime, a, a));
   CHECK_REFUSED(InputError, "A is 2 x 3 and P is 2 x 3", SparseProduct<>::triple(runtime, a, a));
   CHECK_REFUSED(InputError, "mask is 2 x 3, and the product 2 x 2",
-                SparseProduct(runtime, a, a, {false, true, &a}));
+                SparseProduct(runtime, a, a, {false, true, a}));
   CHECK_REFUSED(InputError, "column 5, outside",
-                SparseProduct<>(runtime, {1, 2, {0, 1}, {5}, {1}}, a));
+                SparseProduct<>(runtime, CsrMatrix<double>{1, 2, {0, 1}, {5}, {1}}, a));
   SparseProduct product(runtime, a, a, {.transpose_b = true});
   CHECK_REFUSED(InputError, "not the one",
                 product.refill(a, matrix_of(2, 3, {{0, 1, 1}, {1, 2, 2}})));

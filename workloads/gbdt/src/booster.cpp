@@ -128,6 +128,7 @@ struct Booster::State {
 
 Booster::Booster(Runtime& runtime, const Examples& training, const BoostOptions& options,
                  const Examples* validation, const BoostedModel* start) {
+  const Phase phase = runtime.phase("bin features");
   runtime.together([&] { check_problem(training, validation, options, start); });
   if (!is_same_on_all_ranks(runtime, training.features.rows) ||
       !is_same_on_all_ranks(runtime, std::ssize(training.features.columns)))
@@ -153,6 +154,7 @@ bool Booster::add_tree() {
   if (rounds_done() >= state.options.rounds ||
       (patience > 0 && rounds_done() - state.best_round() >= patience))
     return false;
+  const Phase phase = state.runtime.phase("grow a tree");
   state.model.trees.push_back(
       state.grower->grow(scrambled(state.options.seed, state.model.trees.size())));
   if (!state.losses.empty()) state.losses.push_back(state.loss(true));

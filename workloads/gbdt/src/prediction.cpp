@@ -112,6 +112,7 @@ std::vector<float> raw_scores(Runtime& runtime, const BoostedModel& model,
 }  // namespace gbdt
 
 std::vector<double> predict(Runtime& runtime, const BoostedModel& model, const Features& features) {
+  const Phase phase = runtime.phase("predict");
   runtime.together([&] {
     gbdt::check_model(model, "the model");
     if (features.rows < 0 || features.columns.size() != model.features.size())

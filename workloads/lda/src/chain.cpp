@@ -48,7 +48,7 @@ bool samples_densely(const Machine& machine, const Census& census, const ChainOp
 
 }  // namespace
 
-Chain::Chain(Runtime& runtime, const Documents& documents, const ChainOptions& options)
+Chain::Chain(Runtime& runtime, DocumentsView documents, const ChainOptions& options)
     : runtime_(runtime),
       census_(runtime, documents),
       topics_(static_cast<int>(options.alpha.size())),
@@ -177,10 +177,9 @@ void Chain::finish_counts(const Graph& first) {
     words_.exchange();
     runtime_.run(weigh_);
   }
-  runtime_.wait();
 }
 
-void Chain::sweep() {
+void Chain::submit_sweep() {
   const Clock now{seed_, static_cast<std::uint32_t>(++sweeps_done_)};
   runtime_.locally([&] { runtime_.modify(clock_[0], [&](View<Clock> clock) { clock[0] = now; }); });
   finish_counts(sweep_);

@@ -20,9 +20,9 @@ inline constexpr double largest_learnt_alphas = 1024;
 class Chain {
  public:
   /// Starts from random topics.
-  Chain(Runtime& runtime, const Documents& documents, const ChainOptions& options);
+  Chain(Runtime& runtime, DocumentsView documents, const ChainOptions& options);
 
-  void sweep();
+  void submit_sweep();
   int sweeps_done() const { return sweeps_done_; }
 
   const Census& census() const { return census_; }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "chain.hpp"
+#include "expectation.hpp"
 #include "lda/counter.hpp"
 #include "model_file.hpp"
 
@@ -17,9 +18,9 @@ using namespace lda;
 constexpr int most_samples = 25;
 
 /// The tokens at even places of each document, with its words in order, and those at odd ones.
-std::pair<Documents, Documents> halves(const Documents& documents) {
+auto halves(DocumentsView documents) {
   Documents seen{documents.rows, documents.cols, {0}, {}, {}};
-  Documents scored = seen;
+  auto scored = seen;
   std::vector<std::pair<std::int32_t, std::int32_t>> entries;
   for (std::int32_t row = 0; row < documents.rows; ++row) {
     entries.clear();
@@ -37,24 +38,20 @@ std::pair<Documents, Documents> halves(const Documents& documents) {
         half->values.push_back(its_count);
       }
     }
-    for (Documents* half : {&seen, &scored}) half->row_starts.push_back(std::ssize(half->columns));
+    for (auto* half : {&seen, &scored}) half->row_starts.push_back(std::ssize(half->columns));
   }
-  return {std::move(seen), std::move(scored)};
+  return std::pair{std::move(seen), std::move(scored)};
 }
 
 /// The log-probabilities of documents' tokens.
 class Scorer {
  public:
-  Scorer(const TopicModel& model, const DocumentTopics& inferred, const Documents& scored)
+  Scorer(const TopicModel& model, const DocumentTopics& inferred, DocumentsView scored)
       : counts_(model.counts),
         inferred_(inferred),
         scored_(scored),
         beta_(model.beta * model.samples),
-        per_count_(model.topics(), beta_ * model.words()) {
-    for (std::size_t at = 0; at < counts_.values.size(); ++at)
-      per_count_[counts_.columns[at]] += static_cast<double>(counts_.values[at]);
-    for (double& value : per_count_) value = 1 / value;
-  }
+        per_count_(per_count_of(model)) {}
 
   double score(std::int32_t first, std::int32_t end) const {
     std::vector<double> weights(per_count_.size());
@@ -78,7 +75,7 @@ class Scorer {
  private:
   const Counts& counts_;
   const DocumentTopics& inferred_;
-  const Documents& scored_;
+  DocumentsView scored_;
   double beta_;
   std::vector<double> per_count_;
 };
@@ -98,10 +95,13 @@ void DocumentTopics::proportions(std::int32_t document, std::span<double> of_top
   for (double& value : of_topics) value /= sum;
 }
 
-DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, const Documents& documents,
+DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, DocumentsView documents,
                             const InferenceOptions& options) {
+  const Phase phase = runtime.phase("infer");
   check_documents(runtime, model, documents);
   if (options.sweeps < 1) throw InputError(fmt::format("{} sweeps were asked for", options.sweeps));
+  if (options.uses_expectations)
+    return {expected_counts(runtime, model, documents, options.sweeps), model.alpha};
   Chain chain(
       runtime, documents,
       {model.alpha, model.beta * model.samples, options.seed, Sampler::automatic, &model.counts});
@@ -111,7 +111,7 @@ DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, const Doc
   Counts sum{documents.rows, model.topics(), Offsets(documents.rows + 1UL), {}, {}};
   Counter counter(model.topics());
   for (int left = options.sweeps - 1; left >= 0; --left) {
-    chain.sweep();
+    chain.submit_sweep();
     if (left % spacing != 0 || left / spacing >= samples) continue;
     Counts next{sum.rows, sum.cols, {0}, {}, {}};
     chain.for_each_document([&](std::int64_t document, std::span<const DocumentCell> cells) {
@@ -134,12 +134,11 @@ DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, const Doc
           model.alpha};
 }
 
-double perplexity(Runtime& runtime, const TopicModel& model, const Documents& documents,
+double perplexity(Runtime& runtime, const TopicModel& model, DocumentsView documents,
                   const InferenceOptions& options) {
   check_documents(runtime, model, documents);
-  const Census checked(runtime, documents);
   const auto both = halves(documents);
-  const Documents& scored = both.second;
+  const DocumentsView scored = both.second;
   const std::int64_t tokens =
       offsets_over_ranks(
           runtime, std::accumulate(scored.values.begin(), scored.values.end(), std::int64_t{0}))

@@ -19,18 +19,25 @@ constexpr int shortest_long_segment = 96;
 
 }  // namespace
 
-Census::Census(Runtime& runtime, const Documents& given) {
+void check_counts(DocumentsView given) {
+  check_pattern(given.rows, given.cols, given.row_starts, given.columns);
+  if (given.values.size() != given.columns.size())
+    throw InputError(fmt::format("the documents have {} words and {} counts", given.columns.size(),
+                                 given.values.size()));
+  const auto negative = std::ranges::find_if(given.values, [](auto count) { return count < 0; });
+  if (negative == given.values.end()) return;
+  const auto next = std::ranges::upper_bound(given.row_starts, negative - given.values.begin());
+  throw InputError(
+      fmt::format("document {} has a count of {}", next - given.row_starts.begin(), *negative));
+}
+
+Census::Census(Runtime& runtime, DocumentsView given) {
   runtime.together([&] {
-    check_pattern(given.rows, given.cols, given.row_starts, given.columns);
-    if (given.values.size() != given.columns.size())
-      throw InputError(fmt::format("the documents have {} words and {} counts",
-                                   given.columns.size(), given.values.size()));
+    check_counts(given);
     lengths.resize(given.rows);
     own.resize(given.cols);
     for (std::int32_t row = 0; row < given.rows; ++row) {
       for (auto at = given.row_starts[row]; at < given.row_starts[row + 1]; ++at) {
-        if (given.values[at] < 0)
-          throw InputError(fmt::format("document {} has a count of {}", row + 1, given.values[at]));
         lengths[row] += given.values[at];
         own[given.columns[at]] += given.values[at];
       }
@@ -65,7 +72,7 @@ Offsets group_words(const Offsets& weights) {
   return firsts;
 }
 
-TokenLayout::TokenLayout(Runtime& runtime, const Documents& documents, const Census& census,
+TokenLayout::TokenLayout(Runtime& runtime, DocumentsView documents, const Census& census,
                          const Offsets& groups, int topics, bool is_dense) {
   cut_batches(runtime.machine(), census, topics, is_dense);
   for (int batch = 0; batch < batches(); ++batch) place_documents(batch, census, topics);
@@ -137,7 +144,7 @@ void TokenLayout::place_documents(int batch, const Census& census, int topics) {
 }
 
 /// Returns where each word's tokens start.
-std::vector<std::int32_t> TokenLayout::place_tokens(int batch, const Documents& documents,
+std::vector<std::int32_t> TokenLayout::place_tokens(int batch, DocumentsView documents,
                                                     int dense_row) {
   const std::int64_t first = first_documents[batch];
   const std::int64_t end = first_documents[batch + 1];

@@ -8,12 +8,14 @@
 
 namespace convoy::lda {
 
+void check_counts(DocumentsView given);
+
 inline constexpr int most_topics = 65535;
 
 /// What all ranks' documents hold.
 struct Census {
   /// Collective. Checks the documents.
-  Census(Runtime& runtime, const Documents& documents);
+  Census(Runtime& runtime, DocumentsView documents);
 
   Offsets lengths;  // Of this rank's documents.
   Offsets own;      // Each word's tokens: here, on earlier ranks, and everywhere.
@@ -33,7 +35,7 @@ template <class E>
 using ByBatch = ByRank<E>;
 
 struct TokenLayout {
-  TokenLayout(Runtime& runtime, const Documents& documents, const Census& census,
+  TokenLayout(Runtime& runtime, DocumentsView documents, const Census& census,
               const Offsets& groups, int topics, bool is_dense);
 
   struct SampleTask {
@@ -64,7 +66,7 @@ struct TokenLayout {
  private:
   void cut_batches(const Machine& machine, const Census& census, int topics, bool is_dense);
   void place_documents(int batch, const Census& census, int topics);
-  std::vector<std::int32_t> place_tokens(int batch, const Documents& documents, int dense_row);
+  std::vector<std::int32_t> place_tokens(int batch, DocumentsView documents, int dense_row);
   void cut_segments(int batch, const std::vector<std::int32_t>& starts, const Offsets& groups,
                     Offsets& occurrences, int topics);
 };

@@ -52,9 +52,10 @@ void check_model(const TopicModel& model) {
     throw InputError(std::string("the topic model is not sound: see its '") + fault + "'");
 }
 
-void check_documents(Runtime& runtime, const TopicModel& model, const Documents& documents) {
+void check_documents(Runtime& runtime, const TopicModel& model, DocumentsView documents) {
   runtime.together([&] {
     check_model(model);
+    check_counts(documents);
     if (documents.cols != model.words())
       throw InputError(fmt::format("the documents have {} words, and the model {}", documents.cols,
                                    model.words()));

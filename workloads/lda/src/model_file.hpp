@@ -14,7 +14,7 @@ const char* fault_of(const TopicModel& model);
 /// Throws InputError if there is one.
 void check_model(const TopicModel& model);
 /// Collective. The same, and that the documents have the model's number of words.
-void check_documents(Runtime& runtime, const TopicModel& model, const Documents& documents);
+void check_documents(Runtime& runtime, const TopicModel& model, DocumentsView documents);
 
 inline bool is_sound_prior(double prior) { return prior >= 1e-9 && prior <= 1e6; }
 

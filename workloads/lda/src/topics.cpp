@@ -19,7 +19,7 @@ constexpr std::int64_t most_documents = 32768;
 /// For some words, a bit for each of this rank's chosen documents.
 class Occurrences {
  public:
-  Occurrences(const Documents& documents, const std::vector<std::vector<Topics::Word>>& wanted,
+  Occurrences(DocumentsView documents, const std::vector<std::vector<Topics::Word>>& wanted,
               std::int64_t first, std::int64_t step)
       : row_of_word_(documents.cols, -1), width_(documents.rows / step / 64 + 1) {
     std::int64_t rows = 0;
@@ -114,7 +114,8 @@ void Topics::probabilities(int topic, std::span<double> of_words) const {
 }
 
 std::vector<double> topic_coherence(Runtime& runtime, const TopicModel& model,
-                                    const Documents& documents) {
+                                    DocumentsView documents) {
+  const Phase phase = runtime.phase("coherence");
   lda::check_documents(runtime, model, documents);
   const lda::Census census(runtime, documents);
   std::vector<std::vector<Topics::Word>> top(model.topics());

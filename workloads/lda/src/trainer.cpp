@@ -16,7 +16,7 @@ using namespace lda;
 /// The topics are too mixed before this to say anything of α.
 constexpr int sweeps_before_learning = 20;
 
-ChainOptions chain_options(const Documents& documents, const TopicOptions& options) {
+ChainOptions chain_options(DocumentsView documents, const TopicOptions& options) {
   if (options.topics < 1 || options.topics > most_topics)
     throw InputError(
         fmt::format("{} topics were asked for; there can be 1 to {}", options.topics, most_topics));
@@ -32,7 +32,7 @@ ChainOptions chain_options(const Documents& documents, const TopicOptions& optio
 }
 
 /// A sum of hashes, so that it does not depend on the ranks.
-std::uint64_t fingerprint(Runtime& runtime, const Documents& documents, const Census& census) {
+std::uint64_t fingerprint(Runtime& runtime, DocumentsView documents, const Census& census) {
   const auto mix = [](std::uint64_t sum, std::uint64_t word) {
     sum = (sum ^ word) * 0x9e3779b97f4a7c15U;
     return sum ^ sum >> 29U;
@@ -53,7 +53,7 @@ io::detail::Sections empty_checkpoint() { return {"Convoy topic checkpoint", 1};
 }  // namespace
 
 struct TopicTrainer::State {
-  State(Runtime& its_runtime, const Documents& its_documents, const TopicOptions& its_options,
+  State(Runtime& its_runtime, DocumentsView its_documents, const TopicOptions& its_options,
         const ChainOptions& of_chain)
       : runtime(its_runtime),
         documents(its_documents),
@@ -102,7 +102,7 @@ struct TopicTrainer::State {
   }
 
   Runtime& runtime;
-  const Documents& documents;
+  DocumentsView documents;
   TopicOptions options;
   double first_alpha;
   Chain chain;
@@ -111,8 +111,8 @@ struct TopicTrainer::State {
   std::vector<std::int32_t> sampled;  // The sweeps in the sum.
 };
 
-TopicTrainer::TopicTrainer(Runtime& runtime, const Documents& documents,
-                           const TopicOptions& options) {
+TopicTrainer::TopicTrainer(Runtime& runtime, DocumentsView documents, const TopicOptions& options) {
+  const Phase phase = runtime.phase("lay out tokens");
   ChainOptions of_chain;
   runtime.together([&] { of_chain = chain_options(documents, options); });
   state_ = std::make_unique<State>(runtime, documents, options, of_chain);
@@ -127,7 +127,13 @@ std::int64_t TopicTrainer::tokens() const { return state_->chain.census().tokens
 std::vector<std::uint16_t> TopicTrainer::assignments() { return state_->chain.assignments(); }
 
 void TopicTrainer::sweep() {
-  state_->chain.sweep();
+  const Phase phase = state_->runtime.phase("sweep");
+  submit_sweep();
+  state_->runtime.wait();
+}
+
+void TopicTrainer::submit_sweep() {
+  state_->chain.submit_sweep();
   if (state_->options.learns_alpha && sweeps_done() >= sweeps_before_learning)
     state_->learn_alpha();
   if (!state_->is_sampled(sweeps_done())) return;
@@ -228,7 +234,7 @@ void TopicTrainer::resume(const std::string& path) {
   state.sum = are_kept ? std::move(so_far.counts) : Counts();
 }
 
-TopicModel train_topics(Runtime& runtime, const Documents& documents, const TopicOptions& options) {
+TopicModel train_topics(Runtime& runtime, DocumentsView documents, const TopicOptions& options) {
   TopicModel model = [&] {
     TopicTrainer trainer(runtime, documents, options);
     while (trainer.sweeps_done() < options.sweeps) trainer.sweep();

@@ -146,12 +146,15 @@ std::span<const Piece<T>> SampledOperands<T>::p() const {
 SampledProduct::SampledProduct(Runtime& runtime, std::int32_t cols,
                                std::span<const std::int64_t> row_starts,
                                std::span<const std::int32_t> columns,
-                               const SamplingOptions& options)
-    : plan_(std::make_shared<Plan>(runtime, Pattern{cols, row_starts, columns}, options)) {}
+                               const SamplingOptions& options) {
+  const Phase phase = runtime.phase("plan tiles");
+  plan_ = std::make_shared<Plan>(runtime, Pattern{cols, row_starts, columns}, options);
+}
 
 template <class T>
 void SampledProduct::compute(DenseRows<T> a, DenseRows<T> b, std::type_identity_t<std::span<T>> p,
                              const SamplingTerms<T>& terms) const {
+  const Phase phase = plan_->runtime.phase("sample");
   const SampledOperands<T> operands = bind(a, b, p, terms);
   operands.state_->submit(false);
   plan_->runtime.wait();

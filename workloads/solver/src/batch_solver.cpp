@@ -19,7 +19,7 @@ auto naming_system(std::size_t system, Work work) {
 }
 
 template <class T>
-CsrMatrix<Wide<T>> block_diagonal(std::span<const CsrMatrix<T>> matrices,
+CsrMatrix<Wide<T>> block_diagonal(std::span<const CsrView<T>> matrices,
                                   std::vector<Index>& starts) {
   CsrMatrix<Wide<T>> whole;
   starts = {0};
@@ -63,7 +63,7 @@ struct BatchSolver<T>::State {
 
   /// What `work` throws of the whole matrix, this throws of the first system at fault.
   template <class Work>
-  void blaming(std::span<const CsrMatrix<T>> matrices, Work work) {
+  void blaming(std::span<const CsrView<T>> matrices, Work work) {
     try {
       work();
     } catch (const Error&) {
@@ -112,7 +112,8 @@ template <class T>
 BatchSolver<T>& BatchSolver<T>::operator=(BatchSolver&&) noexcept = default;
 
 template <class T>
-void BatchSolver<T>::analyze(std::span<const CsrMatrix<T>> matrices) {
+void BatchSolver<T>::analyze(std::span<const CsrView<T>> matrices) {
+  const Phase phase = state_->runtime.phase("analyze");
   std::vector<Index> starts;
   CsrMatrix<Wide<T>> whole = block_diagonal(matrices, starts);
   state_->blaming(matrices, [&] {
@@ -123,7 +124,8 @@ void BatchSolver<T>::analyze(std::span<const CsrMatrix<T>> matrices) {
 }
 
 template <class T>
-void BatchSolver<T>::factorize(std::span<const CsrMatrix<T>> matrices) {
+void BatchSolver<T>::factorize(std::span<const CsrView<T>> matrices) {
+  const Phase phase = state_->runtime.phase("factorize");
   auto& solver = state_->solver();
   std::vector<Index> starts;
   const CsrMatrix<Wide<T>> whole = block_diagonal(matrices, starts);
@@ -135,6 +137,7 @@ void BatchSolver<T>::factorize(std::span<const CsrMatrix<T>> matrices) {
 template <class T>
 std::vector<std::optional<SolveReport>> BatchSolver<T>::solve(std::span<const T> b,
                                                               std::span<T> x) {
+  const Phase phase = state_->runtime.phase("solve");
   auto& solver = state_->solver();
   const std::vector<Index>& starts = state_->starts;
   check_right_hand_sides(b, x, starts.back(), false);

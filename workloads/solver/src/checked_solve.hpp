@@ -23,8 +23,8 @@ class CheckedSolver {
   CheckedSolver(Runtime& runtime, SolverOptions options, CsrMatrix<W> matrix, Accuracy accuracy);
 
   /// For the analyzed pattern.
-  template <class T>
-  void factorize(const std::vector<T>& values) {
+  template <class Values>
+  void factorize(const Values& values) {
     if (factorization_.set_values(values)) transposed_.reset();
     factorization_.factorize();
   }

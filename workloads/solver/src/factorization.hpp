@@ -16,9 +16,9 @@ class Factorization {
   Factorization& operator=(const Factorization&) = delete;
 
   /// Takes values for the analyzed pattern. Returns whether they differ from the last.
-  template <class T>
-  bool set_values(const std::vector<T>& values) {
-    if (std::ranges::equal(values, matrix_.values, {}, [](T value) { return W(value); }))
+  template <class Values>
+  bool set_values(const Values& values) {
+    if (std::ranges::equal(values, matrix_.values, {}, [](auto value) { return W(value); }))
       return false;
     std::ranges::copy(values, matrix_.values.begin());
     values_changed();

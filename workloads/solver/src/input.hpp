@@ -42,7 +42,7 @@ std::string shown(T value) {
 }
 
 template <class T>
-void check_values(const CsrMatrix<T>& matrix) {
+void check_values(CsrView<T> matrix) {
   const std::int64_t at = first_not_finite<T>(matrix.values);
   if (at < 0) return;
   const auto row = std::ranges::upper_bound(matrix.row_starts, at) - matrix.row_starts.begin();
@@ -54,21 +54,21 @@ void check_size(std::int64_t rows, std::int64_t cols, std::size_t entries);
 
 /// Square, finite and canonical.
 template <class T>
-CsrMatrix<Wide<T>> checked(const CsrMatrix<T>& given) {
+CsrMatrix<Wide<T>> checked(CsrView<T> given) {
   check_size(given.rows, given.cols, given.values.size());
   auto matrix = canonical<Wide<T>>({given.rows,
                                     given.cols,
-                                    given.row_starts,
-                                    given.columns,
+                                    {given.row_starts.begin(), given.row_starts.end()},
+                                    {given.columns.begin(), given.columns.end()},
                                     {given.values.begin(), given.values.end()}});
-  check_values(matrix);
+  check_values<Wide<T>>(matrix);
   return matrix;
 }
 
-template <class T, class W>
-bool have_one_pattern(const CsrMatrix<T>& a, const CsrMatrix<W>& b) {
+template <class Matrix, class W>
+bool have_one_pattern(const Matrix& a, const CsrMatrix<W>& b) {
   return a.rows == b.rows && a.cols == b.cols && a.values.size() == b.values.size() &&
-         a.row_starts == b.row_starts && a.columns == b.columns;
+         std::ranges::equal(a.row_starts, b.row_starts) && std::ranges::equal(a.columns, b.columns);
 }
 
 [[noreturn]] void throw_other_pattern();

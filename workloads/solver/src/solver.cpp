@@ -80,7 +80,8 @@ template <class T>
 SparseSolver<T>& SparseSolver<T>::operator=(SparseSolver&&) noexcept = default;
 
 template <class T>
-void SparseSolver<T>::analyze(const CsrMatrix<T>& matrix) {
+void SparseSolver<T>::analyze(CsrView<T> matrix) {
+  const Phase phase = state_->runtime.phase("analyze");
   CsrMatrix<Wide<T>> own = checked(matrix);
   check_options(state_->options, own.rows);
   state_->analyzed = std::make_unique<CheckedSolver<Wide<T>>>(
@@ -88,7 +89,8 @@ void SparseSolver<T>::analyze(const CsrMatrix<T>& matrix) {
 }
 
 template <class T>
-void SparseSolver<T>::factorize(const CsrMatrix<T>& matrix) {
+void SparseSolver<T>::factorize(CsrView<T> matrix) {
+  const Phase phase = state_->runtime.phase("factorize");
   auto& solver = state_->solver();
   if (have_one_pattern(matrix, solver.factorization().matrix())) {
     check_values(matrix);
@@ -101,6 +103,7 @@ void SparseSolver<T>::factorize(const CsrMatrix<T>& matrix) {
 
 template <class T>
 SolveReport SparseSolver<T>::solve(std::span<const T> b, std::span<T> x, Transpose transpose) {
+  const Phase phase = state_->runtime.phase("solve");
   const Index rows = state_->factorized().factorization().matrix().rows;
   check_right_hand_sides(b, x, rows, true);
   if (b.empty()) return {};

@@ -16,8 +16,8 @@ struct RowPattern {
   Index rows() const { return static_cast<Index>(starts.size() - 1); }
 };
 
-template <class T>
-RowPattern pattern_of(const CsrMatrix<T>& matrix) {
+template <class Matrix>
+RowPattern pattern_of(const Matrix& matrix) {
   return {matrix.row_starts, matrix.columns};
 }
 

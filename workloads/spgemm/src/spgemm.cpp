@@ -37,11 +37,20 @@ std::uint64_t digest(std::span<const std::byte> bytes, std::uint64_t seed) {
 }
 
 template <class T>
-std::uint64_t digest_of(const CsrMatrix<T>& matrix) {
+std::uint64_t digest_of(CsrView<T> matrix) {
   return digest(
       std::as_bytes(std::span(matrix.columns)),
       digest(std::as_bytes(std::span(matrix.row_starts)),
              matrix.cols + (std::uint64_t{1} << 32U) * (matrix.rows + matrix.values.size())));
+}
+
+template <class T>
+bool share_a_pattern(CsrView<T> a, CsrView<T> b) {
+  const auto extent = [](CsrView<T> of) {
+    return std::tuple(of.rows, of.cols, of.row_starts.data(), of.row_starts.size(),
+                      of.columns.data(), of.columns.size(), of.values.size());
+  };
+  return extent(a) == extent(b);
 }
 
 /// What is known of an operand from the first call.
@@ -54,19 +63,21 @@ struct Signature {
 template <class T>
 class Operand {
  public:
-  Operand(const CsrMatrix<T>& given, bool is_canonical) : given_(given) {
-    if (!is_canonical) copy_ = canonical(given);
-  }
-  const CsrMatrix<T>& matrix() const { return copy_ ? *copy_ : given_; }
+  Operand(CsrView<T> given, bool is_canonical)
+      : copy_(is_canonical ? CsrMatrix<T>() : canonical(given.copy())),
+        view_(is_canonical ? given : copy_) {}
+  Operand(const Operand&) = delete;
+  Operand& operator=(const Operand&) = delete;
+  const CsrView<T>& matrix() const { return view_; }
 
  private:
-  const CsrMatrix<T>& given_;
-  std::optional<CsrMatrix<T>> copy_;
+  CsrMatrix<T> copy_;
+  CsrView<T> view_;
 };
 
 /// The shape of the whole of a matrix in row blocks.
 template <class T>
-Shape whole_shape(Runtime& runtime, const CsrMatrix<T>& block, const char* name) {
+Shape whole_shape(Runtime& runtime, CsrView<T> block, const char* name) {
   return convoy::whole_shape(runtime, {block.rows, block.cols}, name);
 }
 
@@ -93,14 +104,15 @@ struct SparseProduct<T>::State {
   Step first = {};
   Step second = {};
 
-  void sign(const CsrMatrix<T>& a, const CsrMatrix<T>& b) {
+  void sign(CsrView<T> a, CsrView<T> b) {
     runtime.together([&] {
       signatures[0] = {digest_of(a), is_canonical(a)};
-      signatures[1] = &a == &b ? signatures[0] : Signature{digest_of(b), is_canonical(b)};
+      signatures[1] =
+          share_a_pattern(a, b) ? signatures[0] : Signature{digest_of(b), is_canonical(b)};
     });
   }
 
-  const CsrMatrix<T>& transpose(std::size_t which, const CsrMatrix<T>& matrix) {
+  CsrView<T> transpose(std::size_t which, CsrView<T> matrix) {
     std::optional<Transposition<T>>& known = transposes.at(which);
     if (!known) return known.emplace(runtime, matrix).result();
     known->refresh(matrix.values);
@@ -109,9 +121,8 @@ struct SparseProduct<T>::State {
 
   /// Submits a step, and calls `next(result's pieces, its cuts)` while its tasks may still run.
   template <class Next>
-  void submit(Step& step, const CsrMatrix<T>& a, const CsrMatrix<T>& b,
-              const RowPieces<T>& b_pieces, const Offsets& cuts, const CsrMatrix<T>* mask,
-              Next next) {
+  void submit(Step& step, CsrView<T> a, CsrView<T> b, const RowPieces<T>& b_pieces,
+              const Offsets& cuts, const CsrView<T>* mask, Next next) {
     const bool is_refill = step.plan.has_value();
     const RowPlan& plan = step.plan ? *step.plan
                                     : step.plan.emplace(runtime, pattern_of(a), b.row_starts, cuts,
@@ -122,11 +133,11 @@ struct SparseProduct<T>::State {
     next(is_refill ? stage.refill() : stage.count_and_fill(mask), plan.cuts);
   }
 
-  void compute(const CsrMatrix<T>& given_a, const CsrMatrix<T>& given_b, const CsrMatrix<T>* mask) {
+  void compute(CsrView<T> given_a, CsrView<T> given_b, const CsrView<T>* mask) {
     const Operand<T> left(given_a, signatures[0].is_canonical);
     const Operand<T> right(given_b, signatures[1].is_canonical);
-    const CsrMatrix<T>& a = is_transposed[0] ? transpose(0, left.matrix()) : left.matrix();
-    const CsrMatrix<T>& b = is_transposed[1] ? transpose(1, right.matrix()) : right.matrix();
+    CsrView<T> a = is_transposed[0] ? transpose(0, left.matrix()) : left.matrix();
+    CsrView<T> b = is_transposed[1] ? transpose(1, right.matrix()) : right.matrix();
     if (b_cuts.empty()) b_cuts = panel_cuts(b.row_starts, runtime.machine());
     const RowPieces<T> b_pieces(runtime, pattern_of(b), b.values, b_cuts);
     submit(first, a, b, b_pieces, b_cuts, mask,
@@ -144,9 +155,10 @@ template <class T>
 SparseProduct<T>::SparseProduct(Runtime& runtime) : state_(std::make_unique<State>(runtime)) {}
 
 template <class T>
-SparseProduct<T>::SparseProduct(Runtime& runtime, const CsrMatrix<T>& a, const CsrMatrix<T>& b,
+SparseProduct<T>::SparseProduct(Runtime& runtime, CsrView<T> a, CsrView<T> b,
                                 const ProductOptions<T>& options)
     : SparseProduct(runtime) {
+  const Phase phase = runtime.phase("multiply");
   state_->sign(a, b);
   state_->is_transposed = {options.transpose_a, options.transpose_b};
   const Shape left = transposed_if(options.transpose_a, whole_shape(runtime, a, "A"));
@@ -158,7 +170,7 @@ SparseProduct<T>::SparseProduct(Runtime& runtime, const CsrMatrix<T>& a, const C
   }
   std::optional<Operand<T>> mask;
   runtime.together([&] {
-    if (options.mask == nullptr) return;
+    if (!options.mask) return;
     const RowRange share = even_share(a.cols, runtime.rank(), runtime.ranks());
     const Index rows = options.transpose_a ? share.end - share.begin : a.rows;
     if (options.mask->rows != rows || options.mask->cols != right.cols) {
@@ -171,8 +183,8 @@ SparseProduct<T>::SparseProduct(Runtime& runtime, const CsrMatrix<T>& a, const C
 }
 
 template <class T>
-SparseProduct<T> SparseProduct<T>::triple(Runtime& runtime, const CsrMatrix<T>& a,
-                                          const CsrMatrix<T>& p) {
+SparseProduct<T> SparseProduct<T>::triple(Runtime& runtime, CsrView<T> a, CsrView<T> p) {
+  const Phase phase = runtime.phase("multiply");
   SparseProduct product(runtime);
   product.state_->sign(a, p);
   product.state_->is_triple = true;
@@ -195,11 +207,12 @@ template <class T>
 SparseProduct<T>& SparseProduct<T>::operator=(SparseProduct&&) noexcept = default;
 
 template <class T>
-void SparseProduct<T>::refill(const CsrMatrix<T>& a, const CsrMatrix<T>& b) {
+void SparseProduct<T>::refill(CsrView<T> a, CsrView<T> b) {
+  const Phase phase = state_->runtime.phase("refill");
   state_->runtime.together([&] {
     const std::uint64_t of_a = digest_of(a);
     if (of_a != state_->signatures[0].digest ||
-        (&a == &b ? of_a : digest_of(b)) != state_->signatures[1].digest)
+        (share_a_pattern(a, b) ? of_a : digest_of(b)) != state_->signatures[1].digest)
       throw InputError("an operand's pattern is not the one that the product was planned for");
   });
   state_->compute(a, b, nullptr);

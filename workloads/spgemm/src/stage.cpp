@@ -24,14 +24,14 @@ RowPieces<T>::RowPieces(Runtime& runtime, RowPattern pattern, std::span<const T>
 }
 
 template <class T>
-Stage<T>::Stage(Runtime& runtime, const RowPlan& plan, const CsrMatrix<T>& a, const RowPieces<T>& b,
+Stage<T>::Stage(Runtime& runtime, const RowPlan& plan, CsrView<T> a, const RowPieces<T>& b,
                 CsrMatrix<T>& result)
     : runtime_(runtime),
       plan_(plan),
       b_(b),
       result_(result),
-      a_(runtime, {a.row_starts, runtime.ranks() > 1 ? plan.local_columns : a.columns}, a.values,
-         plan.cuts),
+      a_(runtime, {a.row_starts, runtime.ranks() > 1 ? std::span(plan.local_columns) : a.columns},
+         a.values, plan.cuts),
       first_rows_(runtime, "first rows", plan.first_rows, plan.panels.bounds) {
   if (runtime.ranks() == 1) return;
   const Halo& halo = plan.halo;
@@ -108,7 +108,7 @@ void Stage<T>::count(const RowPieces<T>& mask) {
 }
 
 template <class T>
-const RowPieces<T>& Stage<T>::count_and_fill(const CsrMatrix<T>* mask) {
+const RowPieces<T>& Stage<T>::count_and_fill(const CsrView<T>* mask) {
   runtime_.together([&] {
     require_memory(mask != nullptr ? 0 : plan_.least_entries, sizeof(Index) + sizeof(T), false);
   });

@@ -21,13 +21,13 @@ struct RowPieces {
 template <class T>
 class Stage {
  public:
-  Stage(Runtime& runtime, const RowPlan& plan, const CsrMatrix<T>& a, const RowPieces<T>& b,
+  Stage(Runtime& runtime, const RowPlan& plan, CsrView<T> a, const RowPieces<T>& b,
         CsrMatrix<T>& result);
 
   /// The result's row starts come as the plan left them. Waits for the counts, and not the rest.
   /// Both return the result's pieces, so that a later stage waits only for the blocks that it
   /// reads.
-  const RowPieces<T>& count_and_fill(const CsrMatrix<T>* mask);
+  const RowPieces<T>& count_and_fill(const CsrView<T>* mask);
   const RowPieces<T>& refill();
 
  private:

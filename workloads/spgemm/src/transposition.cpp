@@ -13,7 +13,7 @@ namespace {
 /// A stable counting sort: calls `place(index, position)` for each key, and returns where each
 /// key's run starts.
 template <class Place>
-Offsets sort_by_key(const std::vector<Index>& keys, Index first_key, Index key_count, Place place) {
+Offsets sort_by_key(std::span<const Index> keys, Index first_key, Index key_count, Place place) {
   Offsets starts(key_count + 2UL);
   for (const Index key : keys) ++starts[key - first_key + 2UL];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -26,7 +26,7 @@ Offsets sort_by_key(const std::vector<Index>& keys, Index first_key, Index key_c
 }  // namespace
 
 template <class T>
-Transposition<T>::Transposition(Runtime& runtime, const CsrMatrix<T>& block) : runtime_(runtime) {
+Transposition<T>::Transposition(Runtime& runtime, CsrView<T> block) : runtime_(runtime) {
   const Offsets first_rows = offsets_over_ranks(runtime, block.rows);
   const RowRange own = even_share(block.cols, runtime.rank(), runtime.ranks());
   result_.rows = own.end - own.begin;
@@ -64,7 +64,7 @@ Transposition<T>::Transposition(Runtime& runtime, const CsrMatrix<T>& block) : r
 }
 
 template <class T>
-void Transposition<T>::refresh(const std::vector<T>& values) {
+void Transposition<T>::refresh(std::span<const T> values) {
   result_.values.resize(values.size());
   std::ranges::transform(sources_.items, result_.values.begin(),
                          [&](std::int64_t at) { return values[at]; });

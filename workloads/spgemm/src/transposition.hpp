@@ -10,8 +10,8 @@ template <class T>
 class Transposition {
  public:
   /// Each rank gets its even share of the transpose's rows.
-  Transposition(Runtime& runtime, const CsrMatrix<T>& block);
-  void refresh(const std::vector<T>& values);
+  Transposition(Runtime& runtime, CsrView<T> block);
+  void refresh(std::span<const T> values);
   const CsrMatrix<T>& result() const { return result_; }
 
  private:

@@ -19,6 +19,7 @@
 namespace convoy {
 
 using Documents = CsrMatrix<std::int32_t>;
+using DocumentsView = CsrView<std::int32_t>;
 
 struct TopicModel {
   std::vector<double> alpha;  // For each topic.
@@ -80,15 +81,18 @@ struct TopicOptions {
   Sampler sampler = Sampler::automatic;
 };
 
-/// Every call is collective. The runtime and the documents must outlive it.
+/// Every call is collective. The runtime and the documents' arrays must outlive it.
 class TopicTrainer {
  public:
-  TopicTrainer(Runtime& runtime, const Documents& documents, const TopicOptions& options);
+  TopicTrainer(Runtime& runtime, DocumentsView documents, const TopicOptions& options);
   ~TopicTrainer();
   TopicTrainer(TopicTrainer&&) noexcept;
   TopicTrainer& operator=(TopicTrainer&&) noexcept;
 
   void sweep();
+  /// The same with no wait for its end, so that other work overlaps with it. It still waits where
+  /// it needs the counts: on several ranks, to learn alpha, and for a sample.
+  void submit_sweep();
   int sweeps_done() const;
   /// Of all ranks.
   std::int64_t tokens() const;
@@ -110,15 +114,18 @@ class TopicTrainer {
 };
 
 /// All the sweeps, and the coherence.
-TopicModel train_topics(Runtime& runtime, const Documents& documents, const TopicOptions& options);
+TopicModel train_topics(Runtime& runtime, DocumentsView documents, const TopicOptions& options);
 
 /// For `TopicModel::coherence`, from at most 32,768 of the documents, evenly spaced.
 std::vector<double> topic_coherence(Runtime& runtime, const TopicModel& model,
-                                    const Documents& documents);
+                                    DocumentsView documents);
 
 struct InferenceOptions {
   int sweeps = 100;  // The second half is averaged.
   std::uint64_t seed = 0;
+  /// Takes expected counts in place of draws, on the cores. A document's result then depends on
+  /// neither the seed nor the other documents.
+  bool uses_expectations = false;
 };
 
 /// This rank's documents' mean counts of each topic.
@@ -130,11 +137,11 @@ struct DocumentTopics {
   void proportions(std::int32_t document, std::span<double> of_topics) const;
 };
 
-DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, const Documents& documents,
+DocumentTopics infer_topics(Runtime& runtime, const TopicModel& model, DocumentsView documents,
                             const InferenceOptions& options = {});
 
 /// By document completion: every second token is scored with the topics inferred from the others.
-double perplexity(Runtime& runtime, const TopicModel& model, const Documents& documents,
+double perplexity(Runtime& runtime, const TopicModel& model, DocumentsView documents,
                   const InferenceOptions& options = {});
 
 }  // namespace convoy

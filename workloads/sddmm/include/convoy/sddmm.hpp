@@ -98,8 +98,9 @@ class SampledProduct {
  public:
   SampledProduct(Runtime& runtime, std::int32_t cols, std::span<const std::int64_t> row_starts,
                  std::span<const std::int32_t> columns, const SamplingOptions& options = {});
-  template <class T>
-  SampledProduct(Runtime& runtime, const CsrMatrix<T>& pattern, const SamplingOptions& options = {})
+  /// Of a CsrMatrix or a CsrView.
+  template <class Matrix>
+  SampledProduct(Runtime& runtime, const Matrix& pattern, const SamplingOptions& options = {})
       : SampledProduct(runtime, pattern.cols, pattern.row_starts, pattern.columns, options) {}
 
   template <class T>

@@ -16,9 +16,9 @@ namespace convoy {
 
 /// No trustworthy answer exists: the matrix is singular or too close to it, or it is not positive
 /// definite and Cholesky was asked for.
-class SingularError : public Error {
+class SingularError : public NoAnswerError {
  public:
-  using Error::Error;
+  using NoAnswerError::NoAnswerError;
 };
 
 enum class Method : std::uint8_t {
@@ -110,14 +110,16 @@ class SparseSolver {
   SparseSolver(SparseSolver&&) noexcept;
   SparseSolver& operator=(SparseSolver&&) noexcept;
 
+  /// The solver keeps the matrix, for refinement, so the arrays are free after each call.
+  ///
   /// Chooses a method, a permutation and a scaling from the values, and the fronts from the
   /// pattern. A symmetric matrix is given whole, and stored zeros count as entries. Throws
   /// SingularError if no permutation puts non-zeros on the diagonal.
-  void analyze(const CsrMatrix<T>& matrix);
+  void analyze(CsrView<T> matrix);
 
   /// The matrix must have the analyzed pattern. Calls after the first replay its task graph. Where
   /// the choices of `analyze` no longer suit the values, the solver makes them again.
-  void factorize(const CsrMatrix<T>& matrix);
+  void factorize(CsrView<T> matrix);
 
   /// `b` holds any number of right-hand sides, one after another, and may be the same array as `x`.
   /// Throws SingularError, and leaves `x` alone, unless every result meets the options' limits.
@@ -148,8 +150,10 @@ class BatchSolver {
   BatchSolver(BatchSolver&&) noexcept;
   BatchSolver& operator=(BatchSolver&&) noexcept;
 
-  void analyze(std::span<const CsrMatrix<T>> matrices);
-  void factorize(std::span<const CsrMatrix<T>> matrices);
+  void analyze(std::span<const CsrView<T>> matrices);
+  void factorize(std::span<const CsrView<T>> matrices);
+  void analyze(std::span<const CsrMatrix<T>> matrices) { analyze(views_of(matrices)); }
+  void factorize(std::span<const CsrMatrix<T>> matrices) { factorize(views_of(matrices)); }
 
   /// `b` holds each system's right-hand side, one after another. A system with no trustworthy
   /// answer gets no report, and its part of `x` is left alone.
@@ -158,6 +162,10 @@ class BatchSolver {
   FactorSummary summary() const;
 
  private:
+  static std::vector<CsrView<T>> views_of(std::span<const CsrMatrix<T>> matrices) {
+    return {matrices.begin(), matrices.end()};
+  }
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "convoy/runtime.hpp"
 #include "convoy/sparse.hpp"
@@ -19,7 +20,7 @@ struct ProductOptions {
   bool transpose_a = false;
   bool transpose_b = false;
   /// Keeps only the entries that this has, whatever their values. It has the result's shape.
-  const CsrMatrix<T>* mask = nullptr;
+  std::optional<CsrView<T>> mask = {};
 };
 
 /// A product, and the plan to make it again from new values. The runtime must outlive every call.
@@ -28,17 +29,17 @@ template <class T = double>
 class SparseProduct {
  public:
   /// A·B
-  SparseProduct(Runtime& runtime, const CsrMatrix<T>& a, const CsrMatrix<T>& b,
+  SparseProduct(Runtime& runtime, CsrView<T> a, CsrView<T> b,
                 const ProductOptions<T>& options = {});
   /// Pᵀ·A·P. It also holds A·P, for `refill`.
-  static SparseProduct triple(Runtime& runtime, const CsrMatrix<T>& a, const CsrMatrix<T>& p);
+  static SparseProduct triple(Runtime& runtime, CsrView<T> a, CsrView<T> p);
 
   ~SparseProduct();
   SparseProduct(SparseProduct&&) noexcept;
   SparseProduct& operator=(SparseProduct&&) noexcept;
 
   /// For A and B, or A and P, with the patterns that they had. Other patterns are refused.
-  void refill(const CsrMatrix<T>& a, const CsrMatrix<T>& b);
+  void refill(CsrView<T> a, CsrView<T> b);
 
   const CsrMatrix<T>& result() const&;
   CsrMatrix<T> result() &&;
@@ -50,5 +51,9 @@ class SparseProduct {
   explicit SparseProduct(Runtime& runtime);
   std::unique_ptr<State> state_;
 };
+
+template <class T>
+SparseProduct(Runtime&, const CsrMatrix<T>&, const CsrMatrix<T>&, const ProductOptions<T>& = {})
+    -> SparseProduct<T>;
 
 }  // namespace convoy

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "convoy/sparse.hpp"
+#include "convoy/error.hpp"
 
-namespace convoy::io {
+namespace convoy {
 
 namespace fs = std::filesystem;
 
@@ -62,4 +62,4 @@ void AtomicFile::commit() {
   draft_is_named_ = false;
 }
 
-}  // namespace convoy::io
+}  // namespace convoy

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace convoy::io {
+namespace convoy {
 
 /// Writes beside `path`, and takes its place only on `commit`. Otherwise nothing is left behind.
 class AtomicFile {
@@ -26,4 +26,4 @@ class AtomicFile {
   bool draft_is_named_ = false;
 };
 
-}  // namespace convoy::io
+}  // namespace convoy

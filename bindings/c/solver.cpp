@@ -1,0 +1,96 @@
+#include "convoy/solver.hpp"
+
+#include <variant>
+
+#include "calls.hpp"
+#include "matrix.hpp"
+
+using namespace convoy;
+using namespace convoy::c;
+
+struct convoy_solver {
+  /// In the order of the value types' constants.
+  using Typed = std::variant<SparseSolver<double>, SparseSolver<float>,
+                             SparseSolver<std::complex<double>>, SparseSolver<std::complex<float>>>;
+
+  std::shared_ptr<Runtime> runtime;
+  Method method;
+  std::optional<Typed> analyzed = {};
+  std::int64_t rows = 0;
+
+  Typed& typed() {
+    if (!analyzed) throw UsageError("this call needs a matrix to have been factorized first");
+    return *analyzed;
+  }
+
+  template <int Type = 0>
+  Typed make(int type) const {
+    if constexpr (Type + 1 < std::variant_size_v<Typed>) {
+      if (type != Type) return make<Type + 1>(type);
+    }
+    return Typed(std::in_place_index<Type>, *runtime, SolverOptions{.method = method});
+  }
+
+  void analyze(const convoy_matrix& a) {
+    const int type = constant(a.format.value_type, 4, "the value type");
+    Typed fresh = make(type);
+    std::visit(
+        [&]<class T>(SparseSolver<T>& solver) { solver.analyze(Imported<T>(&a, type).view()); },
+        fresh);
+    analyzed = std::move(fresh);
+    rows = a.rows;
+  }
+};
+
+int convoy_solver_create(convoy_runtime* runtime, int method, convoy_solver** solver) {
+  return status_of([&] {
+    required(solver, "the place for the solver") = nullptr;
+    *solver = new convoy_solver{required(runtime, "the runtime").shared,
+                                static_cast<Method>(constant(method, 4, "the method"))};
+  });
+}
+
+int convoy_solver_analyze(convoy_solver* solver, const convoy_matrix* a) {
+  return status_of([&] { required(solver, "the solver").analyze(required(a, "the matrix")); });
+}
+
+int convoy_solver_factorize(convoy_solver* solver, const convoy_matrix* a) {
+  return status_of([&] {
+    if (!required(solver, "the solver").analyzed) solver->analyze(required(a, "the matrix"));
+    const auto type = static_cast<int>(solver->typed().index());
+    std::visit(
+        [&]<class T>(SparseSolver<T>& typed) { typed.factorize(Imported<T>(a, type).view()); },
+        solver->typed());
+  });
+}
+
+int convoy_solver_solve(convoy_solver* solver, int transpose, int64_t count, const void* b, void* x,
+                        double* backward_error) {
+  return status_of([&] {
+    convoy_solver::Typed& any = required(solver, "the solver").typed();
+    if (count < 0 || count > INT32_MAX)
+      throw UsageError("there cannot be " + std::to_string(count) + " right-hand sides");
+    const auto size = static_cast<std::size_t>(count * solver->rows);
+    if (size > 0 && (b == nullptr || x == nullptr)) throw UsageError("b or x is null");
+    const SolveReport report = std::visit(
+        [&]<class T>(SparseSolver<T>& typed) {
+          return typed.solve({static_cast<const T*>(b), size}, {static_cast<T*>(x), size},
+                             static_cast<Transpose>(constant(transpose, 3, "the transposition")));
+        },
+        any);
+    if (backward_error != nullptr) *backward_error = report.backward_error;
+  });
+}
+
+int convoy_solver_inertia(convoy_solver* solver, int64_t counts[3]) {
+  return status_of([&] {
+    required(counts, "the place for the counts");
+    const Inertia inertia = std::visit([](auto& typed) { return typed.inertia(); },
+                                       required(solver, "the solver").typed());
+    counts[0] = inertia.positive;
+    counts[1] = inertia.negative;
+    counts[2] = inertia.zero;
+  });
+}
+
+void convoy_solver_destroy(convoy_solver* solver) { delete solver; }

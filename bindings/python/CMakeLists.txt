@@ -1,0 +1,13 @@
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+set(CMAKE_COMPILE_WARNING_AS_ERROR OFF) # For nanobind's own source.
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN convoy
+  core/gbdt.cpp core/lda.cpp core/linalg.cpp core/module.cpp core/session.cpp)
+set_target_properties(_core PROPERTIES COMPILE_WARNING_AS_ERROR ${CONVOY_WERROR})
+target_link_libraries(_core PRIVATE convoy_gbdt convoy_lda convoy_sddmm convoy_solver convoy_spgemm)
+if(CONVOY_WITH_CUDA)
+  target_link_libraries(_core PRIVATE CUDA::cudart)
+endif()
+set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib;${outside_folders}")
+install(TARGETS _core LIBRARY DESTINATION convoy COMPONENT python)

@@ -1,0 +1,82 @@
+"""Arrays in the types that the compiled module takes. Those that have them are not copied."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import DTypeLike, NDArray
+
+from convoy.errors import InputError
+
+LARGEST_INDEX = np.iinfo(np.int32).max
+
+# Rows, columns, and SciPy's indptr, indices and data.
+Csr = tuple[int, int, NDArray[np.int64], NDArray[np.int32], NDArray[Any]]
+
+
+def contiguous(array: Any, dtype: DTypeLike) -> NDArray[Any]:
+    return np.require(array, dtype, ("C", "A", "E"))
+
+
+def check_numbers(array: Any, name: str) -> None:
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"{name} must hold numbers, not {array.dtype}")
+
+
+def floating_type(*arrays: Any) -> np.dtype[Any]:
+    """Single precision if all have it or less, and otherwise double."""
+    types = [array.dtype for array in arrays]
+    is_single = all(each.char in "efF" for each in types)
+    if any(each.kind == "c" for each in types):
+        return np.dtype(np.complex64 if is_single else np.complex128)
+    return np.dtype(np.float32 if is_single else np.float64)
+
+
+def as_csr(matrix: Any, name: str) -> Any:
+    """Of a sparse matrix or array in any format, or of a dense one."""
+    is_sparse = scipy.sparse.issparse(matrix)
+    if not is_sparse:
+        matrix = np.asarray(matrix)
+    check_numbers(matrix, name)
+    if matrix.ndim != 2:
+        raise InputError(f"{name} must have two axes, and its shape is {matrix.shape}")
+    if max(matrix.shape) >= LARGEST_INDEX:
+        raise InputError(f"{name} is {matrix.shape}; its sizes must be under 2^31")
+    if is_sparse:
+        return matrix.tocsr()
+    return scipy.sparse.csr_array(matrix.astype(floating_type(matrix), copy=False))
+
+
+def canonical(matrix: Any) -> Any:
+    """Sorted and without repeats. The caller's own is left as it is."""
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def parts_of(matrix: Any, dtype: DTypeLike) -> Csr:
+    count = matrix.indptr[-1]
+    indices = matrix.indices[:count]
+    if indices.dtype != np.int32 and count > 0:
+        # Narrowing must not bring a wrong index into range.
+        indices = np.clip(indices, -1, LARGEST_INDEX)
+    return (
+        matrix.shape[0],
+        matrix.shape[1],
+        contiguous(matrix.indptr, np.int64),
+        contiguous(indices, np.int32),
+        contiguous(matrix.data[:count], dtype),
+    )
+
+
+def matrix_like(model: Any, parts: Csr) -> Any:
+    """A csr_matrix if the model is an old-style matrix, and otherwise a csr_array."""
+    rows, cols, starts, indices, values = parts
+    is_old = isinstance(model, scipy.sparse.spmatrix)
+    kind = scipy.sparse.csr_matrix if is_old else scipy.sparse.csr_array
+    # SciPy wants one type for both, and would otherwise widen the longer array.
+    indptr = starts.astype(np.int32) if starts[-1] <= LARGEST_INDEX else starts
+    result = kind((values, indices, indptr), shape=(rows, cols))
+    result.has_canonical_format = True
+    return result

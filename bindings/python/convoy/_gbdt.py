@@ -1,0 +1,258 @@
+"""Boosted trees whose leaves hold a value for each output."""
+
+import os
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from convoy import _arrays
+from convoy._estimator import Estimator, real, seed_of, whole
+from convoy._runtime import core
+from convoy._tables import find_categories, label_text, table_of
+from convoy.errors import InputError
+
+# The library's name for each parameter.
+WHOLE_OPTIONS = {"n_estimators": "rounds", "max_depth": "depth", "max_bin": "bins"}
+REAL_OPTIONS = {
+    "learning_rate": "learning_rate",
+    "reg_lambda": "l2",
+    "reg_alpha": "l1",
+    "gamma": "least_gain",
+    "min_child_weight": "least_child_weight",
+    "subsample": "row_share",
+    "colsample_bytree": "column_share",
+}
+
+
+def target_names(y: Any, count: int) -> list[str]:
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    if len(names) == count and all(isinstance(name, str) for name in names):
+        return names
+    return ["target"] if count == 1 else [f"target{place + 1}" for place in range(count)]
+
+
+class Trees(Estimator):
+    _model_class = "BoostedModel"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_depth: int = 6,
+        learning_rate: float = 0.1,
+        max_bin: int = 256,
+        reg_lambda: float = 1.0,
+        reg_alpha: float = 0.0,
+        gamma: float = 0.0,
+        min_child_weight: float = 1.0,
+        subsample: float = 1.0,
+        colsample_bytree: float = 1.0,
+        sketch: int | None = None,
+        early_stopping_rounds: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        """The parameters mean what XGBoost's do. `sketch` chooses splits from so many random
+        mixtures of the outputs, which is faster where there are very many."""
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.learning_rate = learning_rate
+        self.max_bin = max_bin
+        self.reg_lambda = reg_lambda
+        self.reg_alpha = reg_alpha
+        self.gamma = gamma
+        self.min_child_weight = min_child_weight
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.sketch = sketch
+        self.early_stopping_rounds = early_stopping_rounds
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Any = None) -> Self:
+        """`eval_set` is one (X, y), or a list whose last one is followed, for early stopping.
+
+        A frame's columns of categories or of text are categorical. NaN is a missing value.
+        """
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None")
+        vars(self).pop("_model", None)
+        self._categories = find_categories(X)
+        training = self._examples(X, y, sample_weight, reset=True)
+        if isinstance(eval_set, list) and eval_set and isinstance(eval_set[-1], tuple):
+            eval_set = eval_set[-1]
+        validation = self._examples(eval_set[0], eval_set[1], None) if eval_set else None
+        options = self._options()
+        self._describe_targets(options, training[1])
+        model, losses = core().BoostedModel.train(training, options, validation)
+        names = getattr(self, "feature_names_in_", range(1, self.n_features_in_ + 1))
+        model.features = [
+            core().FeatureName(str(name), self._categories.get(place))
+            for place, name in enumerate(names)
+        ]
+        model.classes = self._class_texts()
+        model.targets = target_names(y, 1 if model.classes else model.outputs)
+        self._take(model)
+        #: The RMSE or log-loss on `eval_set`, before the first round and after each.
+        self.validation_losses_ = np.array(losses)
+        return self
+
+    def save_for_xgboost(self, path: str | os.PathLike[str]) -> None:
+        """Writes JSON that XGBoost loads, and predicts the same from."""
+        check_is_fitted(self)
+        self._model.save_for_xgboost(os.fspath(path))
+
+    def _options(self) -> Any:
+        options = core().BoostOptions()
+        for names, check in ((WHOLE_OPTIONS, whole), (REAL_OPTIONS, real)):
+            for name, option in names.items():
+                setattr(options, option, check(name, getattr(self, name)))
+        options.sketch = whole("sketch", self.sketch or 0)
+        options.patience = whole("early_stopping_rounds", self.early_stopping_rounds or 0)
+        options.seed = seed_of(self.random_state)
+        return options
+
+    def _examples(self, X: Any, y: Any, weights: Any, reset: bool = False) -> tuple[Any, ...]:
+        table, rows = table_of(self, X, self._categories, reset)
+        targets = self._targets(y.toarray() if scipy.sparse.issparse(y) else y, reset)
+        if len(targets) != rows:
+            raise InputError(f"X has {rows} samples, and y has {len(targets)}")
+        if weights is None:
+            return table, targets, np.empty(0, np.float32)
+        weights = check_array(weights, ensure_2d=False, dtype=np.float32, order="C")
+        if weights.shape != (rows,):
+            raise InputError(f"sample_weight's shape is {weights.shape}, and X has {rows} samples")
+        if not weights.any():
+            raise InputError("the sample weights are all zero")
+        return table, targets, weights
+
+    def _outputs(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        table, rows = table_of(self, X, self._categories, reset=False)
+        outputs: NDArray[np.float64] = self._model.predict(table)
+        return outputs.reshape(rows, -1)
+
+    def _take(self, model: Any) -> None:
+        self._model = model
+        self.n_estimators_ = model.trees
+        self.feature_importances_ = np.array(model.importance())
+
+    def _adopt(self, model: Any) -> None:
+        names = [feature.name for feature in model.features]
+        self.n_features_in_: int = len(names)
+        if not all(name.isdigit() for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        listed = enumerate(feature.categories for feature in model.features)
+        self._categories = {place: texts for place, texts in listed if texts is not None}
+        self._take(model)
+
+    def _targets(self, y: Any, reset: bool) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def _describe_targets(self, options: Any, targets: NDArray[np.float64]) -> None:
+        raise NotImplementedError
+
+    def _class_texts(self) -> list[str]:
+        return []
+
+
+class GBDTRegressor(RegressorMixin, Trees):
+    """Boosted trees for squared error, with one tree for all the columns of y in each round.
+
+    NaN in y is a missing target.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        outputs = self._outputs(X)
+        return outputs[:, 0] if self._is_vector else outputs
+
+    def _targets(self, y: Any, reset: bool) -> NDArray[np.float64]:
+        targets = check_array(
+            y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y"
+        )
+        if reset:
+            self._is_vector: bool = targets.ndim == 1
+        return _arrays.contiguous(targets, np.float64)
+
+    def _describe_targets(self, options: Any, targets: NDArray[np.float64]) -> None:
+        options.outputs = targets[0].size
+
+    def _adopt(self, model: Any) -> None:
+        if model.objective.name not in ("squared", "custom"):
+            raise InputError("the model is a classifier; load it with GBDTClassifier")
+        super()._adopt(model)
+        self._is_vector = model.outputs == 1
+
+
+class GBDTClassifier(ClassifierMixin, Trees):
+    """Boosted trees for two classes, for many, or for a matrix of 0 and 1 with many labels."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A column for each of `classes_`, which with many labels are y's columns."""
+        outputs = self._outputs(X)
+        return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        chances = self.predict_proba(X)
+        if self._label_type is not None:
+            return (chances > 0.5).astype(self._label_type)
+        classes: NDArray[Any] = self.classes_[chances.argmax(axis=1)]
+        return classes
+
+    def _targets(self, y: Any, reset: bool) -> NDArray[np.float64]:
+        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        check_classification_targets(y)
+        if y.ndim == 2 and y.shape[1] > 1:
+            if type_of_target(y) != "multilabel-indicator" or not np.isin(y, (0, 1)).all():
+                raise InputError("a y of several columns must hold only 0 and 1")
+            if reset:
+                self._label_type: np.dtype[Any] | None = y.dtype
+                self.classes_: NDArray[Any] = np.arange(y.shape[1])
+            return _arrays.contiguous(y, np.float64)
+        classes, numbers = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        if reset:
+            if len(classes) < 2:
+                raise InputError("y has 1 class, and a classifier needs two or more")
+            self._label_type, self.classes_ = None, classes
+        unknown = classes[~np.isin(classes, self.classes_)]
+        if len(unknown) > 0:
+            raise InputError(f"eval_set has the class {unknown[0]}, which y has not")
+        return _arrays.contiguous(np.searchsorted(self.classes_, classes)[numbers], np.float64)
+
+    def _describe_targets(self, options: Any, targets: NDArray[np.float64]) -> None:
+        is_softmax = targets.ndim == 1 and len(self.classes_) > 2
+        options.objective = core().Objective["softmax" if is_softmax else "logistic"]
+        options.outputs = len(self.classes_) if is_softmax else targets[0].size
+
+    def _class_texts(self) -> list[str]:
+        return [] if self._label_type is not None else list(map(label_text, self.classes_))
+
+    def _adopt(self, model: Any) -> None:
+        if model.objective.name not in ("softmax", "logistic"):
+            raise InputError("the model is a regressor; load it with GBDTRegressor")
+        super()._adopt(model)
+        has_labels = model.objective.name == "logistic" and model.outputs > 1
+        self._label_type = np.dtype(int) if has_labels else None
+        texts = model.classes or list(map(str, range(max(model.outputs, 2))))
+        are_whole = all(
+            text.removeprefix("-").isdecimal() and str(int(text)) == text for text in texts
+        )
+        self.classes_ = np.array([int(text) for text in texts] if are_whole else texts)

@@ -1,0 +1,214 @@
+"""The sparse direct solver and the sparse products, on SciPy's and NumPy's arrays.
+
+A sparse operand may have any format; CSR with 32-bit indices is used without a copy. Work is in
+single precision if all operands are, and otherwise in double.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+
+from convoy import _arrays
+from convoy._runtime import core, place_of
+from convoy.errors import InputError
+
+__all__ = ["Factorization", "Inertia", "SampledProduct", "rap", "sddmm", "spgemm", "spsolve"]
+
+Method = Literal["auto", "lu", "cholesky", "ldlt"]
+Ordering = Literal["auto", "amd", "dissection", "metis"]
+Planning = Literal["none", "columns", "full"]
+Precision = Literal["strict", "tf32", "fp16", "bf16"]
+
+_METHODS = ("auto", "lu", "cholesky", "ldlt")
+
+
+class Inertia(NamedTuple):
+    positive: int
+    negative: int
+    zero: int
+
+
+class Factorization:
+    """The factors of a square matrix. A symmetric one is given whole.
+
+    Raises SingularError, here or in `solve`, where no answer could be trusted. With
+    `single_precision_factors` they take half the memory, and refinement restores the accuracy.
+    """
+
+    def __init__(
+        self,
+        A: Any,
+        *,
+        method: Method = "auto",
+        ordering: Ordering = "auto",
+        single_precision_factors: bool = False,
+    ) -> None:
+        matrix = _arrays.as_csr(A, "A")
+        self.shape: tuple[int, int] = matrix.shape
+        self.dtype = _arrays.floating_type(matrix)
+        #: Of the latest `solve`: the largest |b - Ax| / (|A||x| + |b|).
+        self.backward_error: float | None = None
+        self._solver = getattr(core(), f"Solver_{self.dtype}")(
+            _arrays.parts_of(matrix, self.dtype),
+            place_of("method", method, _METHODS),
+            place_of("ordering", ordering, ("auto", "amd", "dissection", "metis")),
+            bool(single_precision_factors),
+        )
+
+    def refactorize(self, A: Any) -> None:
+        """For new values in the same pattern, in which stored zeros count."""
+        matrix = _arrays.as_csr(A, "A")
+        if matrix.dtype.kind == "c" and self.dtype.kind != "c":
+            raise TypeError("A is complex, and the factorization is real")
+        self._solver.factorize(_arrays.parts_of(matrix, self.dtype))
+
+    def solve(self, b: ArrayLike, trans: Literal["N", "T", "H"] = "N") -> NDArray[Any]:
+        """Solves with A, Aᵀ or Aᴴ, for a vector or for each column of a matrix."""
+        sparse: Any = b
+        given = np.asarray(sparse.toarray() if scipy.sparse.issparse(b) else b)
+        _arrays.check_numbers(given, "b")
+        if given.ndim not in (1, 2) or len(given) != self.shape[0]:
+            raise InputError(f"b's shape is {given.shape}, and A's is {self.shape}")
+        if given.dtype.kind == "c" and self.dtype.kind != "c":
+            parts = self.solve(np.column_stack([given.real, given.imag]), trans)
+            real, imaginary = np.hsplit(parts, 2)
+            return (real + 1j * imaginary).reshape(given.shape)
+        columns = _arrays.contiguous(given.T, self.dtype)
+        x = np.empty_like(columns)
+        transpose = place_of("trans", trans, ("N", "T", "H"))
+        self.backward_error = self._solver.solve(columns, x, transpose)
+        return x.T
+
+    @property
+    def method(self) -> str:
+        """The one that was chosen."""
+        return _METHODS[int(self._solver.summary()[0])]
+
+    @property
+    def nnz(self) -> int:
+        """In the factors."""
+        return int(self._solver.summary()[1])
+
+    def inertia(self) -> Inertia:
+        """The signs of a real symmetric or Hermitian matrix's eigenvalues."""
+        return Inertia(*self._solver.inertia())
+
+    def slogdet(self) -> tuple[float | complex, float]:
+        """As numpy.linalg.slogdet."""
+        sign, log_magnitude = self._solver.log_determinant()
+        return sign, log_magnitude
+
+    def condition_estimate(self) -> float:
+        """In the 1-norm: a lower bound, seldom off by more than 3x."""
+        return float(self._solver.condition_estimate())
+
+
+def spsolve(
+    A: Any, b: ArrayLike, *, method: Method = "auto", ordering: Ordering = "auto"
+) -> NDArray[Any]:
+    """Solves A·x = b. The result is dense, with b's shape."""
+    matrix = _arrays.as_csr(A, "A")
+    given: Any = b if scipy.sparse.issparse(b) else np.asarray(b)
+    if _arrays.floating_type(matrix, given).char in "dD" and matrix.dtype.char in "fF":
+        matrix = matrix.astype(np.result_type(matrix.dtype, np.float64))
+    return Factorization(matrix, method=method, ordering=ordering).solve(given)
+
+
+def _multiply(A: Any, B: Any, mask: Any, is_triple: bool) -> Any:
+    left = _arrays.as_csr(A, "A")
+    right = left if B is A else _arrays.as_csr(B, "P" if is_triple else "B")
+    dtype = _arrays.floating_type(left, right)
+    if dtype.kind == "c":
+        raise TypeError("sparse products take real matrices")
+    a = _arrays.parts_of(left, dtype)
+    b = a if B is A else _arrays.parts_of(right, dtype)
+    allowed = None if mask is None else _arrays.parts_of(_arrays.as_csr(mask, "mask").real, dtype)
+    return _arrays.matrix_like(A, getattr(core(), f"multiply_{dtype}")(a, b, allowed, is_triple))
+
+
+def spgemm(A: Any, B: Any, *, mask: Any = None) -> Any:
+    """A·B in sorted CSR, with the entries that cancel. A `mask` keeps only its stored places."""
+    return _multiply(A, B, mask, False)
+
+
+def rap(A: Any, P: Any) -> Any:
+    """Multigrid's Pᵀ·A·P, in sorted CSR."""
+    return _multiply(A, P, None, True)
+
+
+def _is_on_gpu(array: Any) -> bool:
+    host = 1  # DLPack's kDLCPU.
+    return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] != host
+
+
+def _dense_operands(A: Any, B: Any) -> tuple[list[Any], np.dtype[Any]]:
+    """Those on a GPU cannot be converted, so they set the type."""
+    operands = [each if _is_on_gpu(each) else np.asarray(each) for each in (A, B)]
+    for name, operand in zip("AB", operands, strict=True):
+        if isinstance(operand, np.ndarray) and operand.dtype.kind not in "biuf":
+            raise TypeError(f"{name} must be a dense array of real numbers, not of {operand.dtype}")
+    fixed = {core().type_of(each) for each in operands if _is_on_gpu(each)}
+    if len(fixed) > 1 or "" in fixed:
+        raise TypeError("arrays on a GPU must be float32 or float64, and both the same")
+    dtype = np.dtype(fixed.pop()) if fixed else _arrays.floating_type(*operands)
+    return [
+        each if _is_on_gpu(each) else _arrays.contiguous(each, dtype) for each in operands
+    ], dtype
+
+
+class SampledProduct:
+    """The plan for P[i,j] = A[i,:]·B[j,:] over the stored places of S, for many A and B."""
+
+    def __init__(self, S: Any, *, planning: Planning = "full") -> None:
+        #: S in sorted CSR, whose order the results follow.
+        self.pattern = _arrays.canonical(_arrays.as_csr(S, "S"))
+        _, cols, starts, indices, _ = _arrays.parts_of(self.pattern, self.pattern.dtype)
+        effort = place_of("planning", planning, ("none", "columns", "full"))
+        self._plan = core().Sampling(cols, starts, indices, effort)
+
+    def values(
+        self,
+        A: Any,
+        B: Any,
+        *,
+        scale: bool = False,
+        alpha: float = 1.0,
+        precision: Precision = "strict",
+        out: Any = None,
+    ) -> Any:
+        """A value for each place, times `alpha`, and with `scale` times S's own.
+
+        A, B and `out` may be on a GPU, from any library with DLPack. `precision` is what a GPU's
+        tensor cores round the operands of dense tiles to.
+        """
+        (a, b), dtype = _dense_operands(A, B)
+        count = self.pattern.nnz
+        if scale and self.pattern.dtype.kind == "c":
+            raise TypeError("S is complex, and cannot scale a real product")
+        factors = _arrays.contiguous(self.pattern.data[:count] if scale else (), dtype)
+        rounding = place_of("precision", precision, ("strict", "tf32", "fp16", "bf16"))
+        result = np.empty(count, dtype) if out is None else out
+        try:
+            getattr(self._plan, f"compute_{dtype}")(a, b, result, factors, float(alpha), rounding)
+        except TypeError:
+            raise TypeError(f"out must be a writable, contiguous vector of {dtype}") from None
+        return result
+
+
+def sddmm(
+    S: Any,
+    A: Any,
+    B: Any,
+    *,
+    scale: bool = False,
+    alpha: float = 1.0,
+    precision: Precision = "strict",
+) -> Any:
+    """P[i,j] = A[i,:]·B[j,:] over the stored places of S, in CSR. See also SampledProduct."""
+    product = SampledProduct(S, planning="none" if precision == "strict" else "columns")
+    values = product.values(A, B, scale=scale, alpha=alpha, precision=precision)
+    pattern = product.pattern
+    indices = pattern.indices[: len(values)].copy()
+    return _arrays.matrix_like(S, (*pattern.shape, pattern.indptr.copy(), indices, values))

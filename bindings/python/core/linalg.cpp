@@ -1,0 +1,179 @@
+#ifdef CONVOY_WITH_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+#include "arrays.hpp"
+#include "convoy/sddmm.hpp"
+#include "convoy/solver.hpp"
+#include "convoy/spgemm.hpp"
+
+namespace convoy::python {
+namespace {
+
+template <class T>
+struct Solver : Held {
+  Solver(const Csr<T>& matrix, int method, int ordering, bool is_single) {
+    call([&](Runtime& runtime) {
+      const auto solver = std::make_shared<SparseSolver<T>>(
+          runtime, SolverOptions{.method = static_cast<Method>(method),
+                                 .ordering = static_cast<Ordering>(ordering),
+                                 .single_precision_factors = is_single});
+      solver->analyze(view_of(matrix));
+      solver->factorize(view_of(matrix));
+      hold(solver);
+    });
+  }
+
+  template <class Ask>
+  auto ask(Ask question) {
+    decltype(question(as<SparseSolver<T>>())) answer{};
+    call([&](Runtime&) { answer = question(as<SparseSolver<T>>()); });
+    return answer;
+  }
+};
+
+template <class T>
+void bind_solver(nb::module_& module, const std::string& type) {
+  using Own = Solver<T>;
+  nb::class_<Own>(module, ("Solver_" + type).c_str())
+      .def(nb::init<const Csr<T>&, int, int, bool>())
+      .def("factorize",
+           [](Own& own, const Csr<T>& matrix) {
+             call([&](Runtime&) { own.template as<SparseSolver<T>>().factorize(view_of(matrix)); });
+           })
+      .def("solve",
+           [](Own& own, const Array<const T>& b, const Array<T>& x, int transpose) {
+             return own.ask([&](auto& solver) {
+               return solver.solve(span_of(b), span_of(x), static_cast<Transpose>(transpose))
+                   .backward_error;
+             });
+           })
+      .def("inertia",
+           [](Own& own) {
+             const Inertia inertia = own.ask([](auto& solver) { return solver.inertia(); });
+             return std::tuple(inertia.positive, inertia.negative, inertia.zero);
+           })
+      .def("log_determinant",
+           [](Own& own) {
+             const auto [sign, log_magnitude] =
+                 own.ask([](auto& solver) { return solver.log_determinant(); });
+             return std::tuple(sign, log_magnitude);
+           })
+      .def("condition_estimate",
+           [](Own& own) {
+             return own.ask([](auto& solver) { return solver.condition_estimate(); });
+           })
+      .def("summary", [](Own& own) {
+        const FactorSummary summary = own.ask([](auto& solver) { return solver.summary(); });
+        return std::tuple(static_cast<int>(summary.method), summary.nonzeros);
+      });
+}
+
+template <class T>
+nb::tuple multiply(const Csr<T>& a, const Csr<T>& b, const std::optional<Csr<T>>& mask,
+                   bool is_triple) {
+  CsrMatrix<T> c;
+  call([&](Runtime& runtime) {
+    ProductOptions<T> options;
+    if (mask) options.mask = view_of(*mask);
+    c = (is_triple ? SparseProduct<T>::triple(runtime, view_of(a), view_of(b))
+                   : SparseProduct<T>(runtime, view_of(a), view_of(b), options))
+            .result();
+  });
+  return nb::make_tuple(c.rows, c.cols, to_numpy(std::move(c.row_starts)),
+                        to_numpy(std::move(c.columns)), to_numpy(std::move(c.values)));
+}
+
+/// By DLPack's rules, a producer's work is ordered before that of the default stream.
+template <class AnyArray>
+void wait_for_producer(const AnyArray& array) {
+  if (array.device_type() == nb::device::cpu::value) return;
+  if (array.device_type() != nb::device::cuda::value)
+    throw InputError("an array is on neither the host nor a CUDA GPU");
+#ifdef CONVOY_WITH_CUDA
+  int before = 0;
+  if (cudaGetDevice(&before) == cudaSuccess && cudaSetDevice(array.device_id()) == cudaSuccess &&
+      cudaStreamSynchronize(cudaStreamLegacy) == cudaSuccess &&
+      cudaSetDevice(before) == cudaSuccess)
+    return;
+#endif
+  throw InputError("an array is on a GPU that Convoy cannot use");
+}
+
+using AnyArray = nb::ndarray<nb::ro>;
+
+template <class T>
+DenseRows<T> rows_of(const AnyArray& array, const char* name) {
+  if (array.ndim() != 2 || array.dtype() != nb::dtype<T>())
+    throw InputError(std::string(name) + " must have two axes, and the type of the result");
+  const auto rows = static_cast<std::int64_t>(array.shape(0));
+  const auto depth = static_cast<std::int64_t>(array.shape(1));
+  if (array.size() > 0 &&
+      ((depth > 1 && array.stride(1) != 1) || (rows > 1 && array.stride(0) < depth)))
+    throw InputError(std::string(name) + "'s rows must be contiguous");
+  return {static_cast<const T*>(array.data()), rows, depth,
+          rows > 1 && depth > 0 ? array.stride(0) : depth};
+}
+
+struct Sampling : Held {
+  Sampling(std::int32_t cols, const Array<const std::int64_t>& starts,
+           const Array<const std::int32_t>& columns, int planning) {
+    call([&](Runtime& runtime) {
+      hold(std::make_shared<SampledProduct>(
+          runtime, cols, span_of(starts), span_of(columns),
+          SamplingOptions{.planning = static_cast<Planning>(planning)}));
+    });
+  }
+
+  template <class T>
+  void compute(const AnyArray& a, const AnyArray& b,
+               const nb::ndarray<T, nb::ndim<1>, nb::c_contig>& p, const Array<const T>& scale,
+               double alpha, int precision) {
+    call([&](Runtime& runtime) {
+      const bool is_on_host = a.device_type() == nb::device::cpu::value &&
+                              b.device_type() == a.device_type() &&
+                              p.device_type() == a.device_type();
+      if (!is_on_host && runtime.machine().gpus == 0)
+        throw InputError("an array is on a GPU, and the runtime uses none");
+      wait_for_producer(a);
+      wait_for_producer(b);
+      wait_for_producer(p);
+      as<SampledProduct>().compute<T>(rows_of<T>(a, "A"), rows_of<T>(b, "B"), {p.data(), p.size()},
+                                      {.alpha = static_cast<T>(alpha),
+                                       .scale = span_of(scale),
+                                       .precision = static_cast<Precision>(precision)});
+    });
+  }
+};
+
+/// Of any array that DLPack or the buffer protocol can hand over.
+std::string type_of(const AnyArray& array) {
+  return array.dtype() == nb::dtype<float>()    ? "float32"
+         : array.dtype() == nb::dtype<double>() ? "float64"
+                                                : "";
+}
+
+}  // namespace
+
+void bind_linalg(nb::module_& module) {
+  bind_solver<float>(module, "float32");
+  bind_solver<double>(module, "float64");
+  bind_solver<std::complex<float>>(module, "complex64");
+  bind_solver<std::complex<double>>(module, "complex128");
+  module.def("multiply_float32", multiply<float>, nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg());
+  module.def("multiply_float64", multiply<double>, nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg());
+  module.def("type_of", type_of);
+  // A converted copy of the output would be filled, and then lost.
+  const auto output = nb::arg().noconvert();
+  nb::class_<Sampling>(module, "Sampling")
+      .def(nb::init<std::int32_t, const Array<const std::int64_t>&,
+                    const Array<const std::int32_t>&, int>())
+      .def("compute_float32", &Sampling::compute<float>, nb::arg(), nb::arg(), output, nb::arg(),
+           nb::arg(), nb::arg())
+      .def("compute_float64", &Sampling::compute<double>, nb::arg(), nb::arg(), output, nb::arg(),
+           nb::arg(), nb::arg());
+}
+
+}  // namespace convoy::python

@@ -1,0 +1,41 @@
+// The process's one runtime, as Python's threads share it.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "convoy/runtime.hpp"
+
+namespace convoy::python {
+
+// These are called with the GIL, and release it.
+
+void start(const Options& options);
+/// Destroys what is held, and then the runtime.
+void stop();
+
+/// Starts the runtime if need be. Calls take turns, and Ctrl-C cancels the main thread's.
+void call(const std::function<void(Runtime&)>& work);
+
+/// Something of the runtime's, which must be destroyed in its turn, and before the runtime is.
+class Held {
+ public:
+  Held() = default;
+  ~Held();
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+
+  /// These two are for inside `call`.
+  void hold(std::shared_ptr<void> object);
+  template <class T>
+  T& as() const {
+    return *static_cast<T*>(find());
+  }
+
+ private:
+  void* find() const;
+
+  std::uint64_t number_ = 0;
+};
+
+}  // namespace convoy::python

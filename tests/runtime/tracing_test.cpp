@@ -1,0 +1,152 @@
+// Real runs of graphs with known answers. Sleeps give lower bounds, which no load can break.
+#include <atomic>
+#include <thread>
+
+#include "runtime/kinds.hpp"
+#include "support/testing.hpp"
+#include "trace/outputs.hpp"
+
+namespace convoy::testing {
+namespace {
+
+using namespace convoy::trace;
+
+std::atomic<bool> is_launched;
+
+struct Sleep {
+  static constexpr const char* name = "sleep";
+  static Cost cost(Many<Read<Word>>, ReadWrite<Word>, int milliseconds) {
+    return {1e7 * milliseconds, 8};
+  }
+  static void cpu(Many<Read<Word>>, ReadWrite<Word>, int milliseconds) {
+    is_launched.wait(false);
+    std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+  }
+};
+
+struct Traced {
+  using Pieces = std::vector<Piece<Word>>;
+
+  /// On ranks, the first one alone gets the trace.
+  std::optional<Trace> run(
+      Options options, const std::function<void(Runtime&, const Collection<Word>&)>& submit) const {
+    options.trace = folder.path("trace.json");
+    is_launched = false;
+    {
+      Runtime runtime(options);
+      const auto x = runtime.collection<Word>("x", Layout(8).block_cyclic(runtime.ranks()));
+      const Phase phase = runtime.phase("all \"of\" it");
+      submit(runtime, x);
+      runtime.flush();
+      release();
+      runtime.wait();
+      if (runtime.rank() > 0) return std::nullopt;
+    }
+    return read_trace(*options.trace);
+  }
+
+  static void release() {
+    is_launched = true;
+    is_launched.notify_all();
+  }
+
+  Variables workers{{"STARPU_NCPU", "2"}};
+  ScratchFolder folder;
+};
+
+TEST_CASE_METHOD(Traced, "a chain's trace has it all on the critical path", "[trace]") {
+  const Trace trace = run(on_cpu(), [](Runtime& runtime, const auto& x) {
+                        for (int step = 0; step < 6; ++step)
+                          runtime.submit<Sleep>(Pieces(), x[0], 10);
+                      }).value();
+  const Analysis facts(trace);
+  CHECK(facts.path.nodes.size() == 6);
+  CHECK(facts.path.seconds == Approx(2 * facts.work_bound));
+  CHECK(facts.idle.of(Cause::dependencies) >= 0.05);
+  CHECK(facts.closed_because.at("time limit") == 5);
+  CHECK(facts.kinds.at(0).flops == 6e8);
+  CHECK(facts.kinds.at(0).bytes == 48);
+  CHECK(facts.phases.at(0).name == "all \"of\" it");
+  CHECK(facts.planning > 0);
+  CHECK_THAT(task_graph(trace, 10), Contains("r0t4 -> r0t5") && Contains("sleep\\nx[0]"));
+}
+
+TEST_CASE_METHOD(Traced, "a fan's critical path has one branch, in a replay too", "[trace]") {
+  const Trace trace = run(on_cpu(), [](Runtime& runtime, const auto& x) {
+                        const Graph fan = runtime.record([&] {
+                          runtime.submit<Sleep>(Pieces(), x[0], 2);
+                          for (int branch = 1; branch <= 4; ++branch)
+                            runtime.submit<Sleep>(Pieces{x[0]}, x[branch], 2);
+                          runtime.submit<Sleep>(Pieces{x[1], x[2], x[3], x[4]}, x[5], 2);
+                        });
+                        for (int turn = 0; turn < 2; ++turn) runtime.run(fan);
+                      }).value();
+  const Analysis facts(trace);
+  CHECK(facts.replayed_batches == 12);
+  CHECK(facts.path.nodes.size() == 6);
+}
+
+TEST_CASE_METHOD(Traced, "the program's waits are on the critical path", "[trace]") {
+  const auto program = [](Runtime& runtime, const auto& x) {
+    release();
+    runtime.submit<Sleep>(Pieces(), x[0], 1);
+    runtime.value(x[0]);
+    runtime.submit<Sleep>(Pieces(), x[1], 1);
+    runtime.wait();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    runtime.parallel("own work", 2, [](int) {});
+  };
+  const Analysis once(run(on_cpu(), program).value());
+  CHECK(once.path.nodes.size() == 3);
+  CHECK(once.idle.of(Cause::program) >= 0.04);
+  // A second runtime adds to the same file.
+  CHECK(Analysis(run(on_cpu(), program).value()).path.nodes.size() == 6);
+}
+
+TEST_CASE("a trace that could not be written is refused at the start", "[trace]") {
+  const Variables variables{{"CONVOY_TRACE", "/nowhere/trace.json"}};
+  CHECK_REFUSED(InputError, "/nowhere/trace.json", Runtime{on_cpu()});
+}
+
+TEST_CASE_METHOD(Traced, "a trace of ranks has one clock, and shows the rank that waits",
+                 "[trace][ranks]") {
+  const auto trace = run(on_cpu(), [](Runtime& runtime, const auto& x) {
+    release();
+    for (const int own : {0, runtime.ranks()}) runtime.submit<Sleep>(Pieces(), x[own], 300);
+    runtime.submit<Sleep>(Pieces{x[0]}, x[1], 1);
+  });
+  if (!trace || trace->ranks.size() == 1) return;
+  const Analysis facts(*trace);
+  CHECK(facts.between_ranks.size() == 1);
+  CHECK(facts.between_ranks.at({0, 1}).count == 1);
+  CHECK(facts.idle.of(Cause::ranks) >= 0.3);
+  CHECK(facts.path.in_messages > 0);
+  const std::vector<int>& path = facts.path.nodes;
+  CHECK(trace->nodes[path.front()].rank == 0);
+  CHECK(trace->nodes[path.back()].rank == 1);
+  for (std::size_t at = 1; at < path.size(); ++at)
+    CHECK(trace->nodes[path[at - 1]].end <= trace->nodes[path[at]].end);
+  CHECK(std::ranges::count(findings(*trace, facts), std::string("unbalanced_ranks"),
+                           &Finding::key) == 1);
+}
+
+TEST_CASE_METHOD(Traced, "a trace has a GPU's batches and copies", "[trace][gpu]") {
+  const Trace trace = run(on_gpu(), [](Runtime& runtime, const auto&) {
+                        std::vector<Word> words(2000, 1);
+                        const auto y = runtime.wrap("y", std::span(words), Layout(2, {1000}));
+                        runtime.submit<Add>(y[0], y[1]);
+                        runtime.submit<Add>(y[1], y[0]);
+                        CHECK(contents(runtime, y[1]).back() == 3);
+                      }).value();
+  const Analysis facts(trace);
+  CHECK(facts.main_class == Role::gpu);
+  CHECK(facts.tasks == 2);
+  CHECK(facts.launches == 2);
+  CHECK(facts.gpu_fill > 0);
+  CHECK(facts.copies.count == 2);
+  CHECK(facts.copies.bytes == 32000);
+  for (const Span& span : trace.spans) CHECK(span.end > span.start);
+}
+
+}  // namespace
+}  // namespace convoy::testing

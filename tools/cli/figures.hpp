@@ -1,0 +1,30 @@
+// What commands and benchmarks measure with.
+#pragma once
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include "cli/stopwatch.hpp"
+#include "convoy/command.hpp"
+#include "rank_pieces.hpp"
+
+namespace convoy::cli {
+
+/// Every rank's `own`, in rank order.
+template <class T>
+std::vector<T> from_all_ranks(Runtime& runtime, T own) {
+  return join_over_ranks<T>(runtime, {&own, 1});
+}
+
+inline std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own) {
+  return offsets_over_ranks(runtime, own).back();
+}
+
+/// The most memory that the process has held.
+inline double peak_mib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+}  // namespace convoy::cli

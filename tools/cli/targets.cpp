@@ -1,0 +1,160 @@
+#include "cli/targets.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "cli/labels.hpp"
+
+namespace convoy::cli {
+namespace {
+
+constexpr std::size_t most_outputs = 1 << 16;
+
+/// Yes and no, or true and false, become 1 and 0. Returns false if the text is something else.
+bool read_as_truth(io::TableColumn& column) {
+  std::vector<double> truths;
+  for (std::string text : column.texts.value_or(Names())) {
+    std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+    if (text != "true" && text != "yes" && text != "false" && text != "no") return false;
+    truths.push_back(text == "true" || text == "yes" ? 1 : 0);
+  }
+  for (double& value : column.precise)
+    value = std::isnan(value) || truths.empty() ? value : truths[static_cast<std::size_t>(value)];
+  column.texts.reset();
+  return true;
+}
+
+bool are_all(std::span<const io::TableColumn> columns, bool (*holds)(double)) {
+  return std::ranges::all_of(columns, [&](const io::TableColumn& column) {
+    return std::ranges::all_of(column.precise,
+                               [&](double value) { return std::isnan(value) || holds(value); });
+  });
+}
+
+}  // namespace
+
+std::vector<io::TableColumn> label_columns(const std::vector<std::vector<double>>& labels,
+                                           std::size_t outputs, bool are_listed,
+                                           const std::string& path) {
+  std::vector<io::TableColumn> columns(
+      outputs, {{}, std::vector<double>(labels.size(), are_listed ? 0 : NAN)});
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    if (!are_listed && !labels[row].empty() && labels[row].size() != outputs)
+      throw InputError(fmt::format("{}: row {} has {} labels, where {} are needed", path, row + 1,
+                                   labels[row].size(), outputs));
+    for (std::size_t at = 0; at < labels[row].size(); ++at) {
+      const double label = labels[row][at];
+      if (are_listed &&
+          !(label >= 0 && label < static_cast<double>(outputs) && label == std::trunc(label)))
+        throw InputError(fmt::format("{}: row {} has the label {}, outside 0 to {}", path, row + 1,
+                                     label, outputs - 1));
+      columns[are_listed ? static_cast<std::size_t>(label) : at].precise[row] =
+          are_listed ? 1 : label;
+    }
+  }
+  return columns;
+}
+
+std::vector<io::TableColumn> new_label_columns(const std::vector<std::vector<double>>& labels,
+                                               std::optional<Objective> asked,
+                                               const std::string& path, BoostedModel& model) {
+  std::size_t longest = 1;
+  double largest = 0;
+  bool are_whole = true;
+  for (const std::vector<double>& own : labels) {
+    longest = std::max(longest, own.size());
+    for (const double label : own) {
+      largest = std::max(largest, label);
+      are_whole &= label >= 0 && label == std::trunc(label);
+    }
+  }
+  const bool are_listed = longest > 1 && are_whole && asked != Objective::squared;
+  const auto outputs =
+      are_listed ? static_cast<std::size_t>(std::min<double>(largest + 1, most_outputs)) : longest;
+  for (std::size_t at = 0; at < outputs; ++at)
+    model.targets.push_back(outputs == 1 ? "label" : fmt::format("label{}", at));
+  return label_columns(labels, outputs, are_listed, path);
+}
+
+void choose_objective(std::vector<io::TableColumn>& targets, bool is_libsvm,
+                      std::optional<Objective> asked, const std::string& path,
+                      BoostedModel& model) {
+  for (std::size_t at = 0;
+       at < targets.size() && (targets.size() > 1 || asked == Objective::squared); ++at) {
+    if (!read_as_truth(targets[at]))
+      throw InputError(fmt::format(
+          "{}: the target '{}' is text, which can only be the one target of a classifier", path,
+          model.targets[at]));
+  }
+  const bool is_one = targets.size() == 1;
+  if (asked == Objective::softmax && !is_one)
+    throw InputError("softmax takes one target, which names each row's class");
+  const bool are_chances =
+      !targets[0].texts && are_all(targets, [](double value) { return value >= 0 && value <= 1; });
+  const bool are_bits =
+      are_chances && are_all(targets, [](double value) { return value == 0 || value == 1; });
+  std::set<double> distinct;
+  for (std::size_t row = 0;
+       is_one && row < targets[0].precise.size() && distinct.size() <= most_outputs; ++row) {
+    if (!std::isnan(targets[0].precise[row])) distinct.insert(targets[0].precise[row]);
+  }
+  const bool are_numbered =
+      is_libsvm && distinct.size() > 1 && distinct.size() <= 100 &&
+      are_all(targets, [](double value) { return value == std::trunc(value) && value >= -1; }) &&
+      *distinct.rbegin() <= static_cast<double>(distinct.size());
+  const bool has_classes =
+      is_one &&
+      (asked ? asked == Objective::softmax || (asked == Objective::logistic && !are_chances)
+             : targets[0].texts ||
+                   (!are_bits && (are_numbered || distinct == std::set<double>{-1, 1})));
+  if (!has_classes) {
+    model.objective = asked.value_or(are_bits ? Objective::logistic : Objective::squared);
+    model.base.resize(targets.size());
+    return;
+  }
+  const std::optional<Names>& texts = targets[0].texts;
+  for (const double value : distinct)
+    model.classes.push_back(texts ? (*texts)[static_cast<std::size_t>(value)]
+                                  : fmt::format("{}", value));
+  model.objective = asked.value_or(distinct.size() == 2 ? Objective::logistic : Objective::softmax);
+  if (distinct.size() < 2 ||
+      distinct.size() > (model.objective == Objective::logistic ? 2 : most_outputs))
+    throw InputError(
+        fmt::format("{}: the target '{}' has {} classes; logistic needs 2, and softmax 2 to {}",
+                    path, model.targets[0], distinct.size(), most_outputs));
+  model.base.resize(model.objective == Objective::logistic ? 1 : distinct.size());
+}
+
+std::vector<double> joined_targets(std::vector<io::TableColumn> columns, const BoostedModel& model,
+                                   const std::string& path) {
+  if (!model.classes.empty()) {
+    io::TableColumn& column = columns[0];
+    if (!column.texts) {
+      std::map<double, double> numbers;
+      Names& texts = column.texts.emplace();
+      for (double& value : column.precise) {
+        if (std::isnan(value)) continue;
+        if (numbers.emplace(value, numbers.size()).second)
+          texts.push_back(fmt::format("{}", value));
+        value = numbers[value];
+      }
+    }
+    if (const auto unknown = renumber(column, model.classes))
+      throw InputError(fmt::format("{}: the class '{}' is not among the model's", path, *unknown));
+  }
+  const std::size_t rows = columns[0].precise.size();
+  std::vector<double> targets(rows * columns.size());
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    if (model.classes.empty() && !read_as_truth(columns[at]))
+      throw InputError(fmt::format("{}: the target '{}' is text", path, model.targets[at]));
+    const std::vector<double> values = std::move(columns[at].precise);
+    for (std::size_t row = 0; row < rows; ++row) targets[row * columns.size() + at] = values[row];
+  }
+  return targets;
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,107 @@
+#include "expectation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "rank_pieces.hpp"
+
+namespace convoy::lda {
+namespace {
+
+/// In tokens.
+constexpr double settled = 1e-3;
+constexpr double negligible = 1e-6;
+
+class Expectation {
+ public:
+  Expectation(const TopicModel& model, std::span<const double> per_count)
+      : model_(model),
+        per_count_(per_count),
+        counts_(per_count.size()),
+        weights_(counts_),
+        sums_(counts_) {}
+
+  const std::vector<double>& of(DocumentsView documents, std::int64_t document, int steps) {
+    std::ranges::fill(counts_, 1);
+    while (steps-- > 0 && step(documents, document) > settled) {
+    }
+    return counts_;
+  }
+
+ private:
+  /// Returns the largest change. Beta's share is the same for all words, so rows stay sparse.
+  double step(DocumentsView documents, std::int64_t document) {
+    const CsrMatrix<std::int64_t>& words = model_.counts;
+    const double beta = model_.beta * model_.samples;
+    double smooth = 0;
+    for (std::size_t topic = 0; topic < counts_.size(); ++topic)
+      smooth +=
+          beta * (weights_[topic] = (counts_[topic] + model_.alpha[topic]) * per_count_[topic]);
+    std::ranges::fill(sums_, 0);
+    double all_shares = 0;
+    for (auto at = documents.row_starts[document]; at < documents.row_starts[document + 1]; ++at) {
+      const std::int64_t first = words.row_starts[documents.columns[at]];
+      const std::int64_t end = words.row_starts[documents.columns[at] + 1];
+      double total = smooth;
+      for (auto cell = first; cell < end; ++cell)
+        total += weights_[words.columns[cell]] * static_cast<double>(words.values[cell]);
+      const double share = documents.values[at] / total;
+      for (auto cell = first; cell < end; ++cell)
+        sums_[words.columns[cell]] += share * static_cast<double>(words.values[cell]);
+      all_shares += share;
+    }
+    double change = 0;
+    for (std::size_t topic = 0; topic < counts_.size(); ++topic) {
+      const double count = weights_[topic] * (sums_[topic] + beta * all_shares);
+      change = std::max(change, std::abs(count - std::exchange(counts_[topic], count)));
+    }
+    return change;
+  }
+
+  const TopicModel& model_;
+  std::span<const double> per_count_;
+  std::vector<double> counts_;
+  std::vector<double> weights_;
+  std::vector<double> sums_;
+};
+
+}  // namespace
+
+std::vector<double> per_count_of(const TopicModel& model) {
+  std::vector<double> per_count(model.topics(), model.beta * model.samples * model.words());
+  for (std::size_t at = 0; at < model.counts.values.size(); ++at)
+    per_count[model.counts.columns[at]] += static_cast<double>(model.counts.values[at]);
+  for (double& value : per_count) value = 1 / value;
+  return per_count;
+}
+
+CsrMatrix<float> expected_counts(Runtime& runtime, const TopicModel& model, DocumentsView documents,
+                                 int steps) {
+  const std::vector<double> per_count = per_count_of(model);
+  const Offsets bounds = cut_evenly(documents.rows, 16);
+  std::vector<CsrMatrix<float>> parts(bounds.size() - 1);
+  runtime.parallel("lda_expect", static_cast<int>(parts.size()), [&](int index) {
+    Expectation expectation(model, per_count);
+    CsrMatrix<float>& part = parts[index];
+    for (auto document = bounds[index]; document < bounds[index + 1]; ++document) {
+      const std::vector<double>& counts = expectation.of(documents, document, steps);
+      for (int topic = 0; topic < model.topics(); ++topic) {
+        if (counts[topic] < negligible) continue;
+        part.columns.push_back(topic);
+        part.values.push_back(static_cast<float>(counts[topic]));
+      }
+      part.row_starts.push_back(std::ssize(part.values));
+    }
+  });
+  CsrMatrix<float> all{documents.rows, model.topics(), {0}, {}, {}};
+  for (CsrMatrix<float>& part : parts) {
+    for (const std::int64_t end : std::span(part.row_starts).subspan(1))
+      all.row_starts.push_back(std::ssize(all.values) + end);
+    all.columns.insert(all.columns.end(), part.columns.begin(), part.columns.end());
+    all.values.insert(all.values.end(), part.values.begin(), part.values.end());
+    part = {};
+  }
+  return all;
+}
+
+}  // namespace convoy::lda
