@@ -54,7 +54,7 @@ struct Candidate {
 /// Where a node of the growing tree sends its rows.
 struct Route {
   std::int32_t left;   // The right child is the next node. 0 while it has none.
-  std::int32_t group;  // -1 for another rank's feature.
+  std::int32_t group;  // -1 for another rank's feature. What follows is then zero.
   std::int32_t place;
   std::int16_t words;  // 0 in a sparse group.
   std::int16_t skipped;

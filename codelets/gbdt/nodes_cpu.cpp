@@ -31,8 +31,8 @@ struct Slice<4> {
 };
 
 struct DenseColumn {
-  Sum* cells;
-  std::ptrdiff_t place;
+  std::uint32_t first;  // Its first cell's place in the histogram.
+  std::uint32_t place;
 };
 
 /// One pass over the rows, for the columns from `first`.
@@ -49,7 +49,8 @@ void add_tile(const std::int32_t* order, const Gradient* gradients, const std::u
   std::vector<DenseColumn> used;
   for (int place = 0; place < work.group.features && !is_sparse; ++place) {
     if (features[place].is_used)
-      used.push_back({histogram + features[place].first_cell * width, place});
+      used.push_back({static_cast<std::uint32_t>(features[place].first_cell * width),
+                      static_cast<std::uint32_t>(place)});
   }
   const DenseColumn* const columns = used.data();
   const DenseColumn* const columns_end = columns + used.size();
@@ -70,9 +71,17 @@ void add_tile(const std::int32_t* order, const Gradient* gradients, const std::u
       continue;
     }
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(bins + row * words);
-#pragma GCC unroll 2
-    for (const DenseColumn* column = columns; column != columns_end; ++column)
-      slice.add_to(column->cells + bytes[column->place] * width);
+    // Four cells are found before any is written, since a write could alias the bins.
+    const auto cell = [&](const DenseColumn& column) {
+      return histogram + (column.first + bytes[column.place] * width);
+    };
+    const DenseColumn* column = columns;
+    for (; columns_end - column >= 4; column += 4) {
+      Sum* const cells[] = {cell(column[0]), cell(column[1]), cell(column[2]), cell(column[3])};
+#pragma GCC unroll 4
+      for (Sum* const each : cells) slice.add_to(each);
+    }
+    for (; column != columns_end; ++column) slice.add_to(cell(*column));
   }
 }
 
@@ -209,6 +218,34 @@ CONVOY_CLONED void subtract(const Sum* __restrict child, Sum* __restrict parent,
   for (int at = 0; at < size; ++at) parent[at] -= child[at];
 }
 
+/// Without a branch on the row's node, which could not be predicted, unless its group is sparse.
+CONVOY_CLONED void decide(const Route* routes, const std::int32_t* nodes,
+                          const std::uint32_t* const* bins, std::uint32_t* bitmap, RowSpan rows) {
+  for (int first = rows.first; first < rows.end(); first += 32) {
+    std::uint32_t bits = 0;
+    for (std::ptrdiff_t row = std::min(first + 32, rows.end()) - 1; row >= first; --row) {
+      const Route& route = routes[nodes[row]];
+      const std::uint32_t* own = bins[route.group];
+      // A group of -1 has its sign bit, and a dense one has words.
+      const bool is_sparse = (route.words | (route.group >> 31)) == 0;
+      const auto* bytes = reinterpret_cast<const std::uint8_t*>(own + row * route.words);
+      const bool goes_right = is_sparse ? route.sends_right(own, static_cast<int>(row))
+                                        : route.goes_right.has(bytes[route.place]);
+      bits = 2 * bits + (goes_right ? 1U : 0U);
+    }
+    bitmap[first / 32] = bits;
+  }
+}
+
+/// Children come after their parents, and a row of a leaf has no bit.
+CONVOY_CLONED void descend(const Route* __restrict routes, std::uint32_t bits,
+                           std::int32_t* __restrict nodes, int count) {
+  const auto* lefts = &routes->left;
+  constexpr int stride = sizeof(Route) / sizeof(std::int32_t);
+  for (int at = 0; at < count; ++at)
+    nodes[at] = std::max(nodes[at], lefts[nodes[at] * stride]) + static_cast<int>(bits >> at & 1U);
+}
+
 }  // namespace
 
 void add_rows_on_core(const std::int32_t* order, const Gradient* gradients,
@@ -239,17 +276,11 @@ void Choose::cpu(Many<Read<Candidate>> candidates, Disjoint<Candidate> best, int
 
 void Decide::cpu(Read<Route> routes, Read<std::int32_t> nodes, Many<Read<std::uint32_t>> groups,
                  Disjoint<std::uint32_t> bitmap, RowSpan rows) {
-  std::vector<const std::uint32_t*> bins(groups.size());
-  for (int group = 0; group < groups.size(); ++group) bins[group] = groups[group].data();
-  for (int first = rows.first; first < rows.end(); first += 32) {
-    std::uint32_t bits = 0;
-    for (int row = first; row < std::min(first + 32, rows.end()); ++row) {
-      const Route& route = routes[nodes[row]];
-      if (route.group >= 0)
-        bits |= (route.sends_right(bins[route.group], row) ? 1U : 0U) << (row - first);
-    }
-    bitmap[first / 32] = bits;
-  }
+  // A node that is not split here has group -1 and no words, so it reads this one.
+  constexpr std::uint32_t nothing = 0;
+  std::vector<const std::uint32_t*> bins{&nothing};
+  for (int group = 0; group < groups.size(); ++group) bins.push_back(groups[group].data());
+  decide(routes.data(), nodes.data(), bins.data() + 1, bitmap.data(), rows);
 }
 
 void Descend::cpu(Read<Route> routes, Many<Read<std::uint32_t>> bitmaps,
@@ -257,9 +288,7 @@ void Descend::cpu(Read<Route> routes, Many<Read<std::uint32_t>> bitmaps,
   for (int first = rows.first; first < rows.end(); first += 32) {
     std::uint32_t bits = 0;
     for (int rank = 0; rank < bitmaps.size(); ++rank) bits |= bitmaps[rank][first / 32];
-    // Children come after their parents, and a row of a leaf has no bit.
-    for (int row = first; row < std::min(first + 32, rows.end()); ++row, bits >>= 1U)
-      nodes[row] = std::max(nodes[row], routes[nodes[row]].left) + static_cast<int>(bits & 1U);
+    descend(routes.data(), bits, &nodes[first], std::min(32, rows.end() - first));
   }
 }
 

@@ -40,8 +40,19 @@ CONVOY_CLONED void differentiate(const float* scores, const float* targets, cons
                      weights[row], out);
     });
   };
-  // With constants, one output's loops vanish.
-  given.outputs == 1 && given.shares_hessian ? fill_all({1, true}) : fill_all(given);
+  if (given.outputs > 1 || !given.shares_hessian) return fill_all(given);
+  if (loss != Loss::logistic) return fill_all({1, true});  // With constants, the loops vanish.
+  // One label's vectors go across rows, which here stand in for outputs of weight 1.
+  float wide[2 * strip + 2 * lanes];
+  fill_strips(gradients, magnitudes, rows, 4, [&](int row, float* out) {
+    const int at = (row - rows.first) % strip;
+    const int count = std::min(strip, rows.end() - (row - at));
+    if (at == 0) fill_gradients(loss, {count, false}, scores + row, targets + row, 1, wide);
+    out[0] = weights[row] * wide[at];
+    out[1] = weights[row] * wide[count + at];
+    out[2] = 1;
+    out[3] = 0;
+  });
 }
 
 CONVOY_CLONED void project(const Gradient* gradients, const float* matrix, Gradient* sketch,

@@ -17,8 +17,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Waking a sleeper takes about as long, so a short gap between batches is better spun through.
-constexpr auto spin_time = 60us;
+/// Waking a sleeper is slow, so the gap in which a program reads a result and plans more is spun
+/// through.
+constexpr auto spin_time = 200us;
 /// A sleeper still returns to StarPU this often, which has its own work for it: pausing, stopping,
 /// tasks pinned to it.
 constexpr auto nap_time = 1ms;

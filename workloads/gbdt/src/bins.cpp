@@ -48,6 +48,7 @@ std::vector<Run> runs_of(std::vector<float> nonzeros, std::size_t zeros, bool ma
   const double each =
       static_cast<double>(all) / static_cast<double>(std::max<std::size_t>(nonzeros.size(), 1));
   std::vector<Run> runs;
+  runs.reserve(nonzeros.size() + 1);
   for (const float value : nonzeros) {
     if (runs.empty() || runs.back().value != value) runs.push_back({value, 0});
     runs.back().rows += each;
@@ -117,7 +118,10 @@ Binning find_bins(const FeatureColumn& column, std::int32_t id, const std::vecto
 
   std::vector<double> rows(feature.value_bins + 1);
   rows.back() = static_cast<double>(missing);
-  for (const Run& run : runs) rows[bin_of(binning, run.value)] += run.rows;
+  for (std::size_t bin = 0; const Run& run : runs) {
+    while (bin < binning.cuts.size() && binning.cuts[bin] <= run.value) ++bin;
+    rows[column.is_categorical ? bin_of(binning, run.value) : bin] += run.rows;
+  }
   feature.skipped = static_cast<std::int16_t>(std::ranges::max_element(rows) - rows.begin());
   const bool can_split = std::ranges::count_if(rows, [](double count) { return count > 0; }) > 1;
   binning.stored_share =

@@ -89,9 +89,13 @@ bool Grower::keeps_histograms(const Node& node, int depth) {
   return true;
 }
 
+double Grower::bytes_of(Piece<Sum> histogram) const {
+  return sizeof(Sum) * static_cast<double>(runtime_.shape(histogram).rows);
+}
+
 void Grower::drop_histograms(Node& node) {
   for (const Piece<Sum> histogram : std::exchange(node.histograms, {})) {
-    kept_bytes_ -= sizeof(Sum) * static_cast<double>(runtime_.shape(histogram).rows);
+    kept_bytes_ -= bytes_of(histogram);
     runtime_.discard(histogram);
   }
 }
@@ -105,8 +109,7 @@ void Grower::submit_searches(std::span<Node> nodes, int depth) {
   for (std::size_t at = 0; at < nodes.size(); ++at) {
     if (!may_split(nodes[at], depth)) drop_histograms(nodes[at]);
     parents[at] = std::exchange(nodes[at].histograms, {});
-    for (const Piece<Sum> histogram : parents[at])
-      kept_bytes_ -= sizeof(Sum) * static_cast<double>(runtime_.shape(histogram).rows);
+    for (const Piece<Sum> histogram : parents[at]) kept_bytes_ -= bytes_of(histogram);
     keeps[at] = may_split(nodes[at], depth) && keeps_histograms(nodes[at], depth);
   }
   std::vector<std::vector<Piece<Candidate>>> candidates(nodes.size());
@@ -198,7 +201,7 @@ Route Grower::apply(const Split& split, std::int32_t id) {
   }
   tree_.nodes.push_back({.weight = best.left_weight});
   tree_.nodes.push_back({.weight = best.right_weight});
-  if (split.rank != runtime_.rank()) return route;
+  if (split.rank != runtime_.rank()) return {left, -1, 0, 0, 0, {}};
   const Binning& binning = binned_.of(best.feature);
   const Group& group = binned_.groups[binning.group];
   return {left,

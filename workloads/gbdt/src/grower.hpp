@@ -37,6 +37,7 @@ class Grower {
   Piece<std::int32_t> order_at(int depth) const;
   bool may_split(const Node& node, int depth) const;
   bool keeps_histograms(const Node& node, int depth);
+  double bytes_of(Piece<Sum> histogram) const;
   void drop_histograms(Node& node);
   void submit_searches(std::span<Node> nodes, int depth);
   std::vector<Split> find_splits(std::span<Node> nodes, int depth);
