@@ -9,6 +9,18 @@ target_link_libraries(convoy_test_support INTERFACE Catch2::Catch2 convoy_runtim
 add_library(convoy_test_main STATIC support/main.cpp)
 target_link_libraries(convoy_test_main PRIVATE convoy_test_support)
 
+add_library(convoy_test_readers STATIC fuzz/readers.cpp)
+target_include_directories(convoy_test_readers PUBLIC .)
+target_compile_options(convoy_test_readers PRIVATE -O0)
+target_link_libraries(convoy_test_readers PRIVATE convoy_gbdt convoy_lda convoy_trace_tools ZLIB::ZLIB)
+add_library(convoy_fuzz_target OBJECT fuzz/target.cpp)
+target_link_libraries(convoy_fuzz_target PUBLIC convoy_test_readers)
+if(CONVOY_SANITIZE MATCHES fuzzer)
+  add_executable(convoy-fuzz)
+  target_link_libraries(convoy-fuzz PRIVATE convoy_fuzz_target)
+  target_link_options(convoy-fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
 add_library(convoy_test_cases OBJECT
   bindings/c_test.cpp
   codelets/bodies_agree_test.cpp
@@ -18,6 +30,7 @@ add_library(convoy_test_cases OBJECT
   codelets/lda_cases.cpp
   codelets/sddmm_cases.cpp
   codelets/spgemm_cases.cpp
+  fuzz/mutation_test.cpp
   runtime/aggregation_test.cpp
   runtime/compile_errors.cpp
   runtime/execution_test.cpp
@@ -28,6 +41,7 @@ add_library(convoy_test_cases OBJECT
   runtime/random_program.cpp
   runtime/ranks_test.cpp
   runtime/sharing_test.cpp
+  runtime/stress_test.cpp
   runtime/tensor_core_test.cpp
   runtime/tracing_test.cpp
   tools/command_test.cpp
@@ -55,8 +69,8 @@ add_library(convoy_test_cases OBJECT
   workloads/spgemm/spgemm_test.cpp)
 target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
 target_link_libraries(convoy_test_cases
-  PUBLIC convoy_tool_support convoy_trace_tools convoy_c convoy_codelet_headers convoy_starpu PkgConfig::HIGHWAY
-         PkgConfig::LIBZIP ZLIB::ZLIB
+  PUBLIC convoy_c convoy_codelet_headers convoy_starpu convoy_test_readers convoy_tool_support
+         convoy_trace_tools PkgConfig::HIGHWAY PkgConfig::LIBZIP ZLIB::ZLIB
   PRIVATE convoy_test_support convoy_runtime_internals nlohmann_json::nlohmann_json)
 
 # Its oracles do real arithmetic.
@@ -80,6 +94,9 @@ foreach(group aggregation api command gbdt io kinds lda memory random sddmm solv
 endforeach()
 set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGET_FILE:convoy>)
 
+convoy_test(cpu.stored convoy-tests "[stored]")
+set_tests_properties(cpu.stored PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
 convoy_test(example.first_tasks first_tasks)
 set_tests_properties(example.first_tasks PROPERTIES PASS_REGULAR_EXPRESSION "(^|\n)2000000\n")
 foreach(name adaptive cholesky gpu_tasks multigrid own_policy plain_starpu ratings reduction replay
@@ -97,12 +114,18 @@ convoy_test(plugin ${here}/tools/plugin_test.sh $<TARGET_FILE:convoy> $<TARGET_F
 convoy_test(manual python3 ${here}/tools/manual_test.py $<TARGET_FILE:convoy>)
 convoy_test(report ${here}/report/report_test.sh $<TARGET_FILE:convoy> $<TARGET_FILE:reduction>)
 
+convoy_test(signals ${here}/tools/signals_test.sh $<TARGET_FILE:convoy>
+            $<$<BOOL:${CONVOY_WITH_MPI}>:${MPIEXEC_EXECUTABLE}>)
+convoy_test(stored ${here}/tools/stored_test.sh $<TARGET_FILE:convoy>)
+
 if(NOT CONVOY_SANITIZE)
+  convoy_test(limits ${here}/tools/limits_test.sh $<TARGET_FILE:convoy>)
   convoy_test(package.install ${here}/package/install_test.sh ${PROJECT_BINARY_DIR} ${STARPU_PREFIX})
   convoy_test(package.archives ${here}/package/archives_test.sh ${PROJECT_BINARY_DIR} ${STARPU_PREFIX})
   convoy_test(package.fetch ${here}/package/fetch_test.sh ${STARPU_PREFIX})
   convoy_test(package.python ${here}/package/python_test.sh $<TARGET_FILE:convoy>
-              -DCONVOY_WERROR=${CONVOY_WERROR} -DCONVOY_CUDA=${CONVOY_CUDA})
+              -DCONVOY_WERROR=${CONVOY_WERROR} -DCONVOY_CUDA=${CONVOY_CUDA}
+              -DCUDAToolkit_ROOT=${CUDAToolkit_ROOT})
   set_tests_properties(package.fetch package.python PROPERTIES TIMEOUT 900 COST 100)
   set_property(TEST package.python APPEND PROPERTY ENVIRONMENT
                PKG_CONFIG_PATH=${STARPU_LIBDIR}/pkgconfig CXX=${CMAKE_CXX_COMPILER})

@@ -15,6 +15,10 @@ add_library(convoy_commands STATIC
   cli/product.cpp cli/sddmm.cpp cli/solve.cpp cli/tables.cpp cli/targets.cpp cli/trace.cpp
   cli/tune.cpp)
 target_link_libraries(convoy_commands PRIVATE convoy_tool_support convoy_trace_tools PkgConfig::STARPU)
+if(NOT CONVOY_SANITIZE) # A sanitizer has an operator new of its own.
+  target_sources(convoy_commands PRIVATE cli/large_allocations.cpp)
+  target_link_libraries(convoy_commands PRIVATE convoy_support)
+endif()
 if(TBB_FOUND)
   target_compile_definitions(convoy_commands PRIVATE CONVOY_WITH_TBB)
   target_link_libraries(convoy_commands PRIVATE TBB::tbb)

@@ -6,12 +6,14 @@ convoy_add_library(sparse INCLUDE sparse/include PUBLIC convoy_runtime PRIVATE f
   SOURCES sparse/rank_pieces.cpp sparse/row_blocks.cpp sparse/sparse.cpp)
 
 convoy_add_library(io INCLUDE io/include SOURCES
-  io/byte_reader.cpp io/corpus_files.cpp io/delimited_table.cpp io/dense_output.cpp
-  io/graph_files.cpp io/harwell_boeing.cpp io/libsvm_table.cpp io/line_reader.cpp
-  io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/records.cpp io/sections.cpp
-  io/sparse_output.cpp io/table_files.cpp io/text_corpus.cpp io/triplets.cpp
+  io/byte_reader.cpp io/corpus_files.cpp io/delimited_columns.cpp io/delimited_table.cpp
+  io/dense_output.cpp io/graph_files.cpp io/harwell_boeing.cpp io/libsvm_table.cpp io/line_reader.cpp
+  io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/plain_entries.cpp io/records.cpp
+  io/sections.cpp io/sparse_output.cpp io/table_files.cpp io/text_corpus.cpp io/text_parts.cpp
+  io/triplets.cpp
   PUBLIC convoy_sparse
-  PRIVATE convoy_support convoy::fast_float convoy::utf8proc fmt::fmt PkgConfig::LIBZIP ZLIB::ZLIB)
+  PRIVATE convoy_sparse_internals convoy_support convoy::fast_float convoy::utf8proc
+          PkgConfig::LIBZIP Threads::Threads ZLIB::ZLIB)
 
 # Makes Convoy::NAME from NAME/src and that family of codelets.
 function(convoy_add_workload name)
@@ -31,7 +33,8 @@ convoy_add_workload(solver PRIVATE convoy::amd convoy::camd convoy::metis SOURCE
 set_source_files_properties(solver/src/residual.cpp
                             PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
 
-convoy_add_workload(spgemm SOURCES result_memory.cpp row_plan.cpp spgemm.cpp stage.cpp transposition.cpp)
+convoy_add_workload(spgemm PRIVATE convoy_support SOURCES
+  result_memory.cpp row_plan.cpp spgemm.cpp stage.cpp transposition.cpp)
 convoy_add_workload(sddmm SOURCES dense_operand.cpp plan.cpp row_order.cpp sddmm.cpp tiling.cpp)
 convoy_add_workload(lda PUBLIC convoy_io SOURCES
   chain.cpp expectation.cpp inference.cpp layout.cpp model_file.cpp topics.cpp trainer.cpp

@@ -1,7 +1,9 @@
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-set(CMAKE_COMPILE_WARNING_AS_ERROR OFF) # For nanobind's own source.
+# These two are for nanobind's own source.
+set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
+add_compile_options(-Wno-shadow)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN convoy
   core/gbdt.cpp core/lda.cpp core/linalg.cpp core/module.cpp core/session.cpp)
 set_target_properties(_core PROPERTIES COMPILE_WARNING_AS_ERROR ${CONVOY_WERROR})

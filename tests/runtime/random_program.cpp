@@ -17,6 +17,11 @@ Word at(const Words& words, std::size_t index) {
   return words.empty() ? 0 : words[index % words.size()];
 }
 
+struct Greedy {
+  static constexpr const char* name = "test_greedy";
+  static void cpu(ReadWrite<Word>, Scratch<char>) {}
+};
+
 class RandomProgram {
  public:
   RandomProgram(Runtime& runtime, std::uint32_t seed, ProgramSize size)
@@ -45,6 +50,7 @@ class RandomProgram {
 
   void run() {
     for (int step = 0; step < size_.steps; ++step) {
+      if (step == size_.steps / 2) submit_fault();
       switch (below(300)) {
         case 0: runtime_.flush(); break;
         case 1: compare(any()); break;
@@ -56,6 +62,7 @@ class RandomProgram {
       }
     }
     std::ranges::for_each(live_, [this](const Operand& operand) { compare(operand); });
+    if (size_.fault != Fault::none) runtime_.wait();
     // Wrapped memory is the user's again, with the latest values, once its collection is gone.
     task_on(live_[1])();
     Words expected;
@@ -96,8 +103,18 @@ class RandomProgram {
     }
   }
 
+  void submit_fault() {
+    if (size_.fault == Fault::none) return;
+    const Piece<Word> piece = runtime_.temporary<Word>({1}, any_rank());
+    runtime_.submit<Overwrite>(piece, std::vector<Piece<Word>>(), Word{0});
+    size_.fault == Fault::task ? runtime_.submit<Increment>(piece, 1)
+                               : runtime_.submit<Greedy>(piece, 1 << 30);
+    runtime_.discard(piece);
+  }
+
   void compare(const Operand& operand) {
-    REQUIRE((contents(runtime_, operand.piece) == *operand.expected));
+    const Words found = contents(runtime_, operand.piece);
+    REQUIRE((found == *operand.expected));
   }
 
   void overwrite_from_host(const Operand& operand) {

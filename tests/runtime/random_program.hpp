@@ -8,10 +8,14 @@
 
 namespace convoy::testing {
 
+enum class Fault : std::uint8_t { none, task, allocation };
+
 struct ProgramSize {
   int pieces = 40;
   int longest_piece = 40;
   int steps = 1500;
+  /// Strikes halfway. The program must then throw TaskError, and never see a wrong value.
+  Fault fault = Fault::none;
 };
 
 /// Uses every access mode, lists, scratch, temporaries, wrapped memory, host accesses and replay.

@@ -8,6 +8,8 @@ int main(int argc, char** argv) try {
   constexpr int skipped = 77;
   setenv("STARPU_SILENT", "1", 0);
   Catch::Session session;
+  session.configData().warnings =
+      Catch::WarnAbout::NoTests;  // A tag that nothing has is a failure.
   bool needs_gpu = false;
   session.cli(session.cli() |
               Catch::clara::Opt(needs_gpu)["--needs-gpu"]("exit with 77 where there is no GPU"));

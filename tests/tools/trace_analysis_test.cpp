@@ -78,8 +78,8 @@ TEST_CASE("a fan's path takes its longest branch", "[trace]") {
   CHECK(facts.idle == IdleTime{{5, 1, 2, 6, 0, 0, 0.5}});
   CHECK(facts.planning == 1);
   CHECK(facts.phases.at(0).program_seconds == 3);
-  CHECK_THAT(fan.advice(), Catch::UnorderedEquals(
-                               Advice{"critical_path: STARPU_NCPU=1", "program: STARPU_NCPU=1"}));
+  CHECK_THAT(fan.advice(),
+             Catch::UnorderedEquals(Advice{"critical_path: STARPU_NCPU=1", "program: "}));
   CHECK_THAT(batch_graph(fan, 3), Contains("n0 -> n2") && !Contains("n3"));
 }
 

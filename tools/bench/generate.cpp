@@ -1,5 +1,9 @@
+#include <numeric>
+
 #include "bench/races.hpp"
+#include "cli/stopwatch.hpp"
 #include "convoy/io/corpus_files.hpp"
+#include "convoy/io/table_files.hpp"
 #include "problems/corpora.hpp"
 #include "problems/graphs.hpp"
 #include "problems/tables.hpp"
@@ -45,6 +49,29 @@ void generate(const std::vector<std::string>& arguments, cli::Report&) {
   } else {
     throw UsageError("there are no generated inputs for " + workload);
   }
+}
+
+void read_file(const std::vector<std::string>& arguments, cli::Report& report) {
+  if (arguments.size() != 2) throw UsageError("give matrix or table, and a file");
+  double sum = 0;
+  const cli::Stopwatch clock;
+  double seconds = 0;
+  if (arguments[0] == "matrix") {
+    const io::Triplets matrix = io::read_matrix(arguments[1], {});
+    seconds = clock.seconds();
+    for (const io::Triplets::Entry& entry : matrix.entries) sum += entry.value;
+  } else {
+    const auto table = io::TableFile::open(arguments[1], {});
+    std::vector<io::ColumnRequest> all(table->names.size());
+    for (std::int32_t at = 0; io::ColumnRequest & request : all)
+      request = {.column = at++, .is_precise = true};
+    const std::vector<io::TableColumn> columns = table->read(all);
+    seconds = clock.seconds();
+    for (const io::TableColumn& column : columns)
+      sum += column.texts ? 0 : std::reduce(column.precise.begin(), column.precise.end());
+  }
+  report.set("seconds/read", seconds);
+  report.set("sum", sum);
 }
 
 void convert(const std::vector<std::string>& arguments, cli::Report&) {

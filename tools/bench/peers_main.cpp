@@ -72,6 +72,7 @@ void add_benchmarks(cli::Command program) {
       {"bulk", {sized(race_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
       {"spgemm", {race_products_on_cores, "[FILE]...  sparse products beside MKL and GraphBLAS"}},
       {"convert", {convert, "matrix|corpus FILE OUTPUT  as .mtx or .npz, for tools/bench/race"}},
+      {"read", {read_file, "matrix|table FILE  the time to read it, for tools/bench/race"}},
       {"generate", {generate, "WORKLOAD FOLDER  the inputs of tools/bench/race"}},
 #ifdef CONVOY_WITH_CUDA
       {"gpu-sddmm",

@@ -34,6 +34,8 @@ void boost_on_gpu(int rows, cli::Report& report);
 
 /// Writes a workload's standard inputs into a folder, for the peers that Python runs.
 void generate(const std::vector<std::string>& arguments, cli::Report& report);
+/// Times the reading of a matrix or a table, and sums its numbers.
+void read_file(const std::vector<std::string>& arguments, cli::Report& report);
 /// Writes a matrix or a corpus of any format that Convoy reads as one that SciPy does.
 void convert(const std::vector<std::string>& arguments, cli::Report& report);
 

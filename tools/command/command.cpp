@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdlib>
 #include <deque>
 #include <new>
@@ -221,6 +222,7 @@ int run_program(int argc, char** argv, const std::string& name, const std::strin
                 const std::string& example, const std::function<void(Command)>& add_commands) {
   // StarPU's notes on calibration would bury an error's one line. STARPU_SILENT=0 shows them.
   setenv("STARPU_SILENT", "1", 0);
+  std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, with a message.
   try {
     detail::Program program(name, help);
     program.app.footer("Example: " + example);
@@ -234,8 +236,9 @@ int run_program(int argc, char** argv, const std::string& name, const std::strin
     return complain(error.what(), bad_input);
   } catch (const NoAnswerError& error) {
     return complain(error.what(), no_answer);
-  } catch (const std::bad_alloc&) {
-    return complain("out of memory", failed);
+  } catch (const std::bad_alloc& error) {
+    const bool says_more = std::string_view(error.what()).starts_with("out of memory");
+    return complain(says_more ? error.what() : "out of memory", failed);
   } catch (const std::exception& error) {
     return complain(error.what(), failed);
   }

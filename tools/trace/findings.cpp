@@ -57,12 +57,12 @@ class Examiner {
     return is_on_gpus() ? "CONVOY_CUDA_BATCH_US" : "CONVOY_BATCH_US";
   }
 
-  /// What would do the same work in the same time.
+  /// What would do the same work in the same time, if that is fewer than now.
   std::string fewer_workers() const {
-    const double busy =
-        std::ceil(facts_.utilisation() * facts_.workers / static_cast<double>(trace_.ranks.size()));
-    return fmt::format("{}={:.0f}", is_on_gpus() ? "STARPU_NCUDA" : "STARPU_NCPU",
-                       std::max(busy, 1.0));
+    const auto ranks = static_cast<double>(trace_.ranks.size());
+    const double busy = std::max(std::ceil(facts_.utilisation() * facts_.workers / ranks), 1.0);
+    if (busy * ranks >= facts_.workers) return "";
+    return fmt::format("{}={:.0f}", is_on_gpus() ? "STARPU_NCUDA" : "STARPU_NCPU", busy);
   }
 
   bool are_batches_too_short() {
@@ -143,7 +143,7 @@ class Examiner {
     if (phase != nullptr && phase->program_seconds > least_share * facts_.makespan)
       text +=
           fmt::format("; {} of that is in '{}'", time_text(phase->program_seconds), phase->name);
-    add({"program", facts_.idle_share(Cause::program), text + ".", fewer_workers(),
+    add({"program", facts_.idle_share(Cause::program), text + ".", "",
          "move that work into tasks or parallel(), or flush() before it"});
   }
 

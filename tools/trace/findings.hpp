@@ -9,7 +9,7 @@ struct Finding {
   /// Of the run's time: roughly the most that mending it could save.
   double share;
   std::string text;
-  std::string variable;  // As in "CONVOY_FUSE=1".
+  std::string variable;  // As in "CONVOY_FUSE=1", or empty if none helps.
   std::string remedy;    // In the program itself.
 };
 

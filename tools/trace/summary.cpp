@@ -148,8 +148,10 @@ void show_findings(std::span<const Finding> found, Report& report) {
   report.set("findings", std::vector<std::string>());
   for (std::size_t at = 0; at < found.size(); ++at) {
     const Finding& finding = found[at];
-    report.line(fmt::format("{}. {}\n   Try {}. In the program: {}.", at + 1,
-                            printable(finding.text), finding.variable, printable(finding.remedy)));
+    report.line(
+        fmt::format("{}. {}\n   {}. In the program: {}.", at + 1, printable(finding.text),
+                    finding.variable.empty() ? "No variable helps" : "Try " + finding.variable,
+                    printable(finding.remedy)));
     const std::string key = fmt::format("findings/{}/", at);
     report.set(key + "key", finding.key);
     report.set(key + "share", finding.share);

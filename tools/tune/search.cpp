@@ -34,6 +34,8 @@ class Search {
     double best_score = verdict_.score_before = verdict_.score_after = (first + second) / 2;
     const double pairs_kept =
         std::clamp<double>(left() / run_seconds_ / 6, fewest_pairs, wanted_pairs);
+    // Between two runs of one setting. A smaller gain would be luck.
+    std::vector<double> spreads{std::abs(first - second) / best_score};
     Variables best;
     for (const auto& [variable, value] : choices) {
       if (!has_time_for(2 + 2 * pairs_kept)) {
@@ -43,9 +45,10 @@ class Search {
       Variables tried = best;
       tried[variable] = value;
       // Twice, since the best of many single runs is mostly luck.
-      const double goal = best_score * (1 - least_gain);
+      const double goal = best_score * (1 - std::max(least_gain, mean_of(spreads)));
       const double once = score_of(tried);
       const double again = once < goal ? score_of(tried) : INFINITY;
+      if (std::isfinite(again)) spreads.push_back(std::abs(once - again) / std::max(once, again));
       if (again < goal) std::tie(best, best_score) = std::pair(tried, (once + again) / 2);
     }
     if (!best.empty()) confirm(best);

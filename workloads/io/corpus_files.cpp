@@ -43,6 +43,15 @@ Format format_of(std::string_view start) {
              : Format::uci;
 }
 
+/// Empty documents take memory and no room in the file.
+void check_document_count(const ByteReader& file, std::size_t documents, std::size_t entries) {
+  constexpr std::size_t most_empty = 1 << 24;
+  if (documents > entries + most_empty)
+    throw InputError(
+        fmt::format("{}: it states {} documents and has {} entries; at most {} may be empty",
+                    file.path(), documents, entries, most_empty));
+}
+
 Counts read_uci(ByteReader& file) {
   LineReader reader(file);
   const auto next_size = [&](const char* what, std::int64_t most) {
@@ -71,6 +80,7 @@ Counts read_uci(ByteReader& file) {
   if (std::ssize(documents) < entries)
     reader.fail(fmt::format("the file ends after {} of the {} entries that its header gives",
                             documents.size(), entries));
+  check_document_count(file, counts.rows, documents.size());
   counts.row_starts.resize(counts.rows + 1UL);
   for (const std::int32_t document : documents) ++counts.row_starts[document + 1];
   std::partial_sum(counts.row_starts.begin(), counts.row_starts.end(), counts.row_starts.begin());
@@ -113,7 +123,11 @@ Counts read_ldac(ByteReader& file, std::int32_t words) {
 }
 
 Counts read_counts(ByteReader& file, const Warn& warn) {
-  CsrMatrix<double> matrix = to_csr(read_matrix(file, warn));
+  CsrMatrix<double> matrix = [&] {
+    const Triplets entries = read_matrix(file, warn);
+    check_document_count(file, entries.rows, entries.entries.size());
+    return to_csr(entries);
+  }();
   std::vector<std::int32_t> values(matrix.values.size());
   for (std::int32_t row = 0; row < matrix.rows; ++row) {
     for (auto at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at) {

@@ -14,6 +14,8 @@
 namespace convoy::io {
 namespace {
 
+constexpr std::size_t first_buffer_bytes = 1 << 16;
+
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 std::string_view without_plus(std::string_view number) {
@@ -22,20 +24,22 @@ std::string_view without_plus(std::string_view number) {
 
 }  // namespace
 
-std::optional<double> parse_real(std::string_view text) {
+std::optional<double> parse_real(std::string_view text, Exponents exponents) {
   if (text.empty()) return std::nullopt;
   text = without_plus(text);
   double value = 0;
   const auto result = fast_float::from_chars(text.begin(), text.end(), value);
   if (result.ptr == text.end()) return value;
   if (result.ptr == text.begin() || (*result.ptr != 'D' && *result.ptr != 'd')) return std::nullopt;
+  if (exponents == Exponents::fortran_after_a_point && text.find('.') == std::string_view::npos)
+    return std::nullopt;
   std::string with_e(text);
   with_e[result.ptr - text.begin()] = 'e';
   return parse_real(with_e);
 }
 
 LineReader::LineReader(ByteReader& file, std::size_t longest_line)
-    : file_(file), longest_line_(longest_line), buffer_(short_lines) {}
+    : file_(file), longest_line_(longest_line), buffer_(first_buffer_bytes) {}
 
 bool LineReader::fill() {
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
@@ -78,6 +82,17 @@ std::optional<std::string_view> LineReader::next() {
     if (begin_ == end_) return std::nullopt;
     buffer_[end_++] = '\n';
   }
+}
+
+std::string_view LineReader::lines_ahead(std::size_t bytes) {
+  if (end_ - begin_ < std::min(bytes / 2, longest_line_)) {
+    if (end_ == buffer_.size()) buffer_.resize(std::max(bytes, end_));
+    fill();
+  }
+  if (begin_ < end_ && std::exchange(after_carriage_return_, false) && buffer_[begin_] == '\n')
+    ++begin_;
+  const std::string_view held(buffer_.data() + begin_, end_ - begin_);
+  return held.substr(0, held.rfind('\n') + 1);
 }
 
 std::optional<std::string_view> LineReader::next_filled(std::string_view comment_marks) {

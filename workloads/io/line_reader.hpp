@@ -25,6 +25,12 @@ class LineReader {
 
   /// The next that is not blank, and does not start with one of `comment_marks`.
   std::optional<std::string_view> next_filled(std::string_view comment_marks = "");
+  /// Whole lines that come next, in about so many bytes, or none. They are still to be read.
+  std::string_view lines_ahead(std::size_t bytes);
+  void skip(std::size_t bytes, std::int64_t lines) {
+    begin_ += bytes;
+    line_ += lines;
+  }
   std::int64_t line() const { return line_; }
 
   /// "path:line: message"
@@ -67,8 +73,11 @@ class Fields {
   const LineReader& reader_;
 };
 
+/// Among words, a D exponent anywhere would make numbers of names such as 3d1.
+enum class Exponents : std::uint8_t { fortran, fortran_after_a_point };
+
 /// The whole text as a number, which may start with + and have Fortran's D exponent.
-std::optional<double> parse_real(std::string_view text);
+std::optional<double> parse_real(std::string_view text, Exponents exponents = Exponents::fortran);
 
 std::string lower_case(std::string_view word);
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "formats.hpp"
-#include "line_reader.hpp"
+#include "huge_pages.hpp"
+#include "plain_entries.hpp"
 
 namespace convoy::io {
 namespace {
@@ -11,13 +12,18 @@ namespace {
 class Parser {
  public:
   Parser(ByteReader& file, const Warn& warn, Values values)
-      : path_(file.path()), reader_(file), warn_(warn), values_(values) {}
+      : path_(file.path()),
+        known_size_(file.known_size()),
+        reader_(file),
+        warn_(warn),
+        values_(values) {}
 
   Triplets parse() {
     read_banner();
     const std::int64_t count = read_sizes();
     // The header is not trusted with memory: a short file may claim anything.
-    matrix_.entries.reserve(std::min<std::int64_t>(count, 1 << 22));
+    const std::size_t likely = known_size_ > 0 ? known_size_ / 8 : 1 << 21;
+    reserve_in_huge_pages(matrix_.entries, std::min<std::size_t>(count, likely));
     if (is_array_) {
       read_array(count);
     } else {
@@ -104,7 +110,13 @@ class Parser {
   }
 
   void read_coordinates(std::int64_t count) {
-    for (std::int64_t index = 0; index < count; ++index) {
+    const bool may_be_plain = !matrix_.is_complex && symmetry_ != Symmetry::skew;
+    // Ever more seldom, since a try that stops early has wasted a block's work.
+    for (std::int64_t slow_lines = 0; std::ssize(matrix_.entries) < count; ++slow_lines) {
+      if (may_be_plain && (slow_lines & (slow_lines - 1)) == 0) {
+        take_plain_entries(reader_, !is_pattern_, count, matrix_);
+        if (std::ssize(matrix_.entries) == count) return;
+      }
       Fields fields = entry_line(count);
       const auto row = static_cast<std::int32_t>(fields.within("the row", 1, matrix_.rows) - 1);
       const auto col = static_cast<std::int32_t>(fields.within("the column", 1, matrix_.cols) - 1);
@@ -134,6 +146,7 @@ class Parser {
   }
 
   const std::string& path_;
+  std::size_t known_size_;
   LineReader reader_;
   const Warn& warn_;
   Values values_;

@@ -69,10 +69,11 @@ class Archive {
     const std::string where = fmt::format("{}, array '{}'", path_, name);
     if (!member) throw InputError(fmt::format("{}: {}", where, zip_strerror(zip_.get())));
     std::string bytes;
-    std::vector<char> chunk(1 << 18);
+    std::vector<char> chunk(1 << 16);
     while (const zip_int64_t count = zip_fread(member.get(), chunk.data(), chunk.size())) {
       if (count < 0) throw InputError(where + ": the data is damaged");
       bytes.append(chunk.data(), count);
+      check_expansion(where, bytes_.size(), bytes.size());
     }
     return {std::move(bytes), where};
   }

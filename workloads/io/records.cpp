@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "convoy/sparse.hpp"
 
@@ -15,6 +17,9 @@ void append_point(std::string& text, std::int32_t point) {
 }
 
 bool is_utf8(std::string_view text) {
+  char any = 0;
+  for (const char byte : text) any = static_cast<char>(any | byte);
+  if ((any & 0x80) == 0) return true;
   for (std::size_t at = 0; at < text.size();) {
     std::int32_t point = 0;
     const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(&text[at]);
@@ -44,6 +49,20 @@ std::string from_utf16(std::string_view bytes) {
   return text;
 }
 
+/// Sixteen bytes at a time, with no branch on where among them the cell ends.
+inline std::size_t length_before(std::string_view text, std::array<char, 4> stops) {
+  using Bytes [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = char;
+  std::size_t at = 0;
+  for (; at + sizeof(Bytes) <= text.size(); at += sizeof(Bytes)) {
+    const Bytes bytes = *reinterpret_cast<const Bytes*>(text.data() + at);
+    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(
+        (bytes == stops[0]) | (bytes == stops[1]) | (bytes == stops[2]) | (bytes == stops[3]));
+    if ((low | high) != 0)
+      return at + (std::countr_zero(low) + (low == 0 ? std::countr_zero(high) : 0)) / 8;
+  }
+  return std::min(text.find_first_of(stops.data(), at, stops.size()), text.size());
+}
+
 }  // namespace
 
 std::string as_utf8(std::string bytes, const std::string& path) {
@@ -65,11 +84,10 @@ void Records::skip_blanks() {
     rest_.remove_prefix(1);
 }
 
-std::string_view Records::take_plain() {
+inline std::string_view Records::take_plain() {
   const char other = delimiter_ == ' ' ? '\t' : delimiter_;
-  const auto* end = std::ranges::find_if(
-      rest_, [&](char c) { return c == delimiter_ || c == other || c == '\n' || c == '\r'; });
-  std::string_view cell(rest_.begin(), end);
+  const std::size_t length = length_before(rest_, {delimiter_, other, '\n', '\r'});
+  std::string_view cell(rest_.data(), length);
   rest_.remove_prefix(cell.size());
   while (cell.ends_with(' ') || cell.ends_with('\t')) cell.remove_suffix(1);
   return cell;
@@ -92,7 +110,7 @@ std::string_view Records::take_quoted() {
 bool Records::next() {
   while (!rest_.empty()) {
     cells.clear();
-    unquoted_.clear();
+    if (!unquoted_.empty()) unquoted_.clear();
     start = rest_;
     line = next_line_++;
     const auto is_at_end = [&] { return rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r'; };

@@ -20,6 +20,8 @@ class Records {
 
   /// Skips records with nothing in them. False at the end.
   bool next();
+  std::string_view rest() const { return rest_; }
+  std::int64_t next_line() const { return next_line_; }
 
   /// Without their quotes or the blanks around them.
   std::vector<std::string_view> cells;

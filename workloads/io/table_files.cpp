@@ -48,13 +48,6 @@ class NpyTable : public TableFile {
   MatrixStack array_;
 };
 
-template <class Change>
-void change_values(TableColumn& column, Change change) {
-  for (float& value : column.values)
-    value = std::isnan(value) ? value : static_cast<float>(change(value));
-  for (double& value : column.precise) value = std::isnan(value) ? value : change(value);
-}
-
 std::string header_cell(std::string name) {
   if (name.find_first_of("=+-@\t\r") == 0 && !parse_real(name)) name.insert(name.begin(), '\'');
   if (name.find_first_of(",\"\r\n") == std::string::npos) return name;

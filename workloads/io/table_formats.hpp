@@ -20,6 +20,13 @@ inline void append(TableColumn& column, const ColumnRequest& request, double val
                      : column.values.push_back(static_cast<float>(value));
 }
 
+template <class Change>
+void change_values(TableColumn& column, Change change) {
+  for (float& value : column.values)
+    value = std::isnan(value) ? value : static_cast<float>(change(value));
+  for (double& value : column.precise) value = std::isnan(value) ? value : change(value);
+}
+
 /// Makes a column of numbers one of text.
 void spell_numbers(TableColumn& column, std::int32_t rows);
 /// Sorts the texts, whose numbers are so far those of their first appearance.

@@ -8,12 +8,12 @@
 namespace convoy {
 
 /// A large array in ordinary pages takes longer to fault in than to compute.
-template <class E>
-void reserve_in_huge_pages(std::vector<E>& array, std::size_t size) {
+template <class Array>
+void reserve_in_huge_pages(Array& array, std::size_t size) {
   constexpr std::size_t page = 4096;
   array.reserve(size);
   void* pages = array.data();
-  std::size_t bytes = size * sizeof(E);
+  std::size_t bytes = size * sizeof array[0];
   if (std::align(page, std::size_t{4} << 20U, pages, bytes) != nullptr)
     madvise(pages, bytes / page * page, MADV_HUGEPAGE);
 }

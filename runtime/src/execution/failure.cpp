@@ -30,6 +30,8 @@ void Failure::note_exception(const Batch& batch, const RecordHeader& header) {
   const std::exception_ptr cause = std::current_exception();
   try {
     std::rethrow_exception(cause);
+  } catch (const std::bad_alloc&) {
+    note(task_error(rank_, batch, header, "out of memory", cause, 0));
   } catch (const std::exception& error) {
     note(task_error(rank_, batch, header, error.what(), cause, 0));
   } catch (...) {

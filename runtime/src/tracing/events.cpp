@@ -2,6 +2,7 @@
 
 #include <starpu.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -32,7 +33,7 @@ struct Microseconds {
 class EventWriter {
  public:
   EventWriter(const Timeline& timeline, const TracedRank& rank) : timeline_(timeline), rank_(rank) {
-    text_.reserve(400 * timeline.nodes.size() + 100 * timeline.spans.size());
+    text_.reserve(600 * timeline.nodes.size() + 120 * timeline.spans.size());
   }
 
   std::string write_all() && {
@@ -48,21 +49,25 @@ class EventWriter {
  private:
   void put_one(std::string_view text) { text_ += text; }
   void put_one(Quoted quoted) {
-    std::string& known = quoted_[std::string(quoted.text)];
-    if (known.empty())
-      known = nlohmann::json(quoted.text)
-                  .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    text_ += known;
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (std::ranges::all_of(quoted.text, is_plain)) {
+      ((text_ += '"') += quoted.text) += '"';
+      return;
+    }
+    text_ +=
+        nlohmann::json(quoted.text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   }
   void put_one(Microseconds time) {
     const Nanoseconds value = std::max<Nanoseconds>(time.value, 0);
-    put(value / 1000, ".", value / 100 % 10, value / 10 % 10, value % 10);
+    put(value / 1000, 1000 + value % 1000);
+    text_[text_.size() - 4] = '.';  // Over the 1 that kept the zeros.
   }
   template <class Number>
     requires std::is_arithmetic_v<Number>
   void put_one(Number number) {
     std::array<char, 32> digits;
-    text_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+    text_ +=
+        std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
   }
   template <class... Parts>
   void put(const Parts&... parts) {
@@ -230,7 +235,6 @@ class EventWriter {
   const Timeline& timeline_;
   const TracedRank& rank_;
   std::string text_;
-  std::unordered_map<std::string, std::string> quoted_;
   std::vector<int> lane_of_worker_;
   std::set<int> copy_lanes_;
 };

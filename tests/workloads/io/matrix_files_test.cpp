@@ -22,6 +22,23 @@ Values read_text(const std::string& text, std::string* warning = nullptr) {
       .values;
 }
 
+TEST_CASE("a long file reads the same with odd lines among plain ones", "[io]") {
+  constexpr int count = 400'000;
+  const std::string ending = GENERATE("\n", "\r\n");
+  std::string text = general + std::string("1000 400 400000\n");
+  Values expected(count);
+  for (int at = 0; at < count; ++at) {
+    const bool is_odd = at % 150'001 == 70'000;
+    text += (is_odd ? "% note\n +" : "") + std::to_string(at % 1000 + 1) + " " +
+            std::to_string(at / 1000 + 1) + " " + std::to_string(expected[at] = at - 0.25) +
+            (is_odd ? "D0 " : "") + ending;
+  }
+  CHECK((read_text(text) == expected));
+  CHECK_REFUSED(InputError, "a.mtx:400006: the file goes on", read_text(text + "1 1 1\n"));
+  text.replace(text.rfind("1000 400 3"), 4, "1001");
+  CHECK_REFUSED(InputError, "a.mtx:400005: the row is 1001", read_text(text));
+}
+
 TEST_CASE("a matrix reads the same however it was saved", "[io]") {
   const std::string text =
       GENERATE(as<std::string>(), std::string(general) + "2 2 3\n1 1 1.5\n2 1 -200\n2 2 3\n",

@@ -67,5 +67,33 @@ TEST_CASE("what is wrong or unclear in a table is named", "[io]") {
   CHECK_REFUSED(InputError, "no rows", listed("\n"));
 }
 
+TEST_CASE("a long table reads the same in parts", "[io]") {
+  // With line breaks in its quoted cells, nearly every cut falls inside one.
+  const std::string note = GENERATE(std::string("plain"), '"' + std::string(60, '\n') + '"');
+  constexpr int rows = 40'000;
+  std::string text = "x;late;note\n";
+  for (int row = 0; row < rows; ++row)
+    text += std::to_string(row) + ",5;" +
+            (row == 0         ? ""
+             : row < rows - 9 ? "m"
+                              : "a") +
+            ";" + note + "\n";
+  const ScratchFolder folder;
+  const auto columns_of = [&](const std::string& all) {
+    return io::TableFile::open(folder.write("t.csv", all), {})->read({{0}, {1}});
+  };
+  const std::vector<io::TableColumn> columns = columns_of(text);
+  REQUIRE(columns[0].values.size() == rows);
+  int wrong = 0;
+  for (int row = 1; row < rows; ++row)
+    wrong += columns[0].values[row] != row + 0.5 ||
+             columns[1].values[row] != (row < rows - 9 ? 1.F : 0.F);
+  CHECK(wrong == 0);
+  CHECK(columns[1].texts == std::vector<std::string>{"a", "m"});
+  const std::string last_line = ":" + std::to_string(std::ranges::count(text, '\n') + 1) + ": ";
+  for (const char* last : {"1.5;m;x\n", "oops;m;x\n", "1;m\n"})
+    CHECK_REFUSED(InputError, last_line, columns_of(text + last));
+}
+
 }  // namespace
 }  // namespace convoy::testing

@@ -255,5 +255,22 @@ TEST_CASE("wrong documents and options are refused", "[lda]") {
       infer_topics(runtime, train_topics(runtime, one, {.topics = 2}), documents_of({{1}}, 2)));
 }
 
+TEST_CASE("expected counts are right, whatever the other documents", "[lda]") {
+  Runtime runtime(on_cpu());
+  // Each word has one topic, so a document's counts are known; the last word is shared evenly.
+  const TopicModel model{
+      {0.5, 0.5}, 1e-6, {3, 2, {0, 1, 2, 4}, {0, 1, 0, 1}, {500, 500, 500, 500}}};
+  const Documents both{2, 3, {0, 2, 4}, {0, 1, 0, 1}, {3, 1, 2, 8}};
+  const Documents alone{1, 3, {0, 2}, {0, 1}, {3, 1}};
+  std::vector<double> with_other(2);
+  std::vector<double> by_itself(2);
+  infer_topics(runtime, model, both, {.seed = 1, .uses_expectations = true})
+      .proportions(0, with_other);
+  infer_topics(runtime, model, alone, {.seed = 2, .uses_expectations = true})
+      .proportions(0, by_itself);
+  CHECK(with_other[0] == Approx(3.5 / 5).epsilon(1e-4));
+  CHECK(with_other == by_itself);
+}
+
 }  // namespace
 }  // namespace convoy::testing

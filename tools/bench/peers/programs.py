@@ -24,6 +24,13 @@ def convoy(*arguments: object) -> dict[str, Any]:
     return report
 
 
+def read(kind: str, file: Path) -> tuple[float, float]:
+    """Seconds to read a matrix or a table, and the sum of its numbers."""
+    command = [str(BIN / "convoy-bench"), "read", kind, str(file), "--json"]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return report["seconds"]["read"], report["sum"]
+
+
 def generate(workload: str, folder: Path) -> list[Path]:
     """The workload's standard inputs."""
     folder.mkdir()

@@ -16,7 +16,7 @@ function showFigures() {
     addElement(pair, "dd", text);
   }
   for (const { text, variable, remedy } of data.findings) {
-    const item = addElement(byId("findings"), "li", `${text} Try `);
+    const item = addElement(byId("findings"), "li", `${text} ${variable ? "Try " : "No variable helps"}`);
     addElement(item, "code", variable);
     item.append(`. In the program: ${remedy}.`);
   }
@@ -73,7 +73,7 @@ function showTraffic() {
 }
 
 showFigures();
-showBars("kinds", data.kinds.slice(0, 12).map(({ name, time }) => ({ label: name, value: time, text: timeText(time), colour: kindColours.get(name) })));
+showBars("kinds", data.kinds.slice(0, palette.length).map(({ name, time }) => ({ label: name, value: time, text: timeText(time), colour: kindColours.get(name) })));
 showBars("idle", data.idle.filter(({ share }) => share >= 0.005).sort((a, b) => b.share - a.share)
   .map(({ cause, share }) => ({ label: cause, value: share, text: shareText(share) })));
 const batches = data.lanes.flatMap((lane) => lane.slices).filter((slice) => slice[8]?.length);

@@ -202,7 +202,7 @@ class Timeline {
       const name = data.names[slice[2]];
       pen.fillStyle = colourOf(row.lane, name);
       pen.fillRect(x, y + 1, width > 4 ? width - 1 : width, rowHeight - 5);
-      if (width < 30) return;
+      if (width < 6 + 6.6 * Math.min(name.length, 10)) return;
       pen.fillStyle = isWorker(row.lane) ? "#fff" : "#1c2430";
       pen.fillText(name.slice(0, (width - 6) / 6.6), x + 3, y + 9, width - 6);
     });

@@ -81,7 +81,7 @@ void put_model(io::detail::Sections& file, const TopicModel& model) {
 TopicModel get_model(const io::detail::Sections& file) {
   TopicModel model{file.get<double>("alpha"),
                    file.get_value<double>("beta"),
-                   {},
+                   CsrMatrix<std::int64_t>(),  // GCC 12 frees a `{}` twice if what follows throws.
                    file.get_value<std::int32_t>("samples"),
                    file.get<double>("coherence"),
                    file.get_strings("vocabulary"),

@@ -62,7 +62,8 @@ class Dissector {
  public:
   Dissector(const Adjacency& graph, const std::vector<Index>& weights)
       : graph_(graph), classes_(find_classes(graph)), order_(graph.size()) {
-    Part& whole = waiting_.emplace_back(Part{{}, identity(classes_.members.size()), 0, 0});
+    Part& whole =
+        waiting_.emplace_back(Part{WeightedGraph(), identity(classes_.members.size()), 0, 0});
     whole.graph.neighbours.items.reserve(graph.items.size());
     for (const Index own : whole.classes) {
       Index weight = 0;

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# limits_test.sh CONVOY: hostile sizes, no memory and no disk each end in a message.
+# shellcheck source=tests/support/testing.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../support/testing.sh"
+convoy=$1
+export STARPU_NCPU=1 OPENBLAS_NUM_THREADS=1
+
+# capped ARGUMENT...: the command, with a gigabyte of memory.
+capped() (ulimit -d 1000000 && exec "$convoy" "$@")
+
+banner='%%MatrixMarket matrix coordinate real general'
+printf '%s\n9 9 1000000000000\n1 1 1\n' "$banner" >claims.mtx
+says 2 'claims.mtx:3: the file ends after 1 of' capped solve claims.mtx
+printf '9\n9\n1000000000000\n1 1 1\n' >claims.txt
+says 2 'claims.txt:4: the file ends after 1 of' capped lda train claims.txt --topics 2 -o model
+printf '2000000000\n9\n1\n1 1 1\n' >empty.txt
+says 2 'at most 16777216 may be empty' capped lda train empty.txt --topics 2 -o model
+printf '%s\n2000000000 2000000000 1\n1 1 1\n' "$banner" >wide.mtx
+says 1 '^convoy: out of memory' capped spgemm wide.mtx wide.mtx
+printf '%s\n2000000000 1000000 1\n1 1 1\n' "$banner" >dense.mtx
+write_matrix
+says 1 '^convoy: out of memory: .* GiB is available' "$convoy" sddmm a.mtx dense.mtx dense.mtx
+
+head -c 20M /dev/zero | tr '\0' '\n' | gzip >blank.gz
+{ printf '%s\n9 9 1\n' "$banner" | gzip && for _ in {1..500}; do cat blank.gz; done; } >bomb.gz
+for command in solve 'lda train --topics 2 -o model' 'gbdt train --targets 1 -o model' \
+  'gbdt importance' 'trace summary'; do
+  # shellcheck disable=SC2086 # it is several words
+  says 2 'bomb.gz: it unpacks to over 200 times' capped $command bomb.gz
+done
+says 2 'unpacks to over 200 times' capped solve <(cat bomb.gz)
+
+head -c 5M /dev/zero | tr '\0' '[' >nested.json
+says 2 'nested too deeply' capped gbdt importance nested.json
+says 2 'not a trace' capped trace summary nested.json
+
+# A full disk, as a limit on the size of files.
+awk -v banner="$banner" 'BEGIN { print banner; print 1e5, 1e5, 1e5; for (i = 1; i <= 1e5; ++i) print i, i, 3 }' >a.mtx
+echo old >c.mtx
+cramped() (ulimit -f 200 && exec "$convoy" "$@")
+says 1 '^convoy: cannot write .*c.mtx: File too large' cramped spgemm a.mtx a.mtx -o c.mtx
+[[ $(cat c.mtx*) == old ]] || fail "the older file was not left alone"

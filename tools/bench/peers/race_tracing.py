@@ -1,0 +1,56 @@
+"""Runs with a trace beside runs without, in pairs whose order alternates."""
+
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import scipy.sparse
+from programs import convoy, generate
+
+PAIRS = 41
+
+
+def seconds_of(*command: object) -> float:
+    """Of the whole process, so with the writing of the trace."""
+    start = time.perf_counter()
+    convoy(*command)
+    return time.perf_counter() - start
+
+
+def race(name: str, command: list[object], trace: Path) -> None:
+    plain, ratios = [], []
+    for pair in range(PAIRS):
+        order = (True, False) if pair % 2 else (False, True)
+        times = {on: seconds_of(*command, *(["--trace", trace] if on else [])) for on in order}
+        plain.append(times[False])
+        ratios.append(times[True] / times[False] - 1)
+    low, middle, high = np.percentile(ratios, [25, 50, 75])
+    batches = convoy(*command)["batches"]
+    print(
+        f"| {name} | {batches:,} | {median(plain):.2f} | {middle:+.1%} | {low:+.1%} to {high:+.1%} |"
+    )
+
+
+def main() -> None:
+    print("| Run | Batches | Seconds | With a trace | Middle half |\n|---" + "|--:" * 4 + "|")
+    with tempfile.TemporaryDirectory() as name:
+        matrix, counts, table, model, trace = (
+            Path(name, file) for file in ("a.npz", "counts.npz", "t.npy", "model", "trace.json")
+        )
+        line = scipy.sparse.diags([-1.2, 2.0, -0.8], [-1, 0, 1], shape=(40, 40))
+        scipy.sparse.save_npz(matrix, scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line))
+        race("solve", ["solve", matrix], trace)
+        race("spgemm", ["spgemm", matrix, matrix, "--repeat", 20], trace)
+        corpus = generate("lda", Path(name, "corpora"))[0]
+        scipy.sparse.save_npz(counts, scipy.sparse.load_npz(corpus)[:2000])
+        race(
+            "lda", ["lda", "train", counts, "--topics", 100, "--iterations", 20, "-o", model], trace
+        )
+        np.save(table, np.random.default_rng(0).random((40_000, 16)))
+        race("gbdt", ["gbdt", "train", table, "--targets", 16, "-o", model], trace)
+
+
+if __name__ == "__main__":
+    main()
