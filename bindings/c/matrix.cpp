@@ -94,8 +94,9 @@ CsrMatrix<T> with_other_triangle(CsrView<T> half, bool conjugates) {
 template <class Number>
 void export_numbers(const std::vector<Number>& numbers, const convoy_format& format, void* array) {
   const auto fill = [&]<class Index>(Index* to) {
-    std::ranges::transform(
-        numbers, to, [&](Number number) { return static_cast<Index>(number + format.index_base); });
+    std::ranges::transform(numbers, to, [&](Number number) {
+      return static_cast<Index>(std::int64_t{number} + format.index_base);
+    });
   };
   if (array == nullptr) return;
   format.index_type == CONVOY_INT64 ? fill(static_cast<std::int64_t*>(array))

@@ -28,8 +28,8 @@ struct Traced {
   using Pieces = std::vector<Piece<Word>>;
 
   /// On ranks, the first one alone gets the trace.
-  std::optional<Trace> run(
-      Options options, const std::function<void(Runtime&, const Collection<Word>&)>& submit) const {
+  Trace run(Options options,
+            const std::function<void(Runtime&, const Collection<Word>&)>& submit) const {
     options.trace = folder.path("trace.json");
     is_launched = false;
     {
@@ -40,9 +40,9 @@ struct Traced {
       runtime.flush();
       release();
       runtime.wait();
-      if (runtime.rank() > 0) return std::nullopt;
+      if (runtime.rank() > 0) return {};
     }
-    return read_trace(*options.trace);
+    return read_trace(folder.path("trace.json"));
   }
 
   static void release() {
@@ -56,9 +56,8 @@ struct Traced {
 
 TEST_CASE_METHOD(Traced, "a chain's trace has it all on the critical path", "[trace]") {
   const Trace trace = run(on_cpu(), [](Runtime& runtime, const auto& x) {
-                        for (int step = 0; step < 6; ++step)
-                          runtime.submit<Sleep>(Pieces(), x[0], 10);
-                      }).value();
+    for (int step = 0; step < 6; ++step) runtime.submit<Sleep>(Pieces(), x[0], 10);
+  });
   const Analysis facts(trace);
   CHECK(facts.path.nodes.size() == 6);
   CHECK(facts.path.seconds == Approx(2 * facts.work_bound));
@@ -73,14 +72,13 @@ TEST_CASE_METHOD(Traced, "a chain's trace has it all on the critical path", "[tr
 
 TEST_CASE_METHOD(Traced, "a fan's critical path has one branch, in a replay too", "[trace]") {
   const Trace trace = run(on_cpu(), [](Runtime& runtime, const auto& x) {
-                        const Graph fan = runtime.record([&] {
-                          runtime.submit<Sleep>(Pieces(), x[0], 2);
-                          for (int branch = 1; branch <= 4; ++branch)
-                            runtime.submit<Sleep>(Pieces{x[0]}, x[branch], 2);
-                          runtime.submit<Sleep>(Pieces{x[1], x[2], x[3], x[4]}, x[5], 2);
-                        });
-                        for (int turn = 0; turn < 2; ++turn) runtime.run(fan);
-                      }).value();
+    const Graph fan = runtime.record([&] {
+      runtime.submit<Sleep>(Pieces(), x[0], 2);
+      for (int branch = 1; branch <= 4; ++branch) runtime.submit<Sleep>(Pieces{x[0]}, x[branch], 2);
+      runtime.submit<Sleep>(Pieces{x[1], x[2], x[3], x[4]}, x[5], 2);
+    });
+    for (int turn = 0; turn < 2; ++turn) runtime.run(fan);
+  });
   const Analysis facts(trace);
   CHECK(facts.replayed_batches == 12);
   CHECK(facts.path.nodes.size() == 6);
@@ -96,11 +94,11 @@ TEST_CASE_METHOD(Traced, "the program's waits are on the critical path", "[trace
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
     runtime.parallel("own work", 2, [](int) {});
   };
-  const Analysis once(run(on_cpu(), program).value());
+  const Analysis once(run(on_cpu(), program));
   CHECK(once.path.nodes.size() == 3);
   CHECK(once.idle.of(Cause::program) >= 0.04);
   // A second runtime adds to the same file.
-  CHECK(Analysis(run(on_cpu(), program).value()).path.nodes.size() == 6);
+  CHECK(Analysis(run(on_cpu(), program)).path.nodes.size() == 6);
 }
 
 TEST_CASE("a trace that could not be written is refused at the start", "[trace]") {
@@ -115,29 +113,29 @@ TEST_CASE_METHOD(Traced, "a trace of ranks has one clock, and shows the rank tha
     for (const int own : {0, runtime.ranks()}) runtime.submit<Sleep>(Pieces(), x[own], 300);
     runtime.submit<Sleep>(Pieces{x[0]}, x[1], 1);
   });
-  if (!trace || trace->ranks.size() == 1) return;
-  const Analysis facts(*trace);
+  if (trace.ranks.size() < 2) return;
+  const Analysis facts(trace);
   CHECK(facts.between_ranks.size() == 1);
   CHECK(facts.between_ranks.at({0, 1}).count == 1);
   CHECK(facts.idle.of(Cause::ranks) >= 0.3);
   CHECK(facts.path.in_messages > 0);
   const std::vector<int>& path = facts.path.nodes;
-  CHECK(trace->nodes[path.front()].rank == 0);
-  CHECK(trace->nodes[path.back()].rank == 1);
+  CHECK(trace.nodes[path.front()].rank == 0);
+  CHECK(trace.nodes[path.back()].rank == 1);
   for (std::size_t at = 1; at < path.size(); ++at)
-    CHECK(trace->nodes[path[at - 1]].end <= trace->nodes[path[at]].end);
-  CHECK(std::ranges::count(findings(*trace, facts), std::string("unbalanced_ranks"),
+    CHECK(trace.nodes[path[at - 1]].end <= trace.nodes[path[at]].end);
+  CHECK(std::ranges::count(findings(trace, facts), std::string("unbalanced_ranks"),
                            &Finding::key) == 1);
 }
 
 TEST_CASE_METHOD(Traced, "a trace has a GPU's batches and copies", "[trace][gpu]") {
   const Trace trace = run(on_gpu(), [](Runtime& runtime, const auto&) {
-                        std::vector<Word> words(2000, 1);
-                        const auto y = runtime.wrap("y", std::span(words), Layout(2, {1000}));
-                        runtime.submit<Add>(y[0], y[1]);
-                        runtime.submit<Add>(y[1], y[0]);
-                        CHECK(contents(runtime, y[1]).back() == 3);
-                      }).value();
+    std::vector<Word> words(2000, 1);
+    const auto y = runtime.wrap("y", std::span(words), Layout(2, {1000}));
+    runtime.submit<Add>(y[0], y[1]);
+    runtime.submit<Add>(y[1], y[0]);
+    CHECK(contents(runtime, y[1]).back() == 3);
+  });
   const Analysis facts(trace);
   CHECK(facts.main_class == Role::gpu);
   CHECK(facts.tasks == 2);

@@ -39,7 +39,7 @@ TEST_CASE("tuning seldom takes noise for a gain", "[trace]") {
   }
   CHECK(claims <= 10);
   CHECK_REFUSED(UsageError, "--seconds 100",
-                tune::search(choices(), 30, [](auto, auto) { return Trial{5, 5}; }));
+                tune::search(choices(), 30, [](const auto&, double) { return Trial{5, 5}; }));
 }
 
 TEST_CASE_METHOD(Command, "tune prints the lines that help a command", "[command]") {

@@ -60,7 +60,7 @@ inline std::size_t length_before(std::string_view text, std::array<char, 4> stop
     if ((low | high) != 0)
       return at + (std::countr_zero(low) + (low == 0 ? std::countr_zero(high) : 0)) / 8;
   }
-  return std::min(text.find_first_of(stops.data(), at, stops.size()), text.size());
+  return std::min(text.find_first_of({stops.begin(), stops.end()}, at), text.size());
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ void Records::skip_blanks() {
 inline std::string_view Records::take_plain() {
   const char other = delimiter_ == ' ' ? '\t' : delimiter_;
   const std::size_t length = length_before(rest_, {delimiter_, other, '\n', '\r'});
-  std::string_view cell(rest_.data(), length);
+  std::string_view cell = rest_.substr(0, length);
   rest_.remove_prefix(cell.size());
   while (cell.ends_with(' ') || cell.ends_with('\t')) cell.remove_suffix(1);
   return cell;

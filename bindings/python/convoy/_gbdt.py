@@ -84,7 +84,7 @@ class Trees(Estimator):
         """
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
-        vars(self).pop("_model", None)
+        self.__dict__.pop("_model", None)
         self._categories = find_categories(X)
         training = self._examples(X, y, sample_weight, reset=True)
         if isinstance(eval_set, list) and eval_set and isinstance(eval_set[-1], tuple):

@@ -337,7 +337,7 @@ void Dispatcher::wait_for_users(const Buffer& buffer) {
 bool Dispatcher::access(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
                         const std::function<void(std::byte*)>& use) {
   Buffer& buffer = buffer_of(slab);
-  if (buffer.barrier) wait_for({*std::exchange(buffer.barrier, std::nullopt)});
+  if (const auto barrier = std::exchange(buffer.barrier, std::nullopt)) wait_for({*barrier});
   wait_for(conflicts);
   if (failure_.stops_bodies()) return false;
 

@@ -39,7 +39,9 @@ starpu_conf configure(const Settings& settings) {
   conf.catch_signals = 0;
   if (settings.scheduler == "convoy") {
     conf.sched_policy = convoy_scheduler();
-    conf.sched_policy_name = nullptr;  // StarPU would warn that it does not know the name.
+    // StarPU would warn that it does not know the name, which is the default in any case.
+    conf.sched_policy_name = nullptr;
+    unsetenv("STARPU_SCHED");
   } else {
     check_scheduler_name(settings.scheduler);
   }
