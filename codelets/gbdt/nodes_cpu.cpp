@@ -111,16 +111,17 @@ class VectorScorer : public Scorer {
     const int outputs = columns_.outputs;
     const int padded = columns_.padded_outputs();
     const auto sides = [&](int column, Reals& own, Reals& other) {
-      const Bits part = *reinterpret_cast<const Bits*>(left + column);
+      const Bits part = *reinterpret_cast<const LooseBits*>(left + column);
       own = __builtin_convertvector(reinterpret_cast<Eight>(part), Reals);
       other = __builtin_convertvector(
-          reinterpret_cast<Eight>(*reinterpret_cast<const Bits*>(total_ + column) - part), Reals);
+          reinterpret_cast<Eight>(*reinterpret_cast<const LooseBits*>(total_ + column) - part),
+          Reals);
     };
     const auto squares = [&](int first, Reals& own, Reals& other) {
       sides(first, own, other);
       for (Reals* side : {&own, &other}) {
-        const Reals scaled =
-            *side * *reinterpret_cast<const Reals*>(units_ + columns_.relative_units() + first);
+        const Reals scaled = *side * *reinterpret_cast<const LooseReals*>(
+                                         units_ + columns_.relative_units() + first);
         const Reals pull =
             reinterpret_cast<Reals>(reinterpret_cast<Bits>(scaled) & 0x7fffffffU) - l1_;
         *side = pull > 0 ? pull * pull : 0;
@@ -143,7 +144,7 @@ class VectorScorer : public Scorer {
         squares(first, own, other);
         sides(outputs + first, on_left, on_right);
         const Reals unit =
-            *reinterpret_cast<const Reals*>(units_ + columns_.hessian_units() + first);
+            *reinterpret_cast<const LooseReals*>(units_ + columns_.hessian_units() + first);
         on_left *= unit;
         on_right *= unit;
         sums += (on_left > 0 ? own / (on_left + lambda_) : 0) +
@@ -156,8 +157,11 @@ class VectorScorer : public Scorer {
   }
 
  private:
-  using Reals [[gnu::vector_size(32), gnu::aligned(4)]] = float;
-  using Bits [[gnu::vector_size(32), gnu::aligned(4)]] = std::uint32_t;
+  using Reals [[gnu::vector_size(32)]] = float;
+  using Bits [[gnu::vector_size(32)]] = std::uint32_t;
+  // For loads alone: Clang forgets the looser alignment of a variable that is passed by reference.
+  using LooseReals [[gnu::vector_size(32), gnu::aligned(4)]] = float;
+  using LooseBits [[gnu::vector_size(32), gnu::aligned(4)]] = std::uint32_t;
 };
 
 struct Core {
