@@ -122,12 +122,12 @@ if(NOT CONVOY_SANITIZE)
   convoy_test(limits ${here}/tools/limits_test.sh $<TARGET_FILE:convoy>)
   convoy_test(package.install ${here}/package/install_test.sh ${PROJECT_BINARY_DIR} ${STARPU_PREFIX})
   convoy_test(package.archives ${here}/package/archives_test.sh ${PROJECT_BINARY_DIR} ${STARPU_PREFIX})
-  convoy_test(package.fetch ${here}/package/fetch_test.sh ${STARPU_PREFIX})
-  convoy_test(package.python ${here}/package/python_test.sh $<TARGET_FILE:convoy>
-              -DCONVOY_WERROR=${CONVOY_WERROR} -DCONVOY_CUDA=${CONVOY_CUDA}
-              -DCUDAToolkit_ROOT=${CUDAToolkit_ROOT})
+  set(same_options -DCONVOY_WERROR=${CONVOY_WERROR} -DCONVOY_CUDA=${CONVOY_CUDA}
+                   -DCUDAToolkit_ROOT=${CUDAToolkit_ROOT})
+  convoy_test(package.fetch ${here}/package/fetch_test.sh ${same_options})
+  convoy_test(package.python ${here}/package/python_test.sh $<TARGET_FILE:convoy> ${same_options})
   set_tests_properties(package.fetch package.python PROPERTIES TIMEOUT 900 COST 100)
-  set_property(TEST package.python APPEND PROPERTY ENVIRONMENT
+  set_property(TEST package.fetch package.python APPEND PROPERTY ENVIRONMENT
                PKG_CONFIG_PATH=${STARPU_LIBDIR}/pkgconfig CXX=${CMAKE_CXX_COMPILER})
   if(CONVOY_WITH_MPI)
     string(JOIN : launcher ${launch})

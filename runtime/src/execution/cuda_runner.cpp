@@ -110,7 +110,11 @@ void launch_kernel(const CudaOperation& operation, Launch launch, cudaStream_t s
   const CudaBody& body = *operation.body;
   launch.chains += operation.first;
   launch.chain_count = operation.chains;
+  // The limit is the kernel's, so another stream's worker could lower it before the launch.
+  static std::mutex limit;
+  std::unique_lock lock(limit, std::defer_lock);
   if (operation.shared_bytes > default_shared_limit) {
+    lock.lock();
     check(cudaFuncSetAttribute(body.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(operation.shared_bytes)),
           "raising a kernel's shared memory");

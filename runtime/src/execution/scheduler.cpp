@@ -78,7 +78,10 @@ class Scheduler {
   starpu_task* pop(int worker) {
     if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER) return pop_for_core();
     ReadyQueue& queue = gpu_workers_[worker].queue;
-    if (queue.empty()) return nullptr;
+    if (queue.empty()) {
+      std::this_thread::yield();  // StarPU polls at once again, on a core that may be shared.
+      return nullptr;
+    }
     const std::scoped_lock lock(queue.mutex);
     return queue.pop();
   }
