@@ -4,7 +4,7 @@ namespace convoy::python {
 namespace {
 
 void raise_as(const char* name, const Error& error) {
-  const std::string_view text = error.what();
+  const std::string text = error.what();
   const auto message = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
   PyErr_SetObject(nb::module_::import_("convoy.errors").attr(name).ptr(), message.ptr());
 }
