@@ -2,7 +2,8 @@
 #pragma once
 
 #include <fmt/core.h>
-#include <sys/resource.h>
+
+#include <fstream>
 
 #include "cli/stopwatch.hpp"
 #include "convoy/command.hpp"
@@ -20,11 +21,14 @@ inline std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own) {
   return offsets_over_ranks(runtime, own).back();
 }
 
-/// The most memory that the process has held.
+/// The most memory that the process has held. getrusage's figure would start at its launcher's.
 inline double peak_mib() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kib = 0;
+  status >> kib;
+  return kib / 1024;
 }
 
 }  // namespace convoy::cli
