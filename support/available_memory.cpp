@@ -41,18 +41,19 @@ double group_limit() {
 
 }  // namespace
 
+double own_memory(const char* key) {
+  const double kib = figure_in("/proc/self/status", key);
+  return kib == unlimited ? 0 : 1024 * kib;
+}
+
 double available_memory() {
-  const auto own = [](const char* key) {
-    const double kib = figure_in("/proc/self/status", key);
-    return kib == unlimited ? 0 : 1024 * kib;
-  };
   rlimit space{};
   const bool is_capped = getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY;
-  const double least =
-      std::min({1024 * (figure_in("/proc/meminfo", "MemAvailable:") +
-                        figure_in("/proc/meminfo", "SwapFree:")),
-                group_limit() - own("RssAnon:"),
-                is_capped ? static_cast<double>(space.rlim_cur) - own("VmSize:") : unlimited});
+  const double least = std::min(
+      {1024 *
+           (figure_in("/proc/meminfo", "MemAvailable:") + figure_in("/proc/meminfo", "SwapFree:")),
+       group_limit() - own_memory("RssAnon:"),
+       is_capped ? static_cast<double>(space.rlim_cur) - own_memory("VmSize:") : unlimited});
   return std::max(least, 0.0);
 }
 

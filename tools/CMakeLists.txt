@@ -3,7 +3,7 @@ add_library(convoy_tool_support STATIC bench/tiny_graphs.cpp problems/corpora.cp
 target_include_directories(convoy_tool_support PUBLIC .)
 target_link_libraries(convoy_tool_support
                       PUBLIC convoy_command convoy_gbdt convoy_io convoy_lda convoy_sddmm
-                             convoy_solver convoy_spgemm convoy_sparse_internals)
+                             convoy_solver convoy_spgemm convoy_sparse_internals convoy_support)
 convoy_add_kernels(convoy_tiny_kernels SOURCES bench/tiny_kinds.cu USES convoy_tool_support)
 
 add_subdirectory(trace)
@@ -17,7 +17,6 @@ add_library(convoy_commands STATIC
 target_link_libraries(convoy_commands PRIVATE convoy_tool_support convoy_trace_tools PkgConfig::STARPU)
 if(NOT CONVOY_SANITIZE) # A sanitizer has an operator new of its own.
   target_sources(convoy_commands PRIVATE cli/large_allocations.cpp)
-  target_link_libraries(convoy_commands PRIVATE convoy_support)
 endif()
 if(TBB_FOUND)
   target_compile_definitions(convoy_commands PRIVATE CONVOY_WITH_TBB)

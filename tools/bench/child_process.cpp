@@ -7,20 +7,13 @@
 #include <csignal>
 #include <fstream>
 
+#include "available_memory.hpp"
 #include "convoy/error.hpp"
 
 namespace convoy::bench {
 namespace {
 
-double status_mib(const std::string& key) {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != key) {
-  }
-  double kib = 0;
-  status >> kib;
-  return kib / 1024;
-}
+double status_mib(const char* key) { return own_memory(key) / 0x1p20; }
 
 [[noreturn]] void be_child(int pipe_end, std::span<std::byte> result,
                            const std::function<void()>& work) {

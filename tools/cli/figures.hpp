@@ -3,8 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-
+#include "available_memory.hpp"
 #include "cli/stopwatch.hpp"
 #include "convoy/command.hpp"
 #include "rank_pieces.hpp"
@@ -22,13 +21,6 @@ inline std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own) {
 }
 
 /// The most memory that the process has held. getrusage's figure would start at its launcher's.
-inline double peak_mib() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != "VmHWM:";) {
-  }
-  double kib = 0;
-  status >> kib;
-  return kib / 1024;
-}
+inline double peak_mib() { return own_memory("VmHWM:") / 0x1p20; }
 
 }  // namespace convoy::cli

@@ -116,11 +116,12 @@ void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded,
   for (const std::uint32_t distance : batch->predecessors)
     submission.after.push_back(id - distance);
 
-  for (const Batch::SlabUse& use : batch->slabs) {
-    if (recorded) break;
-    Buffer& buffer = buffer_of(*use.slab);
-    if (buffer.barrier) submission.after.push_back(*buffer.barrier);
-    add_user(buffer, id);
+  if (!recorded) {  // A replay orders itself as a whole.
+    for (const Batch::SlabUse& use : batch->slabs) {
+      Buffer& buffer = buffer_of(*use.slab);
+      if (buffer.barrier) submission.after.push_back(*buffer.barrier);
+      add_user(buffer, id);
+    }
   }
 
   Flight& flight = new_flight(recorded ? 0 : batch->tasks, batch->seconds);
