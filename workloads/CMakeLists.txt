@@ -13,7 +13,7 @@ convoy_add_library(io INCLUDE io/include SOURCES
   io/triplets.cpp
   PUBLIC convoy_sparse
   PRIVATE convoy_sparse_internals convoy_support convoy::fast_float convoy::utf8proc
-          PkgConfig::LIBZIP Threads::Threads ZLIB::ZLIB)
+          PkgConfig::LIBZIP ZLIB::ZLIB)
 
 # Makes Convoy::NAME from NAME/src and that family of codelets.
 function(convoy_add_workload name)

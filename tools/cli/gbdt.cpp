@@ -76,10 +76,10 @@ void train_on(Runtime& runtime, const GbdtArguments& arguments, Report& report) 
     if (goes_on && arguments.objective.value_or(named.objective) != named.objective)
       throw InputError(
           fmt::format("{}: its objective is {}", arguments.model, name_of(named.objective)));
-    training = goes_on ? read_for_model(arguments.table, arguments, named, true, warn)
-                       : read_for_new_model(arguments, named, warn);
+    training = goes_on ? read_for_model(runtime, arguments.table, arguments, named, true, warn)
+                       : read_for_new_model(runtime, arguments, named, warn);
     if (!arguments.validation.empty())
-      validation = read_for_model(arguments.validation, arguments, named, true, warn);
+      validation = read_for_model(runtime, arguments.validation, arguments, named, true, warn);
   });
   report.line(fmt::format("read       {:.3f} s   {} rows, {} features", reading.seconds(),
                           training.rows, named.features.size()));
@@ -118,7 +118,7 @@ void predict_on(Runtime& runtime, const GbdtArguments& arguments, Report& report
     data.columns.resize(model.features.size());
     if (runtime.rank() != 0) return;
     io::check_dense_output(arguments.output);
-    data = read_for_model(arguments.table, arguments, model, false, warnings_of(report));
+    data = read_for_model(runtime, arguments.table, arguments, model, false, warnings_of(report));
   });
   report.set("seconds/read", reading.seconds());
   const Stopwatch clock;

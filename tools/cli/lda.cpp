@@ -42,14 +42,14 @@ void keep_own_share(const Runtime& runtime, Documents& documents) {
                           share_by_entries(documents.row_starts, runtime.rank(), runtime.ranks()));
 }
 
-io::Corpus read_training_corpus(const Runtime& runtime, const LdaArguments& arguments,
+io::Corpus read_training_corpus(Runtime& runtime, const LdaArguments& arguments,
                                 const Report& report) {
   io::CorpusOptions options{vocabulary_in(arguments.vocabulary), arguments.rules};
   if (arguments.stop_words != "none")
     options.rules.stop_words = arguments.stop_words == "english"
                                    ? io::english_stop_words()
                                    : io::read_word_list(arguments.stop_words);
-  io::Corpus corpus = io::read_corpus(arguments.corpus, warnings_of(report), options);
+  io::Corpus corpus = io::read_corpus(arguments.corpus, warnings_of(report), options, &runtime);
   io::cut_vocabulary(corpus, arguments.fewest_documents, arguments.largest_share);
   if (std::ranges::none_of(corpus.counts.values, [](auto count) { return count > 0; })) {
     throw InputError(arguments.corpus +
@@ -64,11 +64,11 @@ io::Corpus read_training_corpus(const Runtime& runtime, const LdaArguments& argu
 }
 
 /// In the numbering of a model's `words`.
-Documents read_new_documents(const Runtime& runtime, const std::string& path,
+Documents read_new_documents(Runtime& runtime, const std::string& path,
                              const io::CorpusOptions& options,
                              const std::vector<std::string>& vocabulary, int words,
                              Report& report) {
-  io::Corpus corpus = io::read_corpus(path, warnings_of(report), options);
+  io::Corpus corpus = io::read_corpus(path, warnings_of(report), options, &runtime);
   const std::int64_t unknown = io::match_vocabulary(corpus, vocabulary, words);
   if (unknown > 0)
     warnings_of(report)(

@@ -25,7 +25,7 @@ using Matrix = CsrMatrix<double>;
 /// This rank's even share of the rows.
 Matrix read_row_block(Runtime& runtime, const std::string& path, const io::GraphOptions& options,
                       const Report& report) {
-  io::Triplets whole = io::read_matrix(path, warnings_of(report), options);
+  io::Triplets whole = io::read_matrix(path, warnings_of(report), options, &runtime);
   if (whole.is_complex)
     throw InputError(path + ": the entries are complex; products take real matrices");
   const RowRange own = even_share(whole.rows, runtime.rank(), runtime.ranks());

@@ -105,8 +105,8 @@ class OwnRows {
 
 template <class T>
 struct Inputs {
-  Inputs(const Runtime& runtime, const SddmmArguments& arguments, const io::Warn& warn) {
-    whole = io::read_matrix(arguments.pattern, warn, arguments.graph);
+  Inputs(Runtime& runtime, const SddmmArguments& arguments, const io::Warn& warn) {
+    whole = io::read_matrix(arguments.pattern, warn, arguments.graph, &runtime);
     if (whole.is_complex && (arguments.scale || arguments.beta != 0))
       throw InputError(arguments.pattern + ": the entries are complex, and real ones are needed");
     whole.is_complex = false;

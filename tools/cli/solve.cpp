@@ -21,8 +21,8 @@ struct SolveArguments {
 };
 
 /// Both checks come before anything is allocated for the size that the file claims.
-io::Triplets read_system_matrix(const std::string& path, const io::Warn& warn) {
-  io::Triplets matrix = io::read_matrix(path, warn);
+io::Triplets read_system_matrix(Runtime& runtime, const std::string& path, const io::Warn& warn) {
+  io::Triplets matrix = io::read_matrix(path, warn, {}, &runtime);
   if (matrix.rows != matrix.cols) {
     throw InputError(fmt::format("{}: the matrix is {} x {}; solving needs a square one", path,
                                  matrix.rows, matrix.cols));
@@ -191,7 +191,7 @@ void solve_on(Runtime& runtime, SolveArguments arguments, Report& report) {
   io::Triplets matrix;
   io::Triplets b;
   read_together(runtime, [&] {
-    matrix = read_system_matrix(arguments.matrix, warn);
+    matrix = read_system_matrix(runtime, arguments.matrix, warn);
     if (!arguments.rhs.empty()) b = read_right_hand_sides(arguments.rhs, matrix.rows, warn);
     if (!arguments.order.empty()) {
       arguments.solver.ordering = Ordering::given;

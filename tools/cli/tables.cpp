@@ -92,14 +92,14 @@ Examples Dataset::examples() const {
   return all;
 }
 
-Dataset read_for_new_model(const GbdtArguments& arguments, BoostedModel& model,
+Dataset read_for_new_model(Runtime& runtime, const GbdtArguments& arguments, BoostedModel& model,
                            const io::Warn& warn) {
   const std::string& path = arguments.table;
   Names named = items_of(arguments.targets);
   std::erase_if(named, [](const std::string& item) {
     return item.find_first_not_of("0123456789-") == std::string::npos;
   });
-  auto table = io::TableFile::open(path, warn, {arguments.has_header, named});
+  auto table = io::TableFile::open(path, warn, {arguments.has_header, named}, &runtime);
   const auto labels = std::move(table->labels);
   if (labels && !(arguments.targets + arguments.weights).empty())
     throw InputError(path + ": a LIBSVM file has its targets in its first field, and no weights");
@@ -155,14 +155,14 @@ Dataset read_for_new_model(const GbdtArguments& arguments, BoostedModel& model,
   return data;
 }
 
-Dataset read_for_model(const std::string& path, const GbdtArguments& arguments,
+Dataset read_for_model(Runtime& runtime, const std::string& path, const GbdtArguments& arguments,
                        const BoostedModel& model, bool with_targets, const io::Warn& warn) {
   Names names;
   for (const FeatureName& feature : model.features) names.push_back(feature.name);
   const bool are_numbers = std::ranges::all_of(
       names, [](const std::string& name) { return number_in<int>(name).has_value(); });
-  const auto table =
-      io::TableFile::open(path, warn, {arguments.has_header, are_numbers ? Names() : names, true});
+  const auto table = io::TableFile::open(
+      path, warn, {arguments.has_header, are_numbers ? Names() : names, true}, &runtime);
   std::map<std::string, int> places;
   for (std::size_t at = 0; at < table->names.size(); ++at) {
     if (!places.emplace(table->names[at], at).second &&

@@ -32,11 +32,11 @@ struct Dataset {
 };
 
 /// Also gives the model its objective, features, targets and classes, and a base of the right size.
-Dataset read_for_new_model(const GbdtArguments& arguments, BoostedModel& model,
+Dataset read_for_new_model(Runtime& runtime, const GbdtArguments& arguments, BoostedModel& model,
                            const io::Warn& warn);
 
 /// Matches columns by name, and in a table without names by their order.
-Dataset read_for_model(const std::string& path, const GbdtArguments& arguments,
+Dataset read_for_model(Runtime& runtime, const std::string& path, const GbdtArguments& arguments,
                        const BoostedModel& model, bool with_targets, const io::Warn& warn);
 
 }  // namespace convoy::cli

@@ -51,8 +51,9 @@ struct ByteReader::Gzip {
   bool is_between_members = false;
 };
 
-ByteReader::ByteReader(std::string path)
+ByteReader::ByteReader(std::string path, Runtime* runtime)
     : path_(std::move(path)),
+      runtime_(runtime),
       file_(std::fopen(path_.c_str(), "rbe"), std::fclose),
       start_(start_bytes, '\0') {
   if (!file_) throw InputError(fmt::format("{}: {}", path_, std::strerror(errno)));

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "convoy/io/matrix_files.hpp"
+
 namespace convoy::io {
 
 /// Throws InputError once data has unpacked to more than real files do.
@@ -13,12 +15,14 @@ void check_expansion(const std::string& name, std::size_t packed, std::size_t un
 
 class ByteReader {
  public:
-  explicit ByteReader(std::string path);
+  explicit ByteReader(std::string path, Runtime* runtime = nullptr);
   ~ByteReader();
   ByteReader(const ByteReader&) = delete;
   ByteReader& operator=(const ByteReader&) = delete;
 
   const std::string& path() const { return path_; }
+  /// Whose cores may share the parsing, or null.
+  Runtime* runtime() const { return runtime_; }
   /// The first few thousand bytes, by which to tell the format. They are still to be read.
   std::string_view start() const { return start_; }
   /// Of a plain file, and otherwise zero.
@@ -34,6 +38,7 @@ class ByteReader {
   std::size_t unpack(char* to, std::size_t most);
 
   std::string path_;
+  Runtime* runtime_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   std::unique_ptr<Gzip> gzip_;
   std::size_t known_size_ = 0;

@@ -182,8 +182,9 @@ std::vector<std::string> read_word_list(const std::string& path) {
   return words;
 }
 
-Corpus read_corpus(const std::string& path, const Warn& warn, const CorpusOptions& options) {
-  ByteReader file(path);
+Corpus read_corpus(const std::string& path, const Warn& warn, const CorpusOptions& options,
+                   Runtime* runtime) {
+  ByteReader file(path, runtime);
   const auto words = static_cast<std::int32_t>(options.vocabulary.size());
   const Format format = format_of(file.start());
   if (format == Format::text) {

@@ -103,8 +103,8 @@ struct Strip {
 class ColumnReader {
  public:
   ColumnReader(const Dialect& dialect, const Records& body,
-               const std::vector<ColumnRequest>& requests, TableFile& table)
-      : dialect_(dialect), body_(body), requests_(requests), table_(table) {}
+               const std::vector<ColumnRequest>& requests, TableFile& table, Runtime* runtime)
+      : dialect_(dialect), body_(body), requests_(requests), table_(table), runtime_(runtime) {}
 
   std::vector<TableColumn> read(const Warn& warn) {
     guess_texts();
@@ -114,7 +114,7 @@ class ColumnReader {
       are_texts_[at] = is_text(requests_[at], survey_of(at), warn);
     if (are_texts_ != guessed) read_all();
     std::vector<TableColumn> columns(requests_.size());
-    side_by_side(parts_.size(), [&](std::size_t first) {
+    side_by_side(runtime_, parts_.size(), [&](std::size_t first) {
       for (std::size_t at = first; at < columns.size(); at += parts_.size()) columns[at] = join(at);
     });
     return columns;
@@ -135,7 +135,7 @@ class ColumnReader {
   /// A cut inside quotes looks like a fault, so any fault is judged again without cuts.
   void read_all() {
     try {
-      read_in_parts(reading_threads());
+      read_in_parts(reading_workers(runtime_));
       bool is_sound = true;
       for (std::size_t at = 0; at < requests_.size(); ++at)
         is_sound = is_sound && !survey_of(at).has_both_marks();
@@ -149,11 +149,12 @@ class ColumnReader {
   void read_in_parts(std::size_t count) {
     const std::vector<std::string_view> texts = split_at_lines(body_.rest(), count);
     std::vector<std::int64_t> lines(texts.size());
-    side_by_side(texts.size(), [&](std::size_t at) { lines[at] = count_lines(texts[at]); });
+    side_by_side(runtime_, texts.size(),
+                 [&](std::size_t at) { lines[at] = count_lines(texts[at]); });
     parts_.clear();
     parts_.resize(texts.size());
     std::vector<std::int64_t> rows(texts.size());
-    side_by_side(texts.size(), [&](std::size_t at) {
+    side_by_side(runtime_, texts.size(), [&](std::size_t at) {
       Records records(texts[at], dialect_.delimiter,
                       std::reduce(lines.data(), &lines[at], body_.next_line()));
       // The first part's columns will take the others' rows too.
@@ -265,6 +266,7 @@ class ColumnReader {
   const Records& body_;
   const std::vector<ColumnRequest>& requests_;
   TableFile& table_;
+  Runtime* runtime_;
   std::vector<bool> are_texts_;
   std::vector<std::vector<Strip>> parts_;
 };
@@ -273,8 +275,8 @@ class ColumnReader {
 
 std::vector<TableColumn> read_columns(const Dialect& dialect, const Records& body,
                                       const std::vector<ColumnRequest>& requests, const Warn& warn,
-                                      TableFile& table) {
-  return ColumnReader(dialect, body, requests, table).read(warn);
+                                      TableFile& table, Runtime* runtime) {
+  return ColumnReader(dialect, body, requests, table, runtime).read(warn);
 }
 
 }  // namespace convoy::io

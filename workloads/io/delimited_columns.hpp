@@ -23,6 +23,6 @@ struct Dialect {
 /// Reads the rows that `body` has yet to give, and counts them in `table`.
 std::vector<TableColumn> read_columns(const Dialect& dialect, const Records& body,
                                       const std::vector<ColumnRequest>& requests, const Warn& warn,
-                                      TableFile& table);
+                                      TableFile& table, Runtime* runtime);
 
 }  // namespace convoy::io

@@ -18,7 +18,11 @@ constexpr int sampled_rows = 200;
 class DelimitedTable : public TableFile, Dialect {
  public:
   DelimitedTable(ByteReader& file, const Warn& warn, const TableOptions& options)
-      : Dialect{file.path()}, text_(as_utf8(file.read_rest(), path)), body_(text_), warn_(warn) {
+      : Dialect{file.path()},
+        text_(as_utf8(file.read_rest(), path)),
+        body_(text_),
+        warn_(warn),
+        runtime_(file.runtime()) {
     choose_delimiter();
     skip_title();
     Records records = body();
@@ -33,7 +37,7 @@ class DelimitedTable : public TableFile, Dialect {
   std::vector<TableColumn> read(const std::vector<ColumnRequest>& requests) override {
     Records records = body();
     if (has_header) next(records);
-    return read_columns(*this, records, requests, warn_, *this);
+    return read_columns(*this, records, requests, warn_, *this, runtime_);
   }
 
  private:
@@ -130,6 +134,7 @@ class DelimitedTable : public TableFile, Dialect {
   std::string text_;
   std::string_view body_;  // From the header or the first row.
   Warn warn_;
+  Runtime* runtime_;
   std::int64_t first_line_ = 1;
 };
 

@@ -64,11 +64,14 @@ void LineReader::check_encoding() {
   }
 }
 
+void LineReader::finish_crlf() {
+  if (begin_ < end_ && std::exchange(after_carriage_return_, false) && buffer_[begin_] == '\n')
+    ++begin_;
+}
+
 std::optional<std::string_view> LineReader::next() {
   for (;;) {
-    if (begin_ < end_ && std::exchange(after_carriage_return_, false) && buffer_[begin_] == '\n') {
-      ++begin_;
-    }
+    finish_crlf();
     const char* first = buffer_.data() + begin_;
     const char* last = buffer_.data() + end_;
     const char* stop = std::find_if(first, last, [](char c) { return c == '\n' || c == '\r'; });
@@ -89,8 +92,7 @@ std::string_view LineReader::lines_ahead(std::size_t bytes) {
     if (end_ == buffer_.size()) buffer_.resize(std::max(bytes, end_));
     fill();
   }
-  if (begin_ < end_ && std::exchange(after_carriage_return_, false) && buffer_[begin_] == '\n')
-    ++begin_;
+  finish_crlf();
   const std::string_view held(buffer_.data() + begin_, end_ - begin_);
   return held.substr(0, held.rfind('\n') + 1);
 }

@@ -31,6 +31,7 @@ class LineReader {
     begin_ += bytes;
     line_ += lines;
   }
+  const ByteReader& file() const { return file_; }
   std::int64_t line() const { return line_; }
 
   /// "path:line: message"
@@ -40,6 +41,7 @@ class LineReader {
  private:
   bool fill();
   void check_encoding();
+  void finish_crlf();
 
   ByteReader& file_;
   std::size_t longest_line_;

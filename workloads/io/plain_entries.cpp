@@ -50,12 +50,13 @@ struct alignas(64) Part {
 }  // namespace
 
 void take_plain_entries(LineReader& reader, bool has_values, std::size_t count, Triplets& matrix) {
-  std::vector<Part> parts(reading_threads());
+  Runtime* const runtime = reader.file().runtime();
+  std::vector<Part> parts(reading_workers(runtime));
   for (;;) {
     const std::string_view text = reader.lines_ahead(parts.size() * bytes_of_a_part);
     if (text.empty()) return;
     const std::vector<std::string_view> texts = split_at_lines(text, parts.size());
-    side_by_side(texts.size(),
+    side_by_side(runtime, texts.size(),
                  [&](std::size_t at) { parts[at].parse(texts[at], has_values, matrix); });
     for (std::size_t at = 0; at < texts.size(); ++at) {
       const Part& part = parts[at];

@@ -1,4 +1,4 @@
-// The quick way through a Matrix Market file's usual lines, on several threads.
+// The quick way through a Matrix Market file's usual lines, on several cores.
 #pragma once
 
 #include "convoy/io/matrix_files.hpp"

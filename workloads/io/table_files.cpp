@@ -88,8 +88,8 @@ void spell_numbers(TableColumn& column, std::int32_t rows) {
 }
 
 std::unique_ptr<TableFile> TableFile::open(const std::string& path, const Warn& warn,
-                                           const TableOptions& options) {
-  ByteReader file(path);
+                                           const TableOptions& options, Runtime* runtime) {
+  ByteReader file(path, runtime);
   if (file.start().starts_with(npy_magic)) return std::make_unique<NpyTable>(file);
   return looks_like_libsvm(file.start()) ? open_libsvm(file) : open_delimited(file, warn, options);
 }

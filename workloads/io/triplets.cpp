@@ -78,8 +78,9 @@ Triplets read_matrix(ByteReader& file, const Warn& warn, Values values, bool rel
   return read_matrix_market(file, warn, values);
 }
 
-Triplets read_matrix(const std::string& path, const Warn& warn, const GraphOptions& options) {
-  ByteReader file(path);
+Triplets read_matrix(const std::string& path, const Warn& warn, const GraphOptions& options,
+                     Runtime* runtime) {
+  ByteReader file(path, runtime);
   Triplets matrix = read_matrix(file, warn, Values::finite, options.relabel);
   if (options.relabel && !matrix.is_edge_list)
     throw InputError(path + ": only an edge list can be relabelled; this file states its size");

@@ -33,10 +33,17 @@ TEST_CASE("a long file reads the same with odd lines among plain ones", "[io]") 
             std::to_string(at / 1000 + 1) + " " + std::to_string(expected[at] = at - 0.25) +
             (is_odd ? "D0 " : "") + ending;
   }
+  const Variables variables{{"STARPU_NCPU", "3"}};
+  Runtime runtime(on_cpu());
+  const ScratchFolder folder;
+  const auto read = [&](const std::string& all) {
+    return io::to_dense(io::read_matrix(folder.write("a.mtx", all), {}, {}, &runtime)).values;
+  };
+  CHECK((read(text) == expected));
   CHECK((read_text(text) == expected));
-  CHECK_REFUSED(InputError, "a.mtx:400006: the file goes on", read_text(text + "1 1 1\n"));
+  CHECK_REFUSED(InputError, "a.mtx:400006: the file goes on", read(text + "1 1 1\n"));
   text.replace(text.rfind("1000 400 3"), 4, "1001");
-  CHECK_REFUSED(InputError, "a.mtx:400005: the row is 1001", read_text(text));
+  CHECK_REFUSED(InputError, "a.mtx:400005: the row is 1001", read(text));
 }
 
 TEST_CASE("a matrix reads the same however it was saved", "[io]") {

@@ -79,8 +79,10 @@ TEST_CASE("a long table reads the same in parts", "[io]") {
                               : "a") +
             ";" + note + "\n";
   const ScratchFolder folder;
+  const Variables variables{{"STARPU_NCPU", "3"}};
+  Runtime runtime(on_cpu());
   const auto columns_of = [&](const std::string& all) {
-    return io::TableFile::open(folder.write("t.csv", all), {})->read({{0}, {1}});
+    return io::TableFile::open(folder.write("t.csv", all), {}, {}, &runtime)->read({{0}, {1}});
   };
   const std::vector<io::TableColumn> columns = columns_of(text);
   REQUIRE(columns[0].values.size() == rows);

@@ -39,7 +39,8 @@ struct CorpusOptions {
 
 /// Reads UCI bag-of-words, LDA-C, a document-term matrix, or UTF-8 text with a document on each
 /// line. The format is told from the content.
-Corpus read_corpus(const std::string& path, const Warn& warn, const CorpusOptions& options = {});
+Corpus read_corpus(const std::string& path, const Warn& warn, const CorpusOptions& options = {},
+                   Runtime* runtime = nullptr);
 
 /// Drops the words of fewer documents, or of a larger share of them. Text's vocabulary closes up;
 /// in a numeric format the words keep their ids.

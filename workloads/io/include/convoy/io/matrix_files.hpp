@@ -9,6 +9,10 @@
 
 #include "convoy/sparse.hpp"
 
+namespace convoy {
+class Runtime;
+}
+
 namespace convoy::io {
 
 /// A matrix as a list, numbered from 0, with both triangles. It takes no memory for its size.
@@ -46,8 +50,10 @@ struct GraphOptions {
 };
 
 /// Reads Matrix Market, Harwell-Boeing, Rutherford-Boeing, SciPy's .npz, NumPy's .npy, DLMC's .smtx
-/// or an edge list, gzipped or not. The format is told from the content.
-Triplets read_matrix(const std::string& path, const Warn& warn, const GraphOptions& options = {});
+/// or an edge list, gzipped or not. The format is told from the content. Given a runtime, this and
+/// the other readers share long text among its cores.
+Triplets read_matrix(const std::string& path, const Warn& warn, const GraphOptions& options = {},
+                     Runtime* runtime = nullptr);
 
 /// Some real matrices of one size, in which NaN and the infinities may stand.
 struct MatrixStack {

@@ -36,9 +36,11 @@ struct TableOptions {
 
 class TableFile {
  public:
-  /// CSV, TSV, LIBSVM or .npy, gzipped or not. The format is told from the content.
+  /// CSV, TSV, LIBSVM or .npy, gzipped or not. The format is told from the content. A runtime
+  /// must outlive `read`.
   static std::unique_ptr<TableFile> open(const std::string& path, const Warn& warn,
-                                         const TableOptions& options = {});
+                                         const TableOptions& options = {},
+                                         Runtime* runtime = nullptr);
   virtual ~TableFile() = default;
 
   /// Each column at most once. This also counts the rows.
