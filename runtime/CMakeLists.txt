@@ -10,6 +10,7 @@ convoy_add_library(runtime INCLUDE include SOURCES
   src/aggregation/policies.cpp
   src/data/buffer.cpp
   src/data/host_memory.cpp
+  src/data/pages.cpp
   src/data/store.cpp
   src/engine.cpp
   src/execution/batch_builder.cpp

@@ -3,8 +3,10 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <fstream>
 #include <limits>
+#include <new>
 
 namespace convoy {
 namespace {
@@ -39,6 +41,19 @@ double group_limit() {
   return limit;
 }
 
+class TooLarge : public std::bad_alloc {
+ public:
+  TooLarge(double wanted, double available) noexcept {
+    std::snprintf(text_, sizeof text_,
+                  "out of memory: %.1f GiB more is needed, and %.1f GiB is available",
+                  wanted / 0x1p30, available / 0x1p30);
+  }
+  const char* what() const noexcept override { return text_; }
+
+ private:
+  char text_[100]{};
+};
+
 }  // namespace
 
 double own_memory(const char* key) {
@@ -46,15 +61,18 @@ double own_memory(const char* key) {
   return kib == unlimited ? 0 : 1024 * kib;
 }
 
-double available_memory() {
-  rlimit space{};
-  const bool is_capped = getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY;
-  const double least = std::min(
-      {1024 *
-           (figure_in("/proc/meminfo", "MemAvailable:") + figure_in("/proc/meminfo", "SwapFree:")),
-       group_limit() - own_memory("RssAnon:"),
-       is_capped ? static_cast<double>(space.rlim_cur) - own_memory("VmSize:") : unlimited});
+double available_memory(double untouched) {
+  const double in_machine = 1024 * (figure_in("/proc/meminfo", "MemAvailable:") +
+                                    figure_in("/proc/meminfo", "SwapFree:"));
+  double least = std::min(in_machine, group_limit() - own_memory("RssAnon:")) - untouched;
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+    least = std::min(least, static_cast<double>(space.rlim_cur) - own_memory("VmSize:"));
   return std::max(least, 0.0);
+}
+
+void require_available(double bytes, double untouched) {
+  if (const double available = available_memory(untouched); bytes > available)
+    throw TooLarge(bytes, available);
 }
 
 }  // namespace convoy

@@ -10,6 +10,10 @@ double own_memory(const char* key);
 
 /// Bytes that this process can still fill, by the machine's, its control group's and its own
 /// limits. The system promises more than that, and then kills the process that uses it.
-double available_memory();
+/// `untouched` bytes are mapped already, and are yet to be filled.
+double available_memory(double untouched = 0);
+
+/// Throws a std::bad_alloc that gives both figures, unless so many bytes are available.
+void require_available(double bytes, double untouched = 0);
 
 }  // namespace convoy

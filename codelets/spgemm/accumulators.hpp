@@ -89,9 +89,11 @@ class DenseAccumulator {
   /// Sorts by setting bits in a bitmap with a second level, which costs little for any span.
   template <bool HasValues>
   int fill(const Terms<T>& terms, std::int32_t* columns, T* values) {
-    T* sums = at_least(sums_, terms.span());
-    std::uint16_t* is_found = at_least(is_found_, terms.span());
-    std::uint32_t* found = at_least(found_, terms.span() + 1);
+    if (span_ < terms.span()) [[unlikely]]
+      widen(std::bit_ceil(terms.span()));
+    T* sums = sums_.data();
+    std::uint16_t* is_found = is_found_.data();
+    std::uint32_t* found = found_.data();
     int size = 0;
     for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
       if constexpr (HasValues) sums[at] += term.factor * term.values[index];
@@ -110,8 +112,8 @@ class DenseAccumulator {
       return size;
     }
     const std::size_t summaries = terms.span() / 4096 + 1;
-    std::uint64_t* bits = at_least(bits_, 64 * summaries);
-    std::uint64_t* summary = at_least(summary_, summaries);
+    std::uint64_t* bits = bits_.data();
+    std::uint64_t* summary = summary_.data();
     for (const std::uint32_t at : std::span(found, size)) {
       bits[at / 64] |= std::uint64_t{1} << at % 64;
       summary[at / 4096] |= std::uint64_t{1} << at / 64 % 64;
@@ -141,6 +143,16 @@ class DenseAccumulator {
   /// Columns are found nearly in order, so this many are sorted faster than by the bitmap.
   static constexpr int few = 16;
 
+  /// All before a row starts: if memory failed halfway, its sums would spoil a later product.
+  [[gnu::noinline]] void widen(std::size_t span) {
+    sums_.resize(span);
+    is_found_.resize(span);
+    found_.resize(span + 1);
+    summary_.resize(span / 4096 + 1);
+    bits_.resize(64 * summary_.size());
+    span_ = span;
+  }
+
   template <class Visit>
   [[gnu::always_inline]] static void for_each_product(const Terms<T>& terms, Visit visit) {
     const std::ptrdiff_t low = terms.low;
@@ -166,8 +178,9 @@ class DenseAccumulator {
 
   std::vector<std::uint32_t> stamps_;
   std::uint32_t stamp_ = 0;
-  std::vector<T> sums_;
   std::vector<T> loose_sums_;
+  std::size_t span_ = 0;  // Of the arrays below.
+  std::vector<T> sums_;
   std::vector<std::uint16_t>
       is_found_;  // Not bytes, which the compiler must assume alias anything.
   std::vector<std::uint32_t> found_;

@@ -20,7 +20,7 @@ Store::Packing packing_for(const Settings& settings, const Machine& machine) {
   // Without GPUs a collection's slabs mean nothing, and those of temporaries should fit a cache.
   if (machine.gpus == 0) return {max_slab_bytes, std::size_t{256} << 10U};
   const std::size_t bytes = settings.fuse ? static_cast<std::size_t>(settings.slab_kib) << 10U : 0;
-  return {bytes, bytes};
+  return {bytes, bytes, Filling::possible};
 }
 
 template <class Work>

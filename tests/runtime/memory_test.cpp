@@ -1,3 +1,5 @@
+#include <sys/sysinfo.h>
+
 #include <fstream>
 
 #include "runtime/kinds.hpp"
@@ -60,6 +62,22 @@ TEST_CASE("temporaries stay within their budget", "[memory]") {
   };
   CHECK(growth_during(both_ways) < 64);
   CHECK(runtime.value(total[0]) == 800);
+}
+
+TEST_CASE("pieces that could not all be filled are refused", "[memory]") {
+  struct sysinfo machine{};
+  REQUIRE(sysinfo(&machine) == 0);
+  const std::size_t gibibytes = (machine.totalram + machine.totalswap) * machine.mem_unit >> 30U;
+  Runtime runtime(on_cpu());
+  std::vector<Collection<Word>> held;
+  const auto take_a_gibibyte = [&] {
+    held.push_back(runtime.collection<Word>("large", Layout(1, {1 << 27})));
+  };
+  CHECK_REFUSED(std::bad_alloc, "1.0 GiB more is needed",
+                while (held.size() <= gibibytes) take_a_gibibyte());
+  REQUIRE(held.size() > 1);
+  held.erase(held.begin(), held.begin() + 2);
+  CHECK_NOTHROW(take_a_gibibyte());
 }
 
 }  // namespace

@@ -11,14 +11,14 @@
 namespace convoy::testing {
 namespace {
 
-/// Leaves the process less than a gibibyte of new addresses.
+/// Leaves the process so many mebibytes of new addresses.
 class TightMemory {
  public:
-  TightMemory() {
+  explicit TightMemory(rlim_t mib) {
     rlim_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages;
     getrlimit(RLIMIT_AS, &before_);
-    const rlimit tight{pages * getpagesize() + (rlim_t{700} << 20U), before_.rlim_max};
+    const rlimit tight{pages * getpagesize() + (mib << 20U), before_.rlim_max};
     REQUIRE(setrlimit(RLIMIT_AS, &tight) == 0);
   }
   ~TightMemory() { setrlimit(RLIMIT_AS, &before_); }
@@ -31,7 +31,7 @@ class TightMemory {
 
 void check_fault(Runtime& runtime, std::uint32_t seed, Fault fault) {
   std::optional<TightMemory> tight;
-  if (fault == Fault::allocation) tight.emplace();
+  if (fault == Fault::allocation) tight.emplace(700);
   CHECK_REFUSED(TaskError, fault == Fault::task ? "test_increment" : "out of memory",
                 check_random_program(runtime, seed, {.steps = 400, .fault = fault}));
   // On ranks, leaving by an exception cancels what was not yet sent out.
@@ -76,6 +76,17 @@ TEST_CASE("a fault in a random graph reaches all ranks", "[ranks]") {
   check_random_program(runtime, 3, {.steps = 200});
 }
 
+TEST_CASE("a message that finds no memory ends the job", "[.no-room]") {
+  Runtime runtime(on_cpu());
+  const auto large = runtime.collection<Word>("large", Layout(1, {1 << 24}));
+  const auto sums = runtime.collection<Word>("sums", Layout(2).in_blocks(2));
+  std::optional<TightMemory> tight;
+  if (runtime.rank() == 1) tight.emplace(100);
+  runtime.submit<Add>(sums[1], large[0]);
+  runtime.wait();
+  FAIL("the message arrived");
+}
+
 TEST_CASE("a thousand random graphs with faults", "[.stress]") { check_runtimes(200); }
 
 struct Holdings {
@@ -110,8 +121,6 @@ void replay(int times) {
 }
 
 TEST_CASE("replays and restarts hold on to nothing", "[memory]") {
-  // One of hwloc's plug-ins loses a kilobyte at each start.
-  const Variables variables{{"HWLOC_PLUGINS_PATH", "/nowhere"}};
   replay(5100);
   const Holdings before;
   for (int restart = 0; restart < 100; ++restart) replay(1);

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <cstdlib>
 #include <new>
 
@@ -17,36 +16,16 @@ namespace convoy::detail {
 namespace {
 
 constexpr std::size_t cache_line = 64;
-constexpr std::size_t page = 4096;
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
 /// Smaller blocks come from the heap, whose pages are often there already.
 constexpr std::size_t smallest_mapping = huge_page;
 constexpr std::size_t smallest_region = std::size_t{64} << 20U;
 
-std::byte* aligned(void* memory, std::size_t alignment) {
-  const auto address = reinterpret_cast<std::uintptr_t>(memory);
-  return static_cast<std::byte*>(memory) + (round_up(address, alignment) - address);
-}
-
-/// In huge pages: faulting 4 KiB at a time costs as much as factorizing what is stored there.
-std::byte* map_pages(std::size_t bytes) {
-  void* wider =
-      mmap(nullptr, bytes + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (wider == MAP_FAILED) throw std::bad_alloc();
-  std::byte* pages = aligned(wider, huge_page);
-  const std::size_t before = pages - static_cast<std::byte*>(wider);
-  if (before > 0) munmap(wider, before);
-  munmap(pages + bytes, huge_page - before);
-  madvise(pages, bytes, MADV_HUGEPAGE);
-  return pages;
-}
-
 }  // namespace
 
-HostBlock::HostBlock(std::size_t bytes) {
+HostBlock::HostBlock(std::size_t bytes, Filling filling) {
   if (bytes >= smallest_mapping) {
     mapped_bytes_ = round_up(bytes, page);
-    data_ = map_pages(mapped_bytes_);
+    data_ = map_pages(mapped_bytes_, filling);
   } else {
     from_heap_ = std::calloc(bytes + cache_line, 1);
     if (from_heap_ == nullptr) throw std::bad_alloc();
@@ -59,7 +38,7 @@ HostBlock::~HostBlock() {
   if (pinned_) cudaHostUnregister(data_);
 #endif
   if (mapped_bytes_ > 0) {
-    munmap(data_, mapped_bytes_);
+    unmap_pages(data_, mapped_bytes_);
   } else {
     std::free(from_heap_);
   }
@@ -74,7 +53,7 @@ void HostBlock::pin() {
 }
 
 HostPool::~HostPool() {
-  for (const Region& region : regions_) munmap(region.start, region.bytes);
+  for (const Region& region : regions_) unmap_pages(region.start, region.bytes);
 }
 
 std::byte* HostPool::take(std::size_t bytes) {

@@ -6,12 +6,14 @@
 #include <mutex>
 #include <vector>
 
+#include "data/pages.hpp"
+
 namespace convoy::detail {
 
 /// Zeroed memory, aligned to a cache line. Pages of a large block cost nothing until touched.
 class HostBlock {
  public:
-  explicit HostBlock(std::size_t bytes);
+  explicit HostBlock(std::size_t bytes, Filling filling = Filling::certain);
   ~HostBlock();
   HostBlock(const HostBlock&) = delete;
   HostBlock& operator=(const HostBlock&) = delete;

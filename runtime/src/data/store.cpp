@@ -107,7 +107,7 @@ PieceId Store::add_collection(std::string_view name, const Layout& layout,
                      std::to_string(end / element_bytes) + " elements, but the memory has " +
                      std::to_string(memory->size() / element_bytes));
   }
-  const auto block = memory ? nullptr : std::make_shared<HostBlock>(end);
+  const auto block = memory ? nullptr : std::make_shared<HostBlock>(end, packing_.of_collections);
   std::byte* base = memory ? memory->data() : block->data();
 
   // An empty collection still takes a row, which is its key.

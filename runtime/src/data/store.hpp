@@ -34,6 +34,7 @@ class Store {
   struct Packing {
     std::size_t collection_bytes;
     std::size_t temporary_bytes;
+    Filling of_collections = Filling::certain;
   };
 
   Store(Packing packing, int rank, int ranks);

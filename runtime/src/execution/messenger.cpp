@@ -3,7 +3,9 @@
 #include <starpu_mpi.h>
 
 #include <array>
+#include <cstdio>
 #include <cstdlib>
+#include <new>
 #include <optional>
 #include <vector>
 
@@ -23,7 +25,16 @@ class Journey {
         bytes_(flight.batch->slabs.front().slab->bytes) {}
 
   /// Memory for a message is past recovery: the other rank cannot be told.
-  static void start(void* self) noexcept { static_cast<Journey*>(self)->start(); }
+  static void start(void* self) noexcept {
+    auto& journey = *static_cast<Journey*>(self);
+    try {
+      journey.start();
+    } catch (const std::bad_alloc&) {
+      std::fprintf(stderr, "convoy: out of memory for a message of %zu bytes %s rank %d\n",
+                   journey.bytes_, journey.transfer_.sends ? "to" : "from", journey.transfer_.peer);
+      MPI_Abort(journey.communicator_, EXIT_FAILURE);
+    }
+  }
 
  private:
   void start() {

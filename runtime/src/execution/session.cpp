@@ -1,5 +1,6 @@
 #include "execution/session.hpp"
 
+#include <hwloc.h>
 #include <starpu.h>
 
 #include <algorithm>
@@ -31,6 +32,12 @@ void avoid_chunks_on_small_gpus() {
   const auto limit =
       integer_variable("STARPU_LIMIT_CUDA_MEM", 1, std::numeric_limits<std::int64_t>::max());
   if (limit && *limit < roomy_mib) setenv("STARPU_SUBALLOCATOR", "0", 0);
+}
+
+/// hwloc unloads its plug-ins with its last topology, and one of them leaks at each loading.
+void keep_hwloc_loaded() {
+  static hwloc_topology_t kept = nullptr;
+  if (kept == nullptr) hwloc_topology_init(&kept);
 }
 
 starpu_conf configure(const Settings& settings) {
@@ -112,6 +119,7 @@ Session::Session(const Settings& settings, const Binding& binding) {
     throw UsageError("there would be no workers: STARPU_NCPU is 0, and no GPU is to be used");
   }
   avoid_chunks_on_small_gpus();
+  keep_hwloc_loaded();
   const HomeLock lock;
   if (const int status = starpu_init(&conf); status == -ENODEV) {
     throw UsageError(std::string("there are no workers: STARPU_NCPU is 0, and ") + why_no_gpu());
