@@ -68,6 +68,20 @@ TEST_CASE("assumed lockstep changes the result") {
   CHECK(wrong_reads(32, 1, [](Block) {}) > 0);
 }
 
+TEST_CASE("a task of over 2^31 threads divides its indices without overflow") {
+  std::vector<int> visited;
+  run({1, 1024, 0}, [&](Block) {
+    for (const int index : {0, 1 << 21, 1 << 22}) {
+      for (const int at : Block(index, (1 << 22) + 1, nullptr, 0).split_across_blocks(2000)) {
+        visited.push_back(at);
+        if (visited.size() > 2000) return;
+      }
+    }
+  });
+  CHECK(visited.size() == 1024);
+  CHECK(std::reduce(visited.begin(), visited.end(), 0L) == 1023 * 512);
+}
+
 TEST_CASE("blocks run in no fixed order") {
   std::vector<int> order;
   run({50, 1, 0}, [&](Block block) { order.push_back(block.index()); });

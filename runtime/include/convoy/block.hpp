@@ -51,7 +51,10 @@ class Block {
 
   /// This thread's share of 0..n-1, when all blocks of the task divide it.
   CONVOY_DEVICE Strided split_across_blocks(int n) const {
-    return {index_ * threads() + thread(), count_ * threads(), n};
+    // A task may have more threads than an int can count.
+    const std::int64_t first = std::int64_t{index_} * threads() + thread();
+    const std::int64_t step = std::int64_t{count_} * threads();
+    return {static_cast<int>(first < n ? first : n), static_cast<int>(step < n ? step : n), n};
   }
 
   /// The block's shared memory, uninitialised. The kind's `shared_bytes` must cover a T.
