@@ -7,6 +7,7 @@
 namespace convoy {
 
 /// Writes beside `path`, and takes its place only on `commit`. Otherwise nothing is left behind.
+/// A pipe or a device, such as /dev/null, is written as it is.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);
@@ -19,9 +20,10 @@ class AtomicFile {
 
  private:
   [[noreturn]] void fail() const;
+  std::FILE* stream();
 
   std::string path_;
-  std::string draft_path_;
+  std::string draft_path_;  // Empty for a pipe or a device.
   std::FILE* file_ = nullptr;
   bool draft_is_named_ = false;
 };

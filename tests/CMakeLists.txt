@@ -82,10 +82,15 @@ convoy_add_kernels(convoy_test_kernels SOURCES runtime/kinds.cu USES convoy_test
 convoy_add_program(convoy-tests USES convoy_test_cases convoy_test_main
                    KERNELS convoy_tiny_kernels convoy_test_kernels EMULATED)
 
+set(patience 300)
+if(CONVOY_SANITIZE)
+  set(patience 1200)
+endif()
+
 # Each test has a StarPU home of its own, since two that calibrate at once would read half a file.
 function(convoy_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${patience} SKIP_RETURN_CODE 77
     ENVIRONMENT "STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/homes/${name};STARPU_WORKERS_NOBIND=1")
 endfunction()
 
@@ -112,10 +117,12 @@ set(launch ${PROJECT_SOURCE_DIR}/tools/bench/launch ${MPIEXEC_EXECUTABLE})
 convoy_test(plugin ${here}/tools/plugin_test.sh $<TARGET_FILE:convoy> $<TARGET_FILE:halve>
             $<$<BOOL:${CONVOY_WITH_MPI}>:${MPIEXEC_EXECUTABLE}>)
 convoy_test(manual python3 ${here}/tools/manual_test.py $<TARGET_FILE:convoy>)
+convoy_test(targets python3 -B ${here}/tools/targets_test.py)
 convoy_test(report ${here}/report/report_test.sh $<TARGET_FILE:convoy> $<TARGET_FILE:reduction>)
 
 convoy_test(signals ${here}/tools/signals_test.sh $<TARGET_FILE:convoy>
             $<$<BOOL:${CONVOY_WITH_MPI}>:${MPIEXEC_EXECUTABLE}>)
+convoy_test(outputs ${here}/tools/outputs_test.sh $<TARGET_FILE:convoy>)
 convoy_test(stored ${here}/tools/stored_test.sh $<TARGET_FILE:convoy>)
 
 if(NOT CONVOY_SANITIZE)
@@ -144,10 +151,10 @@ if(CONVOY_WITH_CUDA)
   convoy_test(emulated.command convoy-tests "[command-gpu]")
   set_property(TEST emulated.command APPEND PROPERTY ENVIRONMENT
                CONVOY_PROGRAM=$<TARGET_FILE:convoy-emulated>)
-  convoy_test(bundle ${here}/tools/bundle_test.sh ${PROJECT_BINARY_DIR}
-              ${STARPU_PREFIX})
-  convoy_test(compiled.sddmm ${here}/codelets/compiled_test.sh
-              ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR})
+  if(NOT CONVOY_SANITIZE)
+    convoy_test(bundle ${here}/tools/bundle_test.sh ${PROJECT_BINARY_DIR} ${STARPU_PREFIX})
+    convoy_test(compiled.sddmm ${here}/codelets/compiled_test.sh ${CMAKE_CUDA_COMPILER})
+  endif()
   convoy_test(real_gpu convoy-tests --needs-gpu "[gpu]")
 endif()
 
@@ -166,6 +173,8 @@ if(CONVOY_WITH_MPI)
     endif()
   endforeach()
 
+  convoy_test(ranks.no_room ${launch} 2 $<TARGET_FILE:convoy-tests> "[no-room]")
+  set_tests_properties(ranks.no_room PROPERTIES PASS_REGULAR_EXPRESSION "out of memory for a message")
   convoy_test(ranks.example ${launch} 3 $<TARGET_FILE:stencil>)
   add_executable(own-communicator runtime/own_communicator.cpp)
   target_link_libraries(own-communicator PRIVATE Convoy::runtime MPI::MPI_CXX)

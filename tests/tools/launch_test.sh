@@ -1,29 +1,21 @@
 #!/usr/bin/env bash
 # launch_test.sh MPIEXEC CONVOY: the command under a launcher, as on a cluster.
-set -uo pipefail
-
-launch=("$(realpath "$(dirname "${BASH_SOURCE[0]}")/../../tools/bench/launch")" "$1")
+# shellcheck source=tests/support/testing.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../support/testing.sh"
+launch=("$root/tools/bench/launch" "$1")
 convoy=$2
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work" || exit 1
-
-fail() {
-  echo "$*" >&2
-  cat out err >&2
-  exit 1
-}
 
 # expect STATUS RANKS COMMAND...
 expect() {
-  "${launch[@]}" "${@:2}" >out 2>err
-  (($? == $1)) || fail "not status $1: ${*:2}"
+  local status=0
+  "${launch[@]}" "${@:2}" >out 2>err || status=$?
+  ((status == $1)) || fail "$(cat out err)"$'\n'"not status $1: ${*:2}"
 }
 
-once() { [[ $(grep -c "$1" "$2") == 1 ]] || fail "not once in $2: $1"; }
+once() { [[ $(grep -c "$1" "$2") == 1 ]] || fail "$(<"$2")"$'\n'"not once in $2: $1"; }
 
+write_matrix
 banner='%%MatrixMarket matrix coordinate real general'
-printf '%s\n2 2 3\n1 2 2\n2 1 4\n2 2 1\n' "$banner" >a.mtx
 printf '%s\n2 2 2\n1 1 1\n2 2 0\n' "$banner" >singular.mtx
 
 # The StarPU home is new, so all ranks also want to calibrate at once.
@@ -53,6 +45,6 @@ job=$!
 until [[ -s pids ]]; do sleep 0.1; done
 sleep 2
 kill -KILL "$(tail -n 1 pids)"
-wait "$job"
-status=$?
+status=0
+wait "$job" || status=$?
 ((status != 0 && status != 124)) || fail "a killed rank left the status $status"

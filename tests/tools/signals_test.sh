@@ -17,7 +17,7 @@ interrupt() {
     sleep 0.02
   done
   sleep "0.0$((RANDOM % 100))"
-  kill "-$1" $!
+  if [[ ${2:-} == unshare ]]; then pkill "-$1" -P $!; else kill "-$1" $!; fi
   if wait $! 2>/dev/null; then fail "SIG$1 left the status 0"; fi
   while pgrep -f -- "train $work/corpus" >/dev/null; do sleep 0.05; done
   [[ $(<model) == old ]] || fail "SIG$1 changed the older model"
@@ -27,3 +27,6 @@ interrupt() {
 
 for signal in INT TERM KILL KILL KILL; do interrupt "$signal"; done
 for signal in ${2:+INT TERM}; do interrupt "$signal" "$root/tools/bench/launch" "$2" 2; done
+
+container=(unshare --map-root-user --pid --fork)
+if "${container[@]}" true 2>/dev/null; then interrupt TERM "${container[@]}"; fi

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # two_hosts_test.sh MPIEXEC CONVOY: two hosts, in network namespaces of this test's own, over TCP.
-set -euo pipefail
+# shellcheck source=tests/support/testing.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../support/testing.sh"
 
 if ((EUID != 0)) || [[ $("$1" --version) != *Open* ]] || ! ip netns add "convoy-$$-1" 2>/dev/null; then
   echo "this needs root, network namespaces and Open MPI"
   exit 77
 fi
-work=$(mktemp -d)
 trap 'ip netns delete "convoy-$$-1"; ip netns delete "convoy-$$-2"; rm -rf "$work"' EXIT
 ip netns add "convoy-$$-2"
 ip link add wire netns "convoy-$$-1" type veth peer name wire netns "convoy-$$-2"
@@ -28,7 +28,7 @@ chmod +x "$work/enter"
 export OMPI_MCA_btl=self,tcp OMPI_MCA_plm_rsh_agent=$work/enter
 export OMPI_MCA_btl_tcp_if_include=wire OMPI_MCA_oob_tcp_if_include=wire
 on_both() {
-  "$work/enter" 10.77.0.1 "$(dirname "${BASH_SOURCE[0]}")/../../tools/bench/launch" "$1" 2 \
+  "$work/enter" 10.77.0.1 "$root/tools/bench/launch" "$1" 2 \
     --host 10.77.0.1,10.77.0.2 -x STARPU_HOME -x STARPU_NCPU -x STARPU_WORKERS_NOBIND "${@:2}"
 }
 on_both "$1" "$2" info | grep convoy-host-2

@@ -1,6 +1,7 @@
 #include "convoy/command.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -20,6 +21,13 @@ enum ExitStatus : std::uint8_t { done = 0, failed = 1, bad_input = 2, no_answer 
 int complain(const char* message, ExitStatus status) {
   std::fprintf(stderr, "convoy: %s\n", message);
   return status;
+}
+
+/// The system drops the signals that a container's first process has no handler for.
+void obey_signals_in_container() {
+  if (getpid() != 1) return;
+  for (const int signal : {SIGINT, SIGTERM})
+    std::signal(signal, [](int number) { _exit(128 + number); });
 }
 
 /// Other ranks learn only an exception's exact type, and need its family for their exit status.
@@ -223,6 +231,7 @@ int run_program(int argc, char** argv, const std::string& name, const std::strin
   // StarPU's notes on calibration would bury an error's one line. STARPU_SILENT=0 shows them.
   setenv("STARPU_SILENT", "1", 0);
   std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, with a message.
+  obey_signals_in_container();
   try {
     detail::Program program(name, help);
     program.app.footer("Example: " + example);
