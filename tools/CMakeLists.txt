@@ -32,7 +32,7 @@ if(CONVOY_INSTALL)
   install(TARGETS convoy EXPORT Convoy COMPONENT tools)
 endif()
 
-if(CONVOY_TESTS)
+if(CONVOY_TESTS AND NOT CONVOY_SANITIZE)
   convoy_find_library(mumps dmumps_c.h dmumps_seq libmumps-seq-dev)
   convoy_find_library(graphblas GraphBLAS.h "" libgraphblas-dev) # Loaded when it is wanted.
   foreach(peer cholmod klu umfpack)
@@ -42,7 +42,7 @@ if(CONVOY_TESTS)
     bench/isolated_run.cpp bench/mumps_peer.cpp bench/pardiso_peer.cpp bench/peers_main.cpp
     bench/solver_bulk_race.cpp bench/solver_cpu_race.cpp bench/solver_problem.cpp
     bench/suitesparse_peers.cpp bench/child_process.cpp bench/mkl.cpp bench/product_peers.cpp
-    bench/product_race.cpp bench/generate.cpp)
+    bench/product_race.cpp bench/generate.cpp bench/growth.cpp)
   target_link_libraries(convoy_peers
                         PRIVATE convoy_tool_support convoy::cholmod convoy::graphblas
                                 convoy::klu

@@ -20,10 +20,8 @@ void write_counts(const std::string& path, const CsrMatrix<std::int32_t>& counts
                                            {counts.values.begin(), counts.values.end()}});
 }
 
-/// Four fifths of its rows are the 100,000 to train on.
-void write_regression(const std::string& path, int outputs) {
-  constexpr int rows = 125'000;
-  constexpr int features = 100;
+void write_regression(const std::string& path, int training_rows, int features, int outputs) {
+  const int rows = training_rows / 4 * 5;  // A fifth is for validation.
   const problems::RegressionTable table(rows, features, outputs);
   io::write_rows(path, rows, features + outputs, [&](std::int32_t row, std::span<double> values) {
     for (int at = 0; at < features; ++at) values[at] = table.columns[at][row];
@@ -45,7 +43,9 @@ void generate(const std::vector<std::string>& arguments, cli::Report&) {
     write_counts(folder + "generated.npz", problems::zipf_documents(shape, {0, shape.documents}));
   } else if (workload == "gbdt") {
     for (const int outputs : {10, 32, 100})
-      write_regression(fmt::format("{}outputs-{:03}.npy", folder, outputs), outputs);
+      write_regression(fmt::format("{}outputs-{:03}.npy", folder, outputs), 100'000, 100, outputs);
+  } else if (workload == "gpu-gbdt") {
+    write_regression(folder + "wide.npy", 50'000, 784, 10);
   } else {
     throw UsageError("there are no generated inputs for " + workload);
   }
@@ -53,15 +53,16 @@ void generate(const std::vector<std::string>& arguments, cli::Report&) {
 
 void read_file(const std::vector<std::string>& arguments, cli::Report& report) {
   if (arguments.size() != 2) throw UsageError("give matrix or table, and a file");
+  Runtime runtime({.device = Device::cpu});
   double sum = 0;
   const cli::Stopwatch clock;
   double seconds = 0;
   if (arguments[0] == "matrix") {
-    const io::Triplets matrix = io::read_matrix(arguments[1], {});
+    const io::Triplets matrix = io::read_matrix(arguments[1], {}, {}, &runtime);
     seconds = clock.seconds();
     for (const io::Triplets::Entry& entry : matrix.entries) sum += entry.value;
   } else {
-    const auto table = io::TableFile::open(arguments[1], {});
+    const auto table = io::TableFile::open(arguments[1], {}, {}, &runtime);
     std::vector<io::ColumnRequest> all(table->names.size());
     for (std::int32_t at = 0; io::ColumnRequest & request : all)
       request = {.column = at++, .is_precise = true};

@@ -71,6 +71,7 @@ void add_benchmarks(cli::Command program) {
         "five other solvers"}},
       {"bulk", {sized(race_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
       {"spgemm", {race_products_on_cores, "[FILE]...  sparse products beside MKL and GraphBLAS"}},
+      {"growth", {measure_growth, "[WORKLOAD]...  time and memory at ten times the size"}},
       {"convert", {convert, "matrix|corpus FILE OUTPUT  as .mtx or .npz, for tools/bench/race"}},
       {"read", {read_file, "matrix|table FILE  the time to read it, for tools/bench/race"}},
       {"generate", {generate, "WORKLOAD FOLDER  the inputs of tools/bench/race"}},

@@ -32,6 +32,9 @@ void sample_topics_on_gpu(int documents, cli::Report& report);
 /// By each histogram method.
 void boost_on_gpu(int rows, cli::Report& report);
 
+/// Time and memory at ten times the benchmarks' sizes: of all workloads, or of those named.
+void measure_growth(const std::vector<std::string>& starts, cli::Report& report);
+
 /// Writes a workload's standard inputs into a folder, for the peers that Python runs.
 void generate(const std::vector<std::string>& arguments, cli::Report& report);
 /// Times the reading of a matrix or a table, and sums its numbers.

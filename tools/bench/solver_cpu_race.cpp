@@ -137,7 +137,8 @@ void print_table(const std::string& problem, const std::vector<Entrant>& entrant
   }
 }
 
-void compare(const std::vector<Entrant>& entrants, Ratios& ratios, Report& report) {
+void compare(const std::string& problem, const std::vector<Entrant>& entrants, Ratios& ratios,
+             Report& report) {
   const Outcome& ours = entrants[0].outcome;
   if (ours.has_failed() || ours.backward_error > 1e-14) throw Error("Convoy's solution is wrong");
   const auto best_at = [&](auto figure) -> const Entrant& {
@@ -153,6 +154,8 @@ void compare(const std::vector<Entrant>& entrants, Ratios& ratios, Report& repor
   };
   const Entrant& fastest = best_at([](const SolverTimes& times) { return times.factorize; });
   const Entrant& overall = best_at([](const SolverTimes& times) { return times.total(); });
+  report.set(fmt::format("problems/{}/fastest_to_factorize", problem), fastest.name);
+  report.set(fmt::format("problems/{}/fastest_in_all", problem), overall.name);
   note("factorization against the fastest peer", fastest,
        fastest.outcome.times.factorize / ours.times.factorize);
   note("all three phases against the fastest peer", overall,
@@ -190,8 +193,9 @@ void race_on_cores(std::vector<std::string> problems, Report& report) {
         problem.name, problem.matrix.rows, problem.matrix.values.size(), threads,
         1e-9 * summary.flops, gflops, 100 * gflops / dgemm, dgemm));
     report.set(fmt::format("problems/{}/gflops", problem.name), gflops);
+    report.set(fmt::format("problems/{}/rows", problem.name), std::int64_t{problem.matrix.rows});
     print_table(problem.name, entrants, report);
-    compare(entrants, ratios, report);
+    compare(problem.name, entrants, ratios, report);
     report.line("");
   }
   report.set("dgemm_gflops", dgemm);

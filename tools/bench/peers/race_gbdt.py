@@ -2,9 +2,11 @@
 XGBoost's multi_output_tree has after 100 rounds."""
 
 import argparse
+import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,11 @@ import sklearn.preprocessing
 import xgboost
 from boosters import ROUNDS, SLACK, Split, apart, time_to_reach, vector_leaves
 from programs import CORES, convoy, generate
+from results import Figure, Row, print_results
 
 # A peer is stopped once it has taken so many times as long as Convoy.
 PATIENCE = 2.5
+OUTPUTS = (10, 32, 100)
 
 
 class Table:
@@ -104,9 +108,8 @@ def check_export(split: Split, predicted: Any, folder: Path) -> None:
     np.testing.assert_allclose(theirs.reshape(predicted.shape), predicted, rtol=1e-4, atol=1e-4)
 
 
-def race(table: Table, splits: int, folder: Path) -> tuple[float, float]:
-    """Prints a row of the table, and returns the gains on vector leaves and on the fastest peer."""
-    rows = []
+def race(table: Table, splits: int, folder: Path) -> Row:
+    runs = []
     for seed in range(splits):
         split = table.split(seed)
         their_seconds, their_loss, their_mib = apart(vector_leaves, split)
@@ -117,43 +120,52 @@ def race(table: Table, splits: int, folder: Path) -> tuple[float, float]:
             limit = min(PATIENCE * seconds, *times.values())
             times[peer] = apart(time_to_reach, peer, split, goal, limit)
         best = min(PATIENCE * seconds, *times.values())
-        rows.append((their_loss, loss, their_seconds, seconds, best, their_mib, mib))
+        runs.append((their_loss, loss, their_seconds, seconds, best, their_mib, mib))
     their_loss, loss, their_seconds, seconds, best, their_mib, mib = map(
-        mean, zip(*rows, strict=True)
+        mean, zip(*runs, strict=True)
     )
     fastest = min(times, key=lambda name: times[name])
     against = f"{best / seconds:.1f}x, {fastest}"
-    if times[fastest] >= PATIENCE * rows[-1][3]:
+    if times[fastest] >= PATIENCE * runs[-1][3]:
         against = f"over {best / seconds:.1f}x"
-    print(
-        f"| {table.name} | {their_loss:.4g} | {loss / their_loss - 1:+.1%} | {their_seconds:.2f} "
-        f"| {seconds:.2f} | {their_seconds / seconds:.1f}x | {against} "
-        f"| {their_mib:.0f} | {mib:.0f} |",
-        flush=True,
-    )
-    return their_seconds / seconds, best / seconds
+    cells = {
+        "Table": table.name,
+        "Splits": splits,
+        "XGBoost's loss": f"{their_loss:.4g}",
+        "Our loss": f"{loss / their_loss - 1:+.1%}",
+        "Its seconds": f"{their_seconds:.2f}",
+        "Ours": f"{seconds:.2f}",
+        "Gain": f"{their_seconds / seconds:.1f}x",
+        "On the fastest peer": against,
+        "Its MiB": f"{their_mib:.0f}",
+        "Our MiB": f"{mib:.0f}",
+    }
+    figures = [
+        Figure("gbdt", their_seconds / seconds, their_seconds),
+        Figure("gbdt fastest", best / seconds, best),
+        Figure("gbdt loss", loss / their_loss),
+        Figure("gbdt memory", mib / their_mib),
+    ]
+    return Row(cells, figures)
 
 
-def main() -> None:
+def rows(words: list[str]) -> Iterator[Row]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help="FILE:TARGETS; without any, the generated ones")
     parser.add_argument("--splits", type=int, default=5)
-    arguments = parser.parse_args()
-    print(f"{CORES} cores, XGBoost {xgboost.__version__}, {ROUNDS} rounds\n")
-    print(
-        "| Table | XGBoost's loss | Ours | XGBoost's seconds | Ours | Gain | On the fastest peer "
-        "| XGBoost's MiB | Ours |\n|---" + "|--:" * 8 + "|"
-    )
+    parser.add_argument("--outputs", type=int, choices=OUTPUTS, help="one generated table alone")
+    arguments = parser.parse_args(words)
+    print(f"{CORES} cores, XGBoost {xgboost.__version__}, {ROUNDS} rounds", file=sys.stderr)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tables = arguments.tables or [
-            f"{file}:101-{np.load(file, mmap_mode='r').shape[1]}"
-            for file in generate("gbdt", folder / "generated")
+            f"{file}:101-{100 + outputs}"
+            for outputs, file in zip(OUTPUTS, generate("gbdt", folder / "generated"), strict=True)
+            if arguments.outputs in (None, outputs)
         ]
-        gains = [race(Table(table), arguments.splits, folder) for table in tables]
-    on_vector, on_fastest = (geometric_mean(column) for column in zip(*gains, strict=True))
-    print(f"\nGeometric means: {on_vector:.1f}x, and {on_fastest:.1f}x on the fastest peer")
+        for table in tables:
+            yield race(Table(table), arguments.splits, folder)
 
 
 if __name__ == "__main__":
-    main()
+    print_results(rows(sys.argv[1:]))

@@ -1,18 +1,20 @@
 """Topic models beside tomotopy: held-out perplexity, and the time to reach tomotopy's."""
 
 import argparse
+import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import mean
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 import tomotopy
 from programs import CORES, convert, convoy, generate
+from results import Figure, Row, print_results
 
 BETA = 0.01
 
@@ -71,9 +73,7 @@ class Problem:
         return seconds, self.perplexity(phi)
 
 
-def race(name: str, problem: Problem, sweeps: int, seeds: int) -> float:
-    """Prints a row of the table, and returns the gain in time."""
-
+def race(name: str, problem: Problem, sweeps: int, seeds: int) -> Row:
     def means(run: Callable[[int, int], tuple[float, float]], count: int) -> tuple[float, float]:
         results = [run(count, seed) for seed in range(1, seeds + 1)]
         return mean(result[0] for result in results), mean(result[1] for result in results)
@@ -92,52 +92,58 @@ def race(name: str, problem: Problem, sweeps: int, seeds: int) -> float:
             break
         count -= step
     seconds = ours[count][0] if ours[count][1] <= goal else float("inf")
-    print(
-        f"| {name} | {problem.topics} | {sweeps} | {goal:.0f} | {ours[sweeps][1]:.0f} "
-        f"| {last_alone:.0f} | {their_seconds:.2f} | {seconds:.2f} ({count}) "
-        f"| {their_seconds / seconds:.1f}x |",
-        flush=True,
-    )
-    return their_seconds / seconds
+    cells = {
+        "Corpus": name,
+        "Topics": problem.topics,
+        "Sweeps": sweeps,
+        "Seeds": seeds,
+        "tomotopy's perplexity": f"{goal:.0f}",
+        "Ours": f"{ours[sweeps][1]:.0f}",
+        "Ours, last sweep alone": f"{last_alone:.0f}",
+        "tomotopy's seconds": f"{their_seconds:.2f}",
+        "Ours to equal it (sweeps)": f"{seconds:.2f} ({count})",
+        "Gain": f"{their_seconds / seconds:.1f}x",
+    }
+    return Row(cells, [Figure(f"lda {problem.topics}", their_seconds / seconds, their_seconds)])
 
 
-def show_scaling(corpus: Path, folder: Path) -> None:
-    print("\n| Topics | Million tokens/s, sweeps 1 to 30 | Peak MiB |\n|--:|--:|--:|")
+def scaling_rows(corpus: Path, folder: Path) -> Iterator[Row]:
+    rates = {}
     for topics in (100, 1000, 10_000, 40_000):
         options = ["--topics", topics, "--iterations", 30, "-o", folder / "model"]
         report = convoy("lda", "train", corpus, *options)
-        rate = report["tokens_per_second"] / 1e6
-        print(f"| {topics:,} | {rate:.1f} | {report['peak_mib']:,.0f} |", flush=True)
+        rates[topics] = report["tokens_per_second"] / 1e6
+        cells: dict[str, object] = {
+            "Topics": f"{topics:,}",
+            "Million tokens/s, sweeps 1 to 30": f"{rates[topics]:.1f}",
+            "Peak MiB, with the corpus": f"{report['peak_mib']:,.0f}",
+        }
+        figures = [Figure("lda scaling", rates[topics] / rates[1000])] if topics == 10_000 else []
+        yield Row(cells, figures)
 
 
-def main() -> None:
+def rows(words: list[str]) -> Iterator[Row]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", type=Path, help="without any, the generated one")
     parser.add_argument("--topics", nargs="*", type=int, default=[100, 1000])
     parser.add_argument("--sweeps", type=int, default=200, help="tomotopy's")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--scaling", action="store_true", help="tokens/s up to 40,000 topics")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     warnings.filterwarnings("ignore", "The training result may differ")
-    print(f"{CORES} cores, tomotopy {tomotopy.__version__} ({tomotopy.isa})\n")
-    print(
-        "| Corpus | Topics | Sweeps | tomotopy's perplexity | Ours | Ours, last sweep alone "
-        "| tomotopy's seconds | Ours to equal it (sweeps) | Gain |\n|---" + "|--:" * 8 + "|"
-    )
+    print(f"{CORES} cores, tomotopy {tomotopy.__version__} ({tomotopy.isa})", file=sys.stderr)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         corpora = arguments.corpora or generate("lda", folder / "generated")
         for topics in arguments.topics:
-            gains = []
             for corpus in corpora:
                 counts = scipy.sparse.csr_matrix(convert("corpus", corpus, folder), dtype=np.int32)
                 problem = Problem(counts, topics, folder)
                 label = corpus.name.removeprefix("docword.").split(".")[0]
-                gains.append(race(label, problem, arguments.sweeps, arguments.seeds))
-            print(f"| Geometric mean | {topics} |{' |' * 6} {geometric_mean(gains):.1f}x |")
+                yield race(label, problem, arguments.sweeps, arguments.seeds)
         if arguments.scaling:
-            show_scaling(corpora[0], folder)
+            yield from scaling_rows(corpora[0], folder)
 
 
 if __name__ == "__main__":
-    main()
+    print_results(rows(sys.argv[1:]))

@@ -4,13 +4,14 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 import torch
 from programs import CORES, convert, convoy, generate
+from results import Figure, Row, print_results
 
 DEPTHS = (32, 128, 256)
 ROUNDS = 3
@@ -50,32 +51,29 @@ def race(pattern: Any, depth: int, folder: Path) -> tuple[float, float, float, d
     return plan, ours, theirs, report
 
 
-def main() -> None:
+def rows(files: list[str]) -> Iterator[Row]:
     warnings.filterwarnings("ignore", "Sparse")
     torch.set_num_threads(CORES)
-    print(f"{CORES} cores, torch {torch.__version__}; for each K, Convoy's ms and its gain\n")
-    depths = " | ".join(f"K = {depth}" for depth in DEPTHS)
-    print(f"| Pattern | Entries | In tiles, before | After | Plan, in runs at K = 32 | {depths} |")
-    print("|---" + "|--:" * (4 + len(DEPTHS)) + "|")
-    gains = []
+    print(f"{CORES} cores, torch {torch.__version__}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for file in generate("sddmm", folder / "patterns") + [Path(word) for word in sys.argv[1:]]:
+        for file in [*generate("sddmm", folder / "patterns"), *map(Path, files)]:
             pattern = convert("matrix", file, folder)
             results = [race(pattern, depth, folder) for depth in DEPTHS]
-            gains += [theirs / ours for _, ours, theirs, _ in results]
             plan, ours, _, report = results[0]
-            cells = [
-                file.name.split(".")[0],
-                f"{pattern.nnz:,}",
-                f"{report['dense_share_before']:.0%}",
-                f"{report['dense_share']:.0%}",
-                f"{plan / ours:.0f}",
-                *(f"{1e3 * ours:.2f}, {theirs / ours:.1f}x" for _, ours, theirs, _ in results),
-            ]
-            print("|", " | ".join(cells), "|", flush=True)
-    print(f"\nGeometric mean {geometric_mean(gains):.2f}x, lowest {min(gains):.2f}x")
+            cells: dict[str, object] = {
+                "Pattern": file.name.split(".")[0],
+                "Entries": f"{pattern.nnz:,}",
+                "In tiles, before": f"{report['dense_share_before']:.0%}",
+                "After": f"{report['dense_share']:.0%}",
+                f"Plan, in runs at K = {DEPTHS[0]}": f"{plan / ours:.0f}",
+            }
+            figures = [Figure("plan", plan / ours)]
+            for depth, (_, ours, theirs, _) in zip(DEPTHS, results, strict=True):
+                cells[f"K = {depth}"] = f"{1e3 * ours:.2f}, {theirs / ours:.1f}x"
+                figures.append(Figure("sddmm", theirs / ours, theirs))
+            yield Row(cells, figures)
 
 
 if __name__ == "__main__":
-    main()
+    print_results(rows(sys.argv[1:]))
