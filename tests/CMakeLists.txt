@@ -92,12 +92,19 @@ function(convoy_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT ${patience} SKIP_RETURN_CODE 77
     ENVIRONMENT "STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/homes/${name};STARPU_WORKERS_NOBIND=1")
+  if(CONVOY_SANITIZE MATCHES address AND name MATCHES "^(ranks|plugin)")
+    set(known suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/mpi_leaks.supp:print_suppressions=0)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=${known}:malloc_context_size=2)
+  endif()
 endfunction()
 
 foreach(group aggregation api command gbdt io kinds lda memory random sddmm solver spgemm trace)
   convoy_test(cpu.${group} convoy-tests "[${group}]~[gpu]")
 endforeach()
 set_property(TEST cpu.command APPEND PROPERTY ENVIRONMENT CONVOY_PROGRAM=$<TARGET_FILE:convoy>)
+# ASan would hold back more freed memory than this test allows.
+set_property(TEST cpu.memory PROPERTY ENVIRONMENT_MODIFICATION
+             ASAN_OPTIONS=string_append::quarantine_size_mb=4)
 
 convoy_test(cpu.stored convoy-tests "[stored]")
 set_tests_properties(cpu.stored PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -4,6 +4,9 @@ add_library(convoy_emulator_objects OBJECT
   emulator.cpp grid.cpp libraries.cpp memory.cpp mma.cpp runtime_api.cpp streams.cpp)
 target_link_libraries(convoy_emulator_objects
                       PRIVATE convoy_headers CUDA::toolkit Boost::context)
+if(CONVOY_SANITIZE MATCHES address)
+  set_source_files_properties(grid.cpp PROPERTIES COMPILE_DEFINITIONS CONVOY_WITH_ASAN)
+endif()
 
 # Objects, not an archive: the linker would leave out what only StarPU calls.
 add_library(convoy_emulator INTERFACE)

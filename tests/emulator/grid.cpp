@@ -13,6 +13,7 @@
 #include "convoy/detail/intrinsics.hpp"
 #include "emulator.hpp"
 #include "memory.hpp"
+#include "on_stack.hpp"
 
 namespace emulator {
 namespace {
@@ -78,6 +79,16 @@ class RunningBlock {
     }
   }
 
+  /// After a fault, this unwinds the threads that had not ended.
+  ~RunningBlock() {
+    for (std::size_t thread = 0; thread < threads.size(); ++thread) {
+      const OnStack own(KeptStack::stacks()[thread]);
+      threads[thread].fiber = {};
+    }
+  }
+  RunningBlock(const RunningBlock&) = delete;
+  RunningBlock& operator=(const RunningBlock&) = delete;
+
   void run() {
     const int warps = (static_cast<int>(threads.size()) + warp_size - 1) / warp_size;
     for (;;) {
@@ -125,7 +136,10 @@ class RunningBlock {
         const int lane = (draw / warp_size + turn * (draw | 1)) % warp_size;
         if (lane >= lanes) continue;
         current = first + lane;
-        members[lane].fiber = std::move(members[lane].fiber).resume();
+        {
+          const OnStack own(KeptStack::stacks()[current]);
+          members[lane].fiber = std::move(members[lane].fiber).resume();
+        }
         if (fault_) fail(*fault_);
       }
       const auto waiting = std::ranges::count(members, State::at_collective, &Thread::state);

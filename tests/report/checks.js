@@ -46,7 +46,9 @@ check("it fetches nothing", performance.getEntriesByType("resource").length === 
 check("it has the batch sizes", document.getElementById("sizes").children.length > 0);
 
 const place = timeline.rows.findIndex((row) => row.critical.slices.length > 0 && row.lane.role === "cpu");
-const [start, length] = timeline.rows[place].critical.slices[0];
+// Of middle length, since a hiccup of the machine can stretch any one.
+const critical = timeline.rows[place].critical.slices.toSorted((a, b) => a[1] - b[1]);
+const [start, length] = critical[(critical.length - 1) >> 1];
 const y = canvas.clientHeight - 20 * (timeline.rows.length - place) + 8;
 const whole = timeline.length;
 for (let step = 0; step < 60 && timeline.length > 8 * length; ++step) {

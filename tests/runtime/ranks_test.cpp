@@ -96,8 +96,7 @@ TEST_CASE("an exception on one rank ends the call on all and is thrown once", "[
     runtime.together([&] {
       const auto data = runtime.collection<Word>("data", one_for_each_rank(runtime));
       if (others_go_on) runtime.submit<Increment>(data[0], 0);
-      // No machine has this much memory.
-      if (runtime.rank() == last) operator delete(operator new(std::size_t{1} << 60U));
+      if (runtime.rank() == last) throw std::bad_alloc();
       if (others_go_on) runtime.value(data[0]);
     });
     FAIL("nothing was thrown");

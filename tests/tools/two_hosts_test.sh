@@ -29,7 +29,8 @@ export OMPI_MCA_btl=self,tcp OMPI_MCA_plm_rsh_agent=$work/enter
 export OMPI_MCA_btl_tcp_if_include=wire OMPI_MCA_oob_tcp_if_include=wire
 on_both() {
   "$work/enter" 10.77.0.1 "$root/tools/bench/launch" "$1" 2 \
-    --host 10.77.0.1,10.77.0.2 -x STARPU_HOME -x STARPU_NCPU -x STARPU_WORKERS_NOBIND "${@:2}"
+    --host 10.77.0.1,10.77.0.2 -x STARPU_HOME -x STARPU_NCPU -x STARPU_WORKERS_NOBIND \
+    ${LSAN_OPTIONS:+-x LSAN_OPTIONS} "${@:2}"
 }
 on_both "$1" "$2" info | grep convoy-host-2
 on_both "$1" "$2" bench ranks --side 24

@@ -49,3 +49,11 @@ build_convoy() {
     logged "$build/build.log" cmake --build "$build" -j "$jobs" --target "$target"
   ) 9>"$build/.lock"
 }
+
+# build_sanitized TARGET SANITIZERS CMAKE_OPTION...: with Clang, which has libFuzzer.
+build_sanitized() {
+  require_packages "${test_packages[@]}" clang-22 libclang-rt-22-dev llvm-22
+  build_convoy "$1" -DCONVOY_TESTS=ON "-DCONVOY_SANITIZE=$2" \
+    "-DCMAKE_C_COMPILER=$(command -v clang-22)" "-DCMAKE_CXX_COMPILER=$(command -v clang++-22)" \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 -DCMAKE_Fortran_COMPILER=NOTFOUND "${@:3}"
+}

@@ -48,6 +48,7 @@ struct Codelets::Entry {
     cpu.cpu_funcs[0] = [](void** interfaces, void* argument) {
       const auto& flight = *static_cast<const Flight*>(argument);
       const NsightRange range(flight.task->cl->name);
+      flight.dispatcher->flights().note_start();
       run_on_core(flight, interfaces, flight.dispatcher->failure());
     };
     cuda.cuda_flags[0] = STARPU_CUDA_ASYNC;

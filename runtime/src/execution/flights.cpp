@@ -35,6 +35,7 @@ void Flights::order_after(starpu_task* task, std::span<const BatchId> earlier) {
 void Flights::note_run(Flight& flight) {
   const std::scoped_lock lock(ordering_);
   flight.has_run = true;
+  runs_.fetch_add(1, std::memory_order_release);
 }
 
 void Flights::land(Flight& flight) {

@@ -5,17 +5,20 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <tuple>
 
 #include "execution/flight.hpp"
 
 namespace convoy::detail {
 
-/// `note_run` and `land` are for the workers; all else is for the submitting thread.
+/// `note_start`, `note_run` and `land` are for the workers; all else is for the submitting thread.
 class Flights {
  public:
   Flight& add(std::uint32_t streamed_tasks, double seconds);
   /// Makes `task` wait for those of `earlier` that have not run yet.
   void order_after(starpu_task* task, std::span<const BatchId> earlier);
+  /// StarPU has ordered a flight after its predecessors. This says so again where TSan can see it.
+  void note_start() const { std::ignore = runs_.load(std::memory_order_acquire); }
   /// Called before StarPU releases the flight's successors.
   void note_run(Flight& flight);
   /// The last thing that a worker does with a flight.
@@ -42,6 +45,7 @@ class Flights {
   BatchId begin_ = 0;
   std::uint64_t streamed_tasks_ = 0;
   std::atomic<std::size_t> in_the_air_{0};
+  std::atomic<std::uint64_t> runs_{0};
   std::atomic<double> seconds_added_{0};
   std::atomic<double> seconds_landed_{0};
   std::mutex ordering_;
