@@ -28,8 +28,8 @@ class OnStack {
 #endif
   }
 
-  const void* bottom_;
-  std::size_t bytes_;
+  [[maybe_unused]] const void* bottom_;
+  [[maybe_unused]] std::size_t bytes_;
 };
 
 }  // namespace emulator

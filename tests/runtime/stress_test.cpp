@@ -40,21 +40,24 @@ void check_fault(Runtime& runtime, std::uint32_t seed, Fault fault) {
 
 /// Five graphs on each runtime, whose settings are random too.
 void check_runtimes(int count) {
+  // StarPU's own schedulers spin, and many such workers to a core starve its thread for messages.
+  const bool has_ranks = Runtime(on_cpu()).ranks() > 1;
   for (int number = 0; number < count; ++number) {
     const std::uint32_t seed = 100'000 * Catch::rngSeed() + 10 * number;
     std::mt19937 random(seed);
     const auto one_of = [&](std::initializer_list<const char*> values) {
       return std::data(values)[random() % values.size()];
     };
-    const Variables variables{
-        {"STARPU_SCHED", one_of({"convoy", "convoy", "dmdas", "lws", "eager"})},
-        {"STARPU_NCPU", one_of({"1", "2", "3", "5"})},
-        {"STARPU_WORKERS_NOBIND", "1"},
-        {"CONVOY_DEVICE", one_of({"cpu", "auto"})},
-        {"CONVOY_FUSE", one_of({"1", "1", "0"})},
-        {"CONVOY_WINDOW", one_of({"17", "150", "4000"})},
-        {"CONVOY_BATCH_US", one_of({"2", "300"})},
-        {"CONVOY_SLAB_KB", "1"}};
+    const std::string scheduler = one_of({"convoy", "convoy", "dmdas", "lws", "eager"});
+    const char* const workers = one_of({"1", "2", "3", "5"});
+    const Variables variables{{"STARPU_SCHED", scheduler},
+                              {"STARPU_NCPU", has_ranks && scheduler != "convoy" ? "1" : workers},
+                              {"STARPU_WORKERS_NOBIND", "1"},
+                              {"CONVOY_DEVICE", one_of({"cpu", "auto"})},
+                              {"CONVOY_FUSE", one_of({"1", "1", "0"})},
+                              {"CONVOY_WINDOW", one_of({"17", "150", "4000"})},
+                              {"CONVOY_BATCH_US", one_of({"2", "300"})},
+                              {"CONVOY_SLAB_KB", "1"}};
     CAPTURE(seed);
     Runtime runtime({.policy = random() % 2 == 0 ? random_policy(seed) : nullptr});
     check_random_program(runtime, seed, {.steps = 400});

@@ -19,7 +19,8 @@ class Promises {
  public:
   void check_room_for(double bytes) {
     const std::scoped_lock lock(mutex_);
-    if ((unchecked_ += bytes) < surely_available) return;
+    unchecked_ += bytes;
+    if (unchecked_ < surely_available) return;
     if (available_memory(total_) < bytes) require_available(bytes, untouched());
     unchecked_ = 0;
   }
