@@ -11,6 +11,8 @@ capped() (ulimit -d 1000000 && exec "$convoy" "$@")
 banner='%%MatrixMarket matrix coordinate real general'
 printf '%s\n9 9 1000000000000\n1 1 1\n' "$banner" >claims.mtx
 says 2 'claims.mtx:3: the file ends after 1 of' capped solve claims.mtx
+printf 'title\n3 1 1 1 0\nRUA 2 0 2 0\n(3I4) (3I4) (2D12.4)\n3\n1 2\n1 1\n' >claims.rua
+says 2 'claims.rua:4: the header gives entries, but no columns' capped solve claims.rua
 printf '9\n9\n1000000000000\n1 1 1\n' >claims.txt
 says 2 'claims.txt:4: the file ends after 1 of' capped lda train claims.txt --topics 2 -o model
 printf '2000000000\n9\n1\n1 1 1\n' >empty.txt

@@ -54,6 +54,7 @@ class Parser {
 
   Triplets parse() {
     read_header();
+    if (matrix_.cols == 0 && count_ > 0) reader_.fail("the header gives entries, but no columns");
     std::vector<std::int64_t> starts;
     read_section(formats_[0], matrix_.cols + 1LL, "column start", [&](std::string_view field) {
       const std::int64_t low = starts.empty() ? 1 : starts.back();
