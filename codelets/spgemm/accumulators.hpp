@@ -1,9 +1,14 @@
 // How a core sums one row of a product. Each accumulator is kept by its thread from task to task.
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <utility>
 #include <vector>
@@ -66,18 +71,33 @@ int merge(const Terms<T>& terms, std::int32_t* columns, T* values) {
   return size + rest.size - first;
 }
 
-/// Arrays over the row's span of columns. They start at its first column, so that the rows of a
-/// banded matrix all use the same few cache lines.
+/// Which of 64 flags are set, as bits. It clears them.
+inline std::uint64_t take_flags(std::uint8_t* flags) {
+  std::uint64_t bits = 0;
+#ifdef __SSE2__
+  for (int at = 0; at < 64; at += 16) {
+    __m128i part;
+    std::memcpy(&part, flags + at, sizeof part);
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(part)) << at;
+  }
+#else
+  for (int at = 0; at < 64; ++at) bits |= std::uint64_t{flags[at] != 0} << at;
+#endif
+  if (bits != 0) std::memset(flags, 0, 64);
+  return bits;
+}
+
+/// Arrays over a window of columns, which moves only when a row leaves it. So a banded matrix
+/// stays in the cache, and a row's addresses do not wait for its least column.
+///
+/// Each row gets all its memory before it writes: sums left by a failure would spoil later rows.
 template <class T>
 class DenseAccumulator {
  public:
   int count(const Terms<T>& terms) {
-    if (++stamp_ == 0) {
-      std::ranges::fill(stamps_, 0);
-      stamp_ = 1;
-    }
-    const std::uint32_t stamp = stamp_;
-    std::uint32_t* stamps = at_least(stamps_, terms.span());
+    cover(terms);
+    std::uint32_t* stamps = at_least(stamps_, width_);
+    const std::uint32_t stamp = next_stamp();
     int size = 0;
     for_each_product(terms, [&](std::size_t at, const Term<T>&, int) {
       size += stamps[at] != stamp ? 1 : 0;
@@ -86,106 +106,114 @@ class DenseAccumulator {
     return size;
   }
 
-  /// Sorts by setting bits in a bitmap with a second level, which costs little for any span.
+  /// For a row of at most `most` entries. Returns their number.
   template <bool HasValues>
-  int fill(const Terms<T>& terms, std::int32_t* columns, T* values) {
-    if (span_ < terms.span()) [[unlikely]]
-      widen(std::bit_ceil(terms.span()));
-    T* sums = sums_.data();
-    std::uint16_t* is_found = is_found_.data();
-    std::uint32_t* found = found_.data();
-    int size = 0;
-    for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
+  int fill(const Terms<T>& terms, std::size_t most, std::int32_t* columns, T* values) {
+    cover(terms);
+    T* sums = at_least(sums_, width_);
+    const auto add = [sums](std::size_t at, const Term<T>& term, int index) {
       if constexpr (HasValues) sums[at] += term.factor * term.values[index];
-      found[size] = static_cast<std::uint32_t>(at);
-      size += 1 - is_found[at];
-      is_found[at] = 1;
-    });
-    const auto write = [&, low = terms.low](std::uint32_t at) {
-      is_found[at] = 0;
-      *columns++ = low + static_cast<std::int32_t>(at);
-      if constexpr (HasValues) *values++ = std::exchange(sums[at], T{0});
     };
-    if (size <= few) {
-      insertion_sort(found, size);
-      std::for_each(found, found + size, write);
-      return size;
-    }
-    const std::size_t summaries = terms.span() / 4096 + 1;
-    std::uint64_t* bits = bits_.data();
-    std::uint64_t* summary = summary_.data();
-    for (const std::uint32_t at : std::span(found, size)) {
-      bits[at / 64] |= std::uint64_t{1} << at % 64;
-      summary[at / 4096] |= std::uint64_t{1} << at / 64 % 64;
-    }
-    for (std::uint32_t top = 0; top < summaries; ++top) {
-      for (std::uint64_t words = std::exchange(summary[top], 0); words != 0; words &= words - 1) {
-        const std::uint32_t word = 64 * top + std::countr_zero(words);
-        for (std::uint64_t left = std::exchange(bits[word], 0); left != 0; left &= left - 1)
-          write(64 * word + std::countr_zero(left));
-      }
-    }
+    int size = 0;
+    const auto write = [&, base = base_](std::size_t at) {
+      columns[size] = static_cast<std::int32_t>(base + at);
+      if constexpr (HasValues) values[size] = std::exchange(sums[at], T{0});
+      ++size;
+    };
+    most <= few ? sort_by_insertion(terms, add, write) : sort_by_flags(terms, add, write);
     return size;
   }
 
   /// What falls outside `columns` stays behind as garbage, so these sums are not those of `fill`.
   void refill(const Terms<T>& terms, std::span<const std::int32_t> columns, T* values) {
-    T* sums = at_least(loose_sums_, terms.span());
-    const std::int32_t low = terms.low;
-    for (const std::int32_t column : columns) sums[column - low] = 0;
+    cover(terms);
+    T* sums = at_least(loose_sums_, width_);
+    const std::size_t base = base_;
+    for (const std::int32_t column : columns) sums[column - base] = 0;
     for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
       sums[at] += term.factor * term.values[index];
     });
-    for (const std::int32_t column : columns) *values++ = sums[column - low];
+    for (const std::int32_t column : columns) *values++ = sums[column - base];
   }
 
  private:
-  /// Columns are found nearly in order, so this many are sorted faster than by the bitmap.
-  static constexpr int few = 16;
+  /// Columns are found nearly in order, so this many are sorted faster than by flags.
+  static constexpr std::size_t few = 16;
+  static constexpr std::size_t group = 64;  // Columns under one flag of the second level.
+  static constexpr std::size_t page = 64 * group;
 
-  /// All before a row starts: if memory failed halfway, its sums would spoil a later product.
-  [[gnu::noinline]] void widen(std::size_t span) {
-    sums_.resize(span);
-    is_found_.resize(span);
-    found_.resize(span + 1);
-    summary_.resize(span / 4096 + 1);
-    bits_.resize(64 * summary_.size());
-    span_ = span;
+  void cover(const Terms<T>& terms) {
+    const std::size_t low = terms.low;
+    const std::size_t high = terms.high;
+    if (low >= base_ && high < base_ + width_) [[likely]]
+      return;
+    width_ = std::max({width_, page, std::bit_ceil(terms.span())});
+    // Most of the room goes ahead, where later rows' columns usually lie.
+    base_ = high < width_ ? 0 : low - std::min(low, (width_ - terms.span()) / 4);
+  }
+
+  std::uint32_t next_stamp() {
+    if (++stamp_ == 0) [[unlikely]] {
+      std::ranges::fill(stamps_, 0);
+      stamp_ = 1;
+    }
+    return stamp_;
   }
 
   template <class Visit>
-  [[gnu::always_inline]] static void for_each_product(const Terms<T>& terms, Visit visit) {
-    const std::ptrdiff_t low = terms.low;
+  [[gnu::always_inline]] void for_each_product(const Terms<T>& terms, Visit visit) const {
+    const std::size_t base = base_;
     for (const Term<T> term : terms.list) {
-      int index = 0;
-      for (; index + 4 <= term.size; index += 4) {
-        const std::ptrdiff_t at[] = {term.columns[index] - low, term.columns[index + 1] - low,
-                                     term.columns[index + 2] - low, term.columns[index + 3] - low};
-        for (int next = 0; next < 4; ++next) visit(at[next], term, index + next);
+      for (int index = 0; index < term.size; ++index)
+        visit(term.columns[index] - base, term, index);
+    }
+  }
+
+  template <class Add, class Write>
+  [[gnu::always_inline]] void sort_by_insertion(const Terms<T>& terms, Add add, Write write) {
+    std::uint32_t* stamps = at_least(stamps_, width_);
+    const std::uint32_t stamp = next_stamp();
+    std::size_t found[few];
+    std::size_t size = 0;
+    for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
+      add(at, term, index);
+      if (stamps[at] == stamp) return;
+      stamps[at] = stamp;
+      std::size_t place = size++;
+      for (; place > 0 && found[place - 1] > at; --place) found[place] = found[place - 1];
+      found[place] = at;
+    });
+    std::for_each(found, found + size, write);
+  }
+
+  /// Bytes and not bits, so that setting a flag does not wait for its neighbour's.
+  template <class Add, class Write>
+  [[gnu::always_inline]] void sort_by_flags(const Terms<T>& terms, Add add, Write write) {
+    std::uint8_t* column_flags = at_least(column_flags_, width_);
+    std::uint8_t* group_flags = at_least(group_flags_, width_ / group);
+    for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
+      add(at, term, index);
+      column_flags[at] = group_flags[at / group] = 0xff;
+    });
+    const std::size_t last = terms.high - base_;
+    for (std::size_t start = (terms.low - base_) / page * page; start <= last; start += page) {
+      for (auto groups = take_flags(group_flags + start / group); groups != 0;
+           groups &= groups - 1) {
+        const std::size_t first = start + group * std::countr_zero(groups);
+        for (auto left = take_flags(column_flags + first); left != 0; left &= left - 1)
+          write(first + std::countr_zero(left));
       }
-      for (; index < term.size; ++index) visit(term.columns[index] - low, term, index);
     }
   }
 
-  static void insertion_sort(std::uint32_t* keys, int size) {
-    for (int next = 1; next < size; ++next) {
-      const std::uint32_t key = keys[next];
-      int at = next;
-      for (; at > 0 && keys[at - 1] > key; --at) keys[at] = keys[at - 1];
-      keys[at] = key;
-    }
-  }
-
+  std::size_t base_ = 0;
+  std::size_t width_ = 0;
   std::vector<std::uint32_t> stamps_;
   std::uint32_t stamp_ = 0;
-  std::vector<T> loose_sums_;
-  std::size_t span_ = 0;  // Of the arrays below.
   std::vector<T> sums_;
-  std::vector<std::uint16_t>
-      is_found_;  // Not bytes, which the compiler must assume alias anything.
-  std::vector<std::uint32_t> found_;
-  std::vector<std::uint64_t> bits_;
-  std::vector<std::uint64_t> summary_;
+  std::vector<T> loose_sums_;
+  std::vector<std::uint8_t> column_flags_;
+  std::vector<std::uint8_t> group_flags_;
 };
 
 template <class T>

@@ -19,12 +19,12 @@ struct Workspace {
     return workspace;
   }
 
-  /// With null values it finds the columns alone.
-  int fill(const Terms<T>& row, std::int32_t* columns, T* values) {
+  /// For a row of at most `most` entries. With null values it finds the columns alone.
+  int fill(const Terms<T>& row, std::size_t most, std::int32_t* columns, T* values) {
     if (row.list.size() <= 2) return merge(row, columns, values);
     if (row.span() > widest_dense_span) return hash.fill(row, columns, values);
-    return values != nullptr ? dense.template fill<true>(row, columns, values)
-                             : dense.template fill<false>(row, columns, values);
+    return values != nullptr ? dense.template fill<true>(row, most, columns, values)
+                             : dense.template fill<false>(row, most, columns, values);
   }
 
   int count(const Terms<T>& row) {
@@ -39,9 +39,10 @@ struct Workspace {
     if (allowed.empty()) return;
     std::size_t products = 0;
     for (const Term<T>& term : row.list) products += term.size;
-    std::int32_t* columns = at_least(unmasked_columns, std::min(products, row.span()));
-    T* values = at_least(unmasked_values, std::min(products, row.span()));
-    const int size = fill(row, columns, has_values ? values : nullptr);
+    const std::size_t most = std::min(products, row.span());
+    std::int32_t* columns = at_least(unmasked_columns, most);
+    T* values = at_least(unmasked_values, most);
+    const int size = fill(row, most, columns, has_values ? values : nullptr);
     auto next = allowed.begin();
     for (int at = 0; at < size; ++at) {
       while (next != allowed.end() && *next < columns[at]) ++next;
@@ -153,9 +154,10 @@ void FillRows<T>::cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Colu
   const TermFinder<T, true> finder(a_starts, a_columns, a_values.data(), first_rows, b_starts,
                                    b_columns, &b_values);
   finder.for_each_row(workspace, [&](int row, const Terms<T>& terms) {
-    int next = static_cast<int>(starts[row] - starts[0]);
+    const Extent entries = extent_of(starts, columns.size(), row);
+    int next = entries.begin;
     if (!work.has_mask) {
-      workspace.fill(terms, &columns[next], &values[next]);
+      workspace.fill(terms, entries.size(), &columns[next], &values[next]);
       return;
     }
     workspace.mask(terms, row_of(mask_starts, mask_columns, row), true, [&](int column, T value) {

@@ -184,6 +184,24 @@ void check_limits(const Options& options) {
 TEST_CASE("rows at every limit are exact on cores", "[spgemm]") { check_limits(on_cpu()); }
 TEST_CASE("rows at every limit are exact on a GPU", "[spgemm][gpu]") { check_limits(on_gpu()); }
 
+TEST_CASE("narrow rows are exact wherever their columns wander", "[spgemm]") {
+  Runtime runtime(on_cpu());
+  constexpr int rows = 3000;
+  const int step = GENERATE(37, -37, 1'000'003);
+  std::mt19937 random(Catch::rngSeed());
+  Entries a;
+  Entries b;
+  for (int row = 0; row < rows; ++row) {
+    const auto first = static_cast<int>((std::int64_t{step} * row + (1 << 22)) % (1 << 22));
+    for (int inner = 3 * row; inner < 3 * row + 3; ++inner) {
+      a.push_back({row, inner, inner % 5 - 2.0});
+      for (int at = 0; at <= row % 12; ++at)
+        b.push_back({inner, first + static_cast<int>(random() % (1 + row)), at - 4.0});
+    }
+  }
+  check_product(runtime, matrix_of(rows, 3 * rows, a), matrix_of(3 * rows, 1 << 23, b));
+}
+
 TEST_CASE("a product larger than the GPU's memory streams to the host", "[spgemm][gpu]") {
   const Variables variables{{"STARPU_LIMIT_CUDA_MEM", "1"}, {"STARPU_NCUDA", "1"}};
   Runtime runtime(on_gpu());
@@ -225,6 +243,10 @@ TEST_CASE("products that cannot be made are refused", "[spgemm]") {
   const Matrix column = matrix_of(2'000'000, 1, line);
   CHECK_REFUSED(Error, "4000000000000 entries and needs 44703.5 GiB",
                 SparseProduct(runtime, column, column, {.transpose_b = true}));
+  Matrix stray = column;
+  stray.columns.back() = 5;
+  CHECK_REFUSED(InputError, "column 5, outside",
+                SparseProduct(runtime, column, stray, {.transpose_b = true}));
 }
 
 TEST_CASE("more than 2^31 products are counted", "[spgemm]") {
