@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <limits>
 #include <utility>
+
+#include "convoy/row_blocks.hpp"
+#include "huge_pages.hpp"
 
 namespace convoy::spgemm {
 namespace {
@@ -60,23 +64,35 @@ Halo plan_halo(Runtime& runtime, RowPattern a, std::span<const std::int64_t> b_s
 /// A row's own work, in products.
 constexpr std::int64_t row_overhead = 10;
 
-void count_products(RowPattern a, std::span<const std::int64_t> b_starts, RowPlan& plan,
-                    Offsets& products) {
+void count_products(Runtime& runtime, RowPattern a, std::span<const std::int64_t> b_starts,
+                    RowPlan& plan, Offsets& products) {
   const auto own_rows = static_cast<Index>(b_starts.size() - 1);
-  products.assign(a.starts.size(), 0);
-  for (Index row = 0; row < a.rows(); ++row) {
-    std::int64_t sum = 0;
-    std::int64_t longest = 0;
-    for (auto at = a.starts[row], end = a.starts[row + 1]; at < end; ++at) {
-      const Index named = a.columns[at];
-      const std::int64_t* start =
-          named < own_rows ? &b_starts[named] : &plan.halo.starts[named - own_rows];
-      sum += start[1] - start[0];
-      longest = std::max(longest, start[1] - start[0]);
+  resize_in_huge_pages(products, a.starts.size());
+  const int parts = 4 * std::max(runtime.machine().cpu_workers, 1);
+  std::atomic<std::int64_t> all_products = 0;
+  std::atomic<std::int64_t> least_entries = 0;
+  run_jobs(runtime, "count_products", parts, a.columns.size(), [&](int part) {
+    const RowRange rows = even_share(a.rows(), part, parts);
+    std::int64_t part_products = 0;
+    std::int64_t part_entries = 0;
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      std::int64_t sum = 0;
+      std::int64_t longest = 0;
+      for (auto at = a.starts[row], end = a.starts[row + 1]; at < end; ++at) {
+        const Index named = a.columns[at];
+        const std::int64_t* start =
+            named < own_rows ? &b_starts[named] : &plan.halo.starts[named - own_rows];
+        sum += start[1] - start[0];
+        longest = std::max(longest, start[1] - start[0]);
+      }
+      part_products += products[row + 1] = sum;
+      part_entries += longest;
     }
-    plan.products += products[row + 1] = sum;
-    plan.least_entries += longest;
-  }
+    all_products += part_products;
+    least_entries += part_entries;
+  });
+  plan.products = all_products;
+  plan.least_entries = least_entries;
 }
 
 void cut_blocks(RowPattern a, const Offsets& products, const Machine& machine, bool has_mask,
@@ -129,6 +145,12 @@ void list_panels(std::span<const Index> rows, RowPlan& plan) {
 
 }  // namespace
 
+void run_jobs(Runtime& runtime, const char* name, int count, std::size_t entries,
+              const std::function<void(int)>& job) {
+  if (entries > 1 << 18) return runtime.parallel(name, count, job);
+  for (int index = 0; index < count; ++index) job(index);
+}
+
 Offsets panel_cuts(std::span<const std::int64_t> starts, const Machine& machine) {
   const std::int64_t most = most_entries_in_piece(machine);
   Offsets cuts{0};
@@ -151,7 +173,7 @@ RowPlan::RowPlan(Runtime& runtime, RowPattern a, std::span<const std::int64_t> b
   }
   for (int sender = 0; sender < senders; ++sender)
     panel_rows.push_back(static_cast<Index>(b_cuts.back() + halo.row_bounds[sender]));
-  count_products(a, b_starts, *this, products_by_row);
+  count_products(runtime, a, b_starts, *this, products_by_row);
   cut_blocks(a, products_by_row, runtime.machine(), has_mask, *this);
   for (Index block = 0; block < blocks(); ++block) {
     const std::int64_t first = a.starts[cuts[block]];

@@ -21,6 +21,10 @@ RowPattern pattern_of(const Matrix& matrix) {
   return {matrix.row_starts, matrix.columns};
 }
 
+/// As `Runtime::parallel`, unless the jobs read too few entries to be worth waking the workers.
+void run_jobs(Runtime& runtime, const char* name, int count, std::size_t entries,
+              const std::function<void(int)>& job);
+
 /// The rows of B that travel. They follow a rank's own in its numbering, sender after sender.
 struct Halo {
   ByRank<Index> sent_rows;

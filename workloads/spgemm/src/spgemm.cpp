@@ -105,11 +105,17 @@ struct SparseProduct<T>::State {
   Step second = {};
 
   void sign(CsrView<T> a, CsrView<T> b) {
-    runtime.together([&] {
-      signatures[0] = {digest_of(a), is_canonical(a)};
-      signatures[1] =
-          share_a_pattern(a, b) ? signatures[0] : Signature{digest_of(b), is_canonical(b)};
-    });
+    const bool is_same = share_a_pattern(a, b);
+    const auto inspect = [&](int job) {
+      Signature& signature = signatures.at(job / 2);
+      const CsrView<T> operand = job < 2 ? a : b;
+      if (job % 2 == 0) signature.is_canonical = is_canonical(operand);
+      if (job % 2 == 1) signature.digest = digest_of(operand);
+    };
+    const std::size_t entries = a.columns.size() + (is_same ? 0 : b.columns.size());
+    runtime.together(
+        [&] { run_jobs(runtime, "inspect_operands", is_same ? 2 : 4, entries, inspect); });
+    if (is_same) signatures[1] = signatures[0];
   }
 
   CsrView<T> transpose(std::size_t which, CsrView<T> matrix) {
