@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "available_memory.hpp"
 #include "runtime/kinds.hpp"
 #include "support/testing.hpp"
 
@@ -11,19 +12,11 @@ namespace {
 /// How far the process's peak memory rises while `work` runs, in MiB.
 template <class Work>
 long growth_during(Work work) {
-  const auto peak_kib = [] {
-    std::ifstream status("/proc/self/status");
-    std::string word;
-    while (status >> word && word != "VmHWM:") {
-    }
-    long kib = 0;
-    REQUIRE(status >> kib);
-    return kib;
-  };
   std::ofstream("/proc/self/clear_refs") << "5";  // Resets the peak.
-  const long before = peak_kib();
+  const double before = own_memory("VmHWM:");
+  REQUIRE(before > 0);
   work();
-  return (peak_kib() - before) / 1024;
+  return static_cast<long>(own_memory("VmHWM:") - before) >> 20;
 }
 
 TEST_CASE("streamed tasks run in flat memory", "[memory]") {
