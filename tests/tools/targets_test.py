@@ -23,9 +23,9 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(verdict("sddmm", (1, 1), (9, 1)), ["3.00x", "1.00x, c0", "yes"])
         self.assertEqual(verdict("sddmm", (1, 1), (3.61, 1)), ["1.90x", "1.00x, c0", "no"])
 
-    def test_a_slow_case_is_named_unless_its_peer_is_quick(self):
+    def test_a_slow_case_fails_unless_its_peer_is_quick(self):
         cases = (0.5, 1), (0.5, 0.001), (500, 1)
-        self.assertEqual(verdict("sddmm", *cases)[-1], "yes, but under 0.7x on c0")
+        self.assertEqual(verdict("sddmm", *cases)[-1], "no: under 0.7x on c0")
 
     def test_a_goal_that_was_never_reached_fails(self):
         self.assertEqual(verdict("gbdt", (0, 1), (1000, 1))[-1], "no")

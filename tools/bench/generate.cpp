@@ -32,7 +32,7 @@ void write_regression(const std::string& path, int training_rows, int features, 
 }  // namespace
 
 void generate(const std::vector<std::string>& arguments, cli::Report&) {
-  if (arguments.size() != 2) throw UsageError("give a workload and a folder");
+  if (arguments.size() < 2) throw UsageError("give a workload and a folder");
   const std::string& workload = arguments[0];
   const std::string folder = arguments[1] + "/";
   if (workload == "sddmm") {
@@ -42,8 +42,9 @@ void generate(const std::vector<std::string>& arguments, cli::Report&) {
     const problems::CorpusShape shape = problems::twenty_million_tokens;
     write_counts(folder + "generated.npz", problems::zipf_documents(shape, {0, shape.documents}));
   } else if (workload == "gbdt") {
-    for (const int outputs : {10, 32, 100})
-      write_regression(fmt::format("{}outputs-{:03}.npy", folder, outputs), 100'000, 100, outputs);
+    const int outputs = arguments.size() == 3 ? std::stoi(arguments[2]) : 0;
+    if (outputs < 1 || outputs > 1000) throw UsageError("give the number of outputs, 1 to 1000");
+    write_regression(fmt::format("{}outputs-{:03}.npy", folder, outputs), 100'000, 100, outputs);
   } else if (workload == "gpu-gbdt") {
     write_regression(folder + "wide.npy", 50'000, 784, 10);
   } else {

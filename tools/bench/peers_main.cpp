@@ -74,7 +74,7 @@ void add_benchmarks(cli::Command program) {
       {"growth", {measure_growth, "[WORKLOAD]...  time and memory at ten times the size"}},
       {"convert", {convert, "matrix|corpus FILE OUTPUT  as .mtx or .npz, for tools/bench/race"}},
       {"read", {read_file, "matrix|table FILE  the time to read it, for tools/bench/race"}},
-      {"generate", {generate, "WORKLOAD FOLDER  the inputs of tools/bench/race"}},
+      {"generate", {generate, "WORKLOAD FOLDER [OUTPUTS]  the inputs of tools/bench/race"}},
 #ifdef CONVOY_WITH_CUDA
       {"gpu-sddmm",
        {race_sampling_on_gpu, "[FILE]...  sampled products on the GPU beside cuSPARSE"}},

@@ -12,7 +12,7 @@ namespace convoy::bench {
 
 /// Beside PARDISO, MUMPS, CHOLMOD, UMFPACK and KLU. A problem is a file, or a generated one such as
 /// laplacian:50; with none, the four of the standard set.
-void race_on_cores(std::vector<std::string> problems, cli::Report& report);
+void race_on_cores(const std::vector<std::string>& problems, cli::Report& report);
 /// Many right-hand sides beside one, and a batch of small systems beside one after another.
 void race_in_bulk(int side, cli::Report& report);
 void race_on_gpu(int side, cli::Report& report);

@@ -148,7 +148,8 @@ void compare(const std::string& problem, const std::vector<Entrant>& entrants, R
     if (!best->is_peer()) throw Error("no peer has solved the problem");
     return *best;
   };
-  const auto note = [&](const char* what, const Entrant& other, double ratio) {
+  const auto note = [&](const char* key, const char* what, const Entrant& other, double ratio) {
+    report.set(fmt::format("problems/{}/ratios/{}", problem, key), ratio);
     report.line(fmt::format("  {} ({}): {:.2f}x", what, other.name, ratio));
     ratios[what].push_back(ratio);
   };
@@ -156,25 +157,24 @@ void compare(const std::string& problem, const std::vector<Entrant>& entrants, R
   const Entrant& overall = best_at([](const SolverTimes& times) { return times.total(); });
   report.set(fmt::format("problems/{}/fastest_to_factorize", problem), fastest.name);
   report.set(fmt::format("problems/{}/fastest_in_all", problem), overall.name);
-  note("factorization against the fastest peer", fastest,
+  note("factorize", "factorization against the fastest peer", fastest,
        fastest.outcome.times.factorize / ours.times.factorize);
-  note("all three phases against the fastest peer", overall,
+  note("all", "all three phases against the fastest peer", overall,
        overall.outcome.times.total() / ours.times.total());
-  note("memory over that of the fastest to factorize", fastest,
+  note("memory", "memory over that of the fastest to factorize", fastest,
        ours.peak_mib / fastest.outcome.peak_mib);
-  note("factorization against unfused", entrants[1],
+  note("unfused", "factorization against unfused", entrants[1],
        entrants[1].outcome.times.factorize / ours.times.factorize);
   if (const Entrant& klu = entrants.back();
       klu.counts() && klu.outcome.times.factorize < 3 * fastest.outcome.times.factorize)
-    note("refactorization against KLU, where it suits", klu,
+    note("refactorize", "refactorization against KLU, where it suits", klu,
          klu.outcome.times.refactorize / ours.times.refactorize);
 }
 
 }  // namespace
 
-void race_on_cores(std::vector<std::string> problems, Report& report) {
-  if (problems.empty())
-    problems = {"laplacian:50", "convection3d:40", "convection2d:700", "stokes:24"};
+void race_on_cores(const std::vector<std::string>& problems, Report& report) {
+  if (problems.empty()) throw UsageError("name a file or a grid, such as laplacian:50");
   Ratios ratios;
   double dgemm = 0;
   for (const std::string& name : problems) {

@@ -13,10 +13,13 @@ BIN = Path(__file__).resolve().parents[3] / "build" / "bin"
 CORES = int(os.environ.get("STARPU_NCPU", len(os.sched_getaffinity(0))))
 
 
-def convoy(*arguments: object) -> dict[str, Any]:
-    """The command's JSON report."""
-    command = [str(BIN / "convoy"), *map(str, arguments), "--device", "cpu", "--json"]
+def run(program: str, *arguments: object) -> dict[str, Any]:
+    """The program's JSON report. convoy-bench looks for MKL where pip puts it."""
+    libraries = [f"{sys.prefix}/lib", *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
     environment = os.environ | {"STARPU_NCPU": str(CORES)}
+    if program == "convoy-bench":
+        environment["LD_LIBRARY_PATH"] = ":".join(libraries)
+    command = [str(BIN / program), *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
     if done.returncode != 0:
         sys.exit(done.stderr)
@@ -24,22 +27,25 @@ def convoy(*arguments: object) -> dict[str, Any]:
     return report
 
 
+def convoy(*arguments: object) -> dict[str, Any]:
+    return run("convoy", *arguments, "--device", "cpu")
+
+
 def read(kind: str, file: Path) -> tuple[float, float]:
     """Seconds to read a matrix or a table, and the sum of its numbers."""
-    command = [str(BIN / "convoy-bench"), "read", kind, str(file), "--json"]
-    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    report = run("convoy-bench", "read", kind, file)
     return report["seconds"]["read"], report["sum"]
 
 
-def generate(workload: str, folder: Path) -> list[Path]:
+def generate(workload: str, folder: Path, *sizes: int) -> list[Path]:
     """The workload's standard inputs."""
     folder.mkdir()
-    subprocess.run([BIN / "convoy-bench", "generate", workload, folder], check=True)
+    run("convoy-bench", "generate", workload, folder, *sizes)
     return sorted(folder.iterdir())
 
 
 def convert(kind: str, file: Path, folder: Path) -> Any:
     """A matrix or a corpus, through Convoy's readers and KIND.npz in the folder."""
     output = folder / f"{kind}.npz"
-    subprocess.run([BIN / "convoy-bench", "convert", kind, file, output], check=True)
+    run("convoy-bench", "convert", kind, file, output)
     return scipy.sparse.load_npz(output)

@@ -20,7 +20,6 @@ from results import Figure, Row, print_results
 
 # A peer is stopped once it has taken so many times as long as Convoy.
 PATIENCE = 2.5
-OUTPUTS = (10, 32, 100)
 
 
 class Table:
@@ -151,17 +150,16 @@ def race(table: Table, splits: int, folder: Path) -> Row:
 
 def rows(words: list[str]) -> Iterator[Row]:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", help="FILE:TARGETS; without any, the generated ones")
+    parser.add_argument("tables", nargs="*", help="FILE:TARGETS; without any, a generated one")
     parser.add_argument("--splits", type=int, default=5)
-    parser.add_argument("--outputs", type=int, choices=OUTPUTS, help="one generated table alone")
+    parser.add_argument("--outputs", type=int, default=10, help="of the generated table")
     arguments = parser.parse_args(words)
     print(f"{CORES} cores, XGBoost {xgboost.__version__}, {ROUNDS} rounds", file=sys.stderr)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tables = arguments.tables or [
-            f"{file}:101-{100 + outputs}"
-            for outputs, file in zip(OUTPUTS, generate("gbdt", folder / "generated"), strict=True)
-            if arguments.outputs in (None, outputs)
+            f"{file}:101-{100 + arguments.outputs}"
+            for file in generate("gbdt", folder / "generated", arguments.outputs)
         ]
         for table in tables:
             yield race(Table(table), arguments.splits, folder)

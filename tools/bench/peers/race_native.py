@@ -1,23 +1,15 @@
 """The rows of the races whose peers are libraries, and which Convoy's programs run themselves."""
 
-import json
-import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from programs import BIN, CORES, convoy
+from programs import convoy, run
 from results import Figure, Row
 
 
 def problems_of(workload: str, arguments: list[str]) -> Iterator[tuple[str, Any]]:
-    """MKL is where pip puts it."""
-    libraries = [f"{sys.prefix}/lib", *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
-    environment = os.environ | {"LD_LIBRARY_PATH": ":".join(libraries), "STARPU_NCPU": str(CORES)}
-    command = [str(BIN / "convoy-bench"), workload, *arguments, "--json"]
-    report = json.loads(subprocess.check_output(command, env=environment))
-    for name, problem in report["problems"].items():
+    for name, problem in run("convoy-bench", workload, *arguments)["problems"].items():
         yield name.split(".")[0], problem
 
 
@@ -34,7 +26,7 @@ def runtime_rows() -> Iterator[Row]:
             "Batches": graph["batches"],
             "Parallelism": f"{graph['parallelism']:.1f}",
         }
-        first, replay = (times["starpu"] / times[run] for run in ("first_run", "replay"))
+        first, replay = (times["starpu"] / times[kind] for kind in ("first_run", "replay"))
         yield Row(cells, [Figure("first run", first), Figure("replay", replay)])
 
 
@@ -46,9 +38,9 @@ def solver_rows(problems: list[str]) -> Iterator[Row]:
         ours, fastest = problem["convoy"], problem[problem["fastest_to_factorize"]]
         whole = sum(problem[problem["fastest_in_all"]][phase] for phase in phases)
         figures = [
-            Figure("factorize", fastest["factorize"] / ours["factorize"], fastest["factorize"]),
-            Figure("solve", whole / sum(ours[phase] for phase in phases), whole),
-            Figure("solver memory", ours["peak_mib"] / fastest["peak_mib"]),
+            Figure("factorize", problem["ratios"]["factorize"], fastest["factorize"]),
+            Figure("solve", problem["ratios"]["all"], whole),
+            Figure("solver memory", problem["ratios"]["memory"]),
         ]
         peer = problem["fastest_to_factorize"].split(",")[0].upper()
         cells: dict[str, object] = {"Matrix": name, "Rows": f"{problem['rows']:,}"}

@@ -10,6 +10,7 @@ import convoy
 import numpy as np
 import programs
 import scipy.sparse
+from results import Row, print_tables
 
 TURNS = 7
 # Its name, the command, the command's figures for that work, and the call.
@@ -48,7 +49,7 @@ def cases(folder: Path) -> Iterator[Case]:
     command = ["lda", "train", file, "--topics", 100, "--iterations", 20, "-o", folder / "model"]
     yield "LDA", command, ["train"], lambda: convoy.LDA(100, max_iter=20).fit(counts)
 
-    table = programs.generate("gbdt", folder / "tables")[0]
+    table = programs.generate("gbdt", folder / "tables", 10)[0]
     X, Y = np.hsplit(np.load(table), [100])
     X = np.asfortranarray(X, np.float32)
     command = [
@@ -76,8 +77,7 @@ def seconds_of(call: Callable[[], object]) -> float:
     return seconds
 
 
-def main() -> None:
-    print("| Call | C++ seconds | Python | Difference |\n|---" + "|--:" * 3 + "|")
+def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         for name, command, phases, call in cases(Path(folder)):
             own = through_python = float("inf")
@@ -85,10 +85,14 @@ def main() -> None:
                 seconds = programs.convoy(*command)["seconds"]
                 own = min(own, sum(seconds[phase] for phase in phases))
                 through_python = min(through_python, seconds_of(call))
-            print(
-                f"| {name} | {own:.3f} | {through_python:.3f} | {through_python / own - 1:+.1%} |"
-            )
+            cells: dict[str, object] = {
+                "Call": name,
+                "C++ seconds": f"{own:.3f}",
+                "Python": f"{through_python:.3f}",
+                "Difference": f"{through_python / own - 1:+.1%}",
+            }
+            yield Row(cells, [])
 
 
 if __name__ == "__main__":
-    main()
+    print_tables(rows())

@@ -1,8 +1,10 @@
 """Reading files beside SciPy's mmread and pandas' read_csv."""
 
 import gzip
+import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import pandas
 import scipy.io
 import scipy.sparse
 from programs import read
+from results import Row, print_tables
 
 TURNS = 5
 
@@ -36,9 +39,8 @@ def read_by_peer(file: Path) -> tuple[float, float]:
     return seconds, np.sum(result.sum(numeric_only=True) if file.suffix == ".csv" else result.data)
 
 
-def main() -> None:
-    print(f"SciPy {scipy.__version__}, pandas {pandas.__version__}\n")
-    print("| File | MiB | The peer's seconds | Ours | Gain |\n|---" + "|--:" * 4 + "|")
+def rows() -> Iterator[Row]:
+    print(f"SciPy {scipy.__version__}, pandas {pandas.__version__}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         write_files(Path(folder))
         for file in sorted(Path(folder).iterdir()):
@@ -46,9 +48,15 @@ def main() -> None:
             turns = np.array([[*read_by_peer(file), *read(kind, file)] for _ in range(TURNS)])
             np.testing.assert_allclose(turns[:, 3], turns[:, 1], rtol=1e-9)
             theirs, _, ours, _ = turns.min(axis=0)
-            mib = file.stat().st_size / 2**20
-            print(f"| {file.name} | {mib:.0f} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.1f}x |")
+            cells: dict[str, object] = {
+                "File": file.name,
+                "MiB": f"{file.stat().st_size / 2**20:.0f}",
+                "The peer's seconds": f"{theirs:.3f}",
+                "Ours": f"{ours:.3f}",
+                "Gain": f"{theirs / ours:.1f}x",
+            }
+            yield Row(cells, [])
 
 
 if __name__ == "__main__":
-    main()
+    print_tables(rows())

@@ -2,12 +2,14 @@
 
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import scipy.sparse
 from programs import convoy, generate
+from results import Row, print_tables
 
 PAIRS = 41
 
@@ -19,7 +21,7 @@ def seconds_of(*command: object) -> float:
     return time.perf_counter() - start
 
 
-def race(name: str, command: list[object], trace: Path) -> None:
+def race(name: str, command: list[object], trace: Path) -> Row:
     plain, ratios = [], []
     for pair in range(PAIRS):
         order = (True, False) if pair % 2 else (False, True)
@@ -27,30 +29,33 @@ def race(name: str, command: list[object], trace: Path) -> None:
         plain.append(times[False])
         ratios.append(times[True] / times[False] - 1)
     low, middle, high = np.percentile(ratios, [25, 50, 75])
-    batches = convoy(*command)["batches"]
-    print(
-        f"| {name} | {batches:,} | {median(plain):.2f} | {middle:+.1%} | {low:+.1%} to {high:+.1%} |"
-    )
+    cells: dict[str, object] = {
+        "Run": name,
+        "Batches": f"{convoy(*command)['batches']:,}",
+        "Seconds": f"{median(plain):.2f}",
+        "With a trace, median": f"{middle:+.1%}",
+        "Middle half of the pairs": f"{low:+.1%} to {high:+.1%}",
+    }
+    return Row(cells, [])
 
 
-def main() -> None:
-    print("| Run | Batches | Seconds | With a trace | Middle half |\n|---" + "|--:" * 4 + "|")
+def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         matrix, counts, table, model, trace = (
             Path(name, file) for file in ("a.npz", "counts.npz", "t.npy", "model", "trace.json")
         )
         line = scipy.sparse.diags([-1.2, 2.0, -0.8], [-1, 0, 1], shape=(40, 40))
         scipy.sparse.save_npz(matrix, scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line))
-        race("solve", ["solve", matrix], trace)
-        race("spgemm", ["spgemm", matrix, matrix, "--repeat", 20], trace)
+        yield race("solve", ["solve", matrix], trace)
+        yield race("spgemm", ["spgemm", matrix, matrix, "--repeat", 20], trace)
         corpus = generate("lda", Path(name, "corpora"))[0]
         scipy.sparse.save_npz(counts, scipy.sparse.load_npz(corpus)[:2000])
-        race(
+        yield race(
             "lda", ["lda", "train", counts, "--topics", 100, "--iterations", 20, "-o", model], trace
         )
         np.save(table, np.random.default_rng(0).random((40_000, 16)))
-        race("gbdt", ["gbdt", "train", table, "--targets", 16, "-o", model], trace)
+        yield race("gbdt", ["gbdt", "train", table, "--targets", 16, "-o", model], trace)
 
 
 if __name__ == "__main__":
-    main()
+    print_tables(rows())

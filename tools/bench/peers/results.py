@@ -67,7 +67,7 @@ def judge(target: Target, cases: list[tuple[object, Figure]]) -> Row:
     decisive = worst.ratio if target.holds_for_each else mean
     is_met = decisive <= target.wanted if target.is_ceiling else decisive >= target.wanted
     slow = [str(n) for n, f in cases if f.ratio < FLOOR and f.peer_seconds > QUICK_SECONDS]
-    but = f", but under {FLOOR}x on {', '.join(slow)}" if slow else ""
+    verdict = f"no: under {FLOOR}x on {', '.join(slow)}" if slow else "yes"
 
     def times(ratio: float) -> str:
         return f"{ratio:,.{2 if ratio < 10 else 0}f}x"
@@ -79,7 +79,7 @@ def judge(target: Target, cases: list[tuple[object, Figure]]) -> Row:
         "Cases": len(cases),
         "Geometric mean": times(mean),
         "Worst case": f"{times(worst.ratio)}, {name}",
-        "Met": f"yes{but}" if is_met else "no",
+        "Met": verdict if is_met else "no",
     }
     return Row(cells, [])
 
