@@ -1,10 +1,12 @@
 """Every benchmark on the cores, and the table of targets. It takes hours, so each part's rows are
-kept in build/benchmarks, and a later call with the same programs goes on from there."""
+kept in build/benchmarks, and a later call with the same programs and machine goes on from there."""
 
 import argparse
 import hashlib
 import importlib
 import json
+import platform
+import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -54,6 +56,12 @@ def fingerprint() -> str:
     return digest.hexdigest()
 
 
+def machine() -> str:
+    """The ratios depend on it, since the peers and Convoy gain unequally from a processor."""
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{CORES} cores of {model[1] if model else platform.machine()}"
+
+
 def run_race(race: list[str]) -> list[Row]:
     return list(importlib.import_module(f"race_{race[0]}").rows(race[1:]))
 
@@ -69,7 +77,7 @@ def rows(arguments: argparse.Namespace) -> Iterator[Row]:
     for name, race in every.items():
         if arguments.parts and not name.startswith(tuple(arguments.parts)):
             continue
-        file, conditions = folder / f"{name}.json", [programs, CORES, race]
+        file, conditions = folder / f"{name}.json", [programs, machine(), race]
         if not file.exists() or json.loads(file.read_text())["conditions"] != conditions:
             # A process for each, so that no peer's threads or memory reach the next race.
             with ProcessPoolExecutor(1) as apart:
@@ -90,6 +98,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not arguments.data.is_dir():
         parser.error(f"{arguments.data} is not a folder")
+    print(machine())
     print_results(rows(arguments))
 
 
