@@ -37,6 +37,17 @@ function(convoy_add_library name)
   endif()
 endfunction()
 
+# For code that is mostly branches. Intel's Skylake family decodes a jump anew each time if it
+# touches a 32-byte boundary.
+include(CheckCXXCompilerFlag)
+set(jump_alignment -Wa,-mbranches-within-32B-boundaries)
+check_cxx_compiler_flag(${jump_alignment} CONVOY_CAN_ALIGN_JUMPS)
+function(convoy_align_jumps target)
+  if(CONVOY_CAN_ALIGN_JUMPS)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${jump_alignment}>)
+  endif()
+endfunction()
+
 # The runtime's headers alone, for what is compiled before it is linked.
 add_library(convoy_headers INTERFACE)
 target_include_directories(convoy_headers INTERFACE ${PROJECT_SOURCE_DIR}/runtime/include)

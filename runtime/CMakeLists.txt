@@ -44,6 +44,7 @@ convoy_add_library(runtime INCLUDE include SOURCES
   PRIVATE convoy_runtime_internals convoy_runtime_kernels convoy_support PkgConfig::STARPU
           PkgConfig::HWLOC Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_features(convoy_runtime PUBLIC cxx_std_20)
+convoy_align_jumps(convoy_runtime)
 
 if(CONVOY_WITH_MPI)
   target_sources(convoy_runtime PRIVATE src/execution/messenger.cpp src/ranks/world.cpp)

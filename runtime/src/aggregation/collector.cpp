@@ -46,7 +46,7 @@ bool Collector::is_urgent(TaskId task) const {
   return prioritizer_.is_urgent(task, std::max(seconds_left_per_worker_, shortest_batch()));
 }
 
-void Collector::admit(TaskId task) {
+inline void Collector::admit(TaskId task) {
   const bool on_cuda = for_gpus_ && placement_.of(graph_[task]) == WorkerClass::cuda;
   (on_cuda ? *for_gpus_ : for_cores_).add(task, is_urgent(task));
 }

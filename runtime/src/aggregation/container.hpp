@@ -1,7 +1,10 @@
 // Holds the ready tasks of one class of worker.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <limits>
+#include <utility>
 #include <vector>
 
 #include "aggregation/prioritizer.hpp"
@@ -24,6 +27,9 @@ class Container {
   void pop();
 
  private:
+  static constexpr TaskId no_task = std::numeric_limits<TaskId>::max();
+  static constexpr std::size_t word_bits = 64;
+
   auto urgency_order() const {
     return [this](TaskId a, TaskId b) { return prioritizer_.less_urgent(a, b); };
   }
@@ -45,5 +51,43 @@ class Container {
   std::vector<TaskId> consumers_;
   std::size_t parking_bytes_left_;
 };
+
+inline void Container::add(TaskId task, bool urgent) {
+  const TaskFacts& facts = graph_[task];
+  ++count_;
+  seconds_ += facts.seconds;
+  if (urgent) {
+    urgent_.push_back(task);
+    std::ranges::push_heap(urgent_, urgency_order());
+    return;
+  }
+  TaskId due = task;
+  if (facts.commutes && facts.bytes <= parking_bytes_left_) due = consumer_of(task);
+  if (due != task) parking_bytes_left_ -= facts.bytes;
+  next_in_list_[task] = std::exchange(first_at_[due], task);
+  occupied_[due / word_bits] |= std::uint64_t{1} << (due % word_bits);
+  first_word_ = std::min<std::size_t>(first_word_, due / word_bits);
+}
+
+inline TaskId Container::first_due() {
+  while (occupied_[first_word_] == 0) ++first_word_;
+  return static_cast<TaskId>(first_word_ * word_bits + std::countr_zero(occupied_[first_word_]));
+}
+
+inline TaskId Container::next() { return has_urgent() ? urgent_.front() : first_at_[first_due()]; }
+
+inline void Container::pop() {
+  const TaskId task = next();
+  seconds_ = --count_ == 0 ? 0 : seconds_ - graph_[task].seconds;
+  if (has_urgent()) {
+    std::ranges::pop_heap(urgent_, urgency_order());
+    urgent_.pop_back();
+    return;
+  }
+  const TaskId due = first_due();
+  if (due != task) parking_bytes_left_ += graph_[task].bytes;
+  first_at_[due] = next_in_list_[task];
+  if (first_at_[due] == no_task) occupied_[first_word_] &= occupied_[first_word_] - 1;
+}
 
 }  // namespace convoy::detail

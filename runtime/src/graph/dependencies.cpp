@@ -31,6 +31,9 @@ void Dependencies::infer(Window& window, std::vector<std::vector<std::uint32_t>>
   const std::uint32_t first = batch_of_task_.end();
 
   for (TaskId task = 0; task < window.size(); ++task) {
+    if (constexpr TaskId ahead = 8; task + ahead < window.size()) {
+      for (const Use use : window.uses(task + ahead)) __builtin_prefetch(&pieces[use.row]);
+    }
     BatchId latest_batch = std::numeric_limits<BatchId>::max();
     const auto depend_on = [&](std::uint32_t number) {
       if (const TaskId other = number - first; other < task) {

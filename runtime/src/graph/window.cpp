@@ -104,7 +104,14 @@ double Window::append(const Call& call, bool recording) {
     refuse_task(kind, "its priority " + std::to_string(priority.value) + " is outside -100 to 100");
   }
   auto operand_count = static_cast<std::int64_t>(arguments.size());
-  for (const Argument& argument : arguments) operand_count += argument.is_list ? argument.count : 0;
+  const std::span<const PieceEntry> entries = store_.entries();
+  for (const Argument& argument : arguments) {
+    if (argument.is_list) {
+      operand_count += argument.count;
+    } else if (argument.piece.row < entries.size()) {
+      __builtin_prefetch(&entries[argument.piece.row]);  // So that the operands' misses overlap.
+    }
+  }
   if (operand_count > max_operands) refuse_task(kind, "it has more than 2^24 operands");
 
   const auto bytes = static_cast<std::uint32_t>(sizeof(RecordHeader) + kind.value_bytes +
