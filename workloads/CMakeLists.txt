@@ -30,6 +30,7 @@ convoy_add_workload(solver PRIVATE convoy::amd convoy::camd convoy::metis SOURCE
   grouping.cpp input.cpp mapping.cpp matching.cpp minimum_degree.cpp node.cpp ordering.cpp
   pivot_list.cpp pivoting.cpp refinement.cpp residual.cpp separator.cpp solve_graph.cpp solver.cpp
   summary.cpp symmetry.cpp)
+convoy_align_jumps(convoy_solver)
 set_source_files_properties(solver/src/residual.cpp
                             PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
 

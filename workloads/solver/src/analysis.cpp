@@ -111,12 +111,15 @@ class Localizer {
       std::fill_n(turn_at.begin() + tree_.first_pivot[front], tree_.pivots(front), turn_of_[front]);
     const bool wants_upper = analysis_.form == Form::lu;
     entries_ = group<Entry>(tree_.size(), [&](auto add) {
-      pattern_.for_each([&](Index row, Index col, auto at) {
+      for (Index row = 0; row < pattern_.size; ++row) {
         const Index down = position_of_[pivoting.col_of_row[row]];
-        const Index across = position_of_[col];
-        if (down >= across || wants_upper)
-          add(turn_at[std::min(down, across)], Entry{static_cast<std::uint32_t>(at), down});
-      });
+        const auto end = pattern_.row_starts[row + 1];
+        for (auto at = pattern_.row_starts[row]; at < end; ++at) {
+          const Index across = position_of_[pattern_.columns[at]];
+          if (down >= across || wants_upper)
+            add(turn_at[std::min(down, across)], Entry{static_cast<std::uint32_t>(at), down});
+        }
+      }
     });
   }
 

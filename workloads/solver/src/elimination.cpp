@@ -91,6 +91,7 @@ Elimination eliminate(const Adjacency& graph, const std::vector<Index>& order,
   Elimination result;
   result.vertex.reserve(order.size());
   result.parent.reserve(order.size());
+  result.link.reserve(order.size());
   for (const Index old : old_steps) {
     result.vertex.push_back(order[old]);
     result.link.push_back(links[old]);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <new>
 
 #include "convoy/error.hpp"
@@ -22,17 +23,32 @@ bool fits_int(const Adjacency& graph) {
   return 2 * std::ssize(graph.items) + 10L * graph.size() < std::numeric_limits<int>::max();
 }
 
+/// `amd_order` would first check the graph and make it symmetric, in up to a third of its time.
+std::vector<Index> order_with_int_workspace(const Adjacency& graph) {
+  const int size = graph.size();
+  const auto edges = static_cast<int>(graph.items.size());
+  const int room = edges + edges / 5 + size;
+  const auto work = std::make_unique_for_overwrite<int[]>(8L * size + room);
+  const auto array = [&](long number) { return work.get() + number * size; };
+  int* const starts = array(0);
+  int* const lengths = array(1);
+  int* const neighbours = array(8);
+  for (Index vertex = 0; vertex < size; ++vertex) {
+    starts[vertex] = static_cast<int>(graph.starts[vertex]);
+    lengths[vertex] = static_cast<int>(graph[vertex].size());
+  }
+  std::ranges::copy(graph.items, neighbours);
+  std::vector<Index> order(size);
+  amd_2(size, starts, neighbours, lengths, room, edges, array(2), array(3), order.data(), array(4),
+        array(5), array(6), array(7), nullptr, nullptr);
+  return order;
+}
+
 }  // namespace
 
 std::vector<Index> order_by_minimum_degree(const Adjacency& graph) {
   if (graph.items.empty()) return identity(graph.size());  // AMD takes no empty array.
-  if (fits_int(graph)) {
-    const std::vector<int> starts(graph.starts.begin(), graph.starts.end());
-    std::vector<Index> order(graph.size());
-    check(
-        amd_order(graph.size(), starts.data(), graph.items.data(), order.data(), nullptr, nullptr));
-    return order;
-  }
+  if (fits_int(graph)) return order_with_int_workspace(graph);
   const std::vector<SuiteSparse_long> neighbours(graph.items.begin(), graph.items.end());
   std::vector<SuiteSparse_long> order(graph.size());
   check(amd_l_order(graph.size(), graph.starts.data(), neighbours.data(), order.data(), nullptr,

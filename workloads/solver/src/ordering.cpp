@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <new>
 #include <optional>
 
@@ -101,6 +102,7 @@ class Quotient {
     std::vector<Index> order;
     std::vector<Link> links;
     order.reserve(whole_.size());
+    links.reserve(whole_.size());
     const auto add = [&](Index vertex, Link link) {
       order.push_back(vertex);
       links.push_back(link);
@@ -179,16 +181,10 @@ Adjacency symmetric_pattern(const Pattern& pattern, const std::vector<Index>& co
   Adjacency graph;
   graph.starts.reserve(pattern.size + 1UL);
   graph.items.reserve(2 * pattern.columns.size());
+  const auto both = std::make_unique_for_overwrite<Index[]>(pattern.size);
   for (Index vertex = 0; vertex < pattern.size; ++vertex) {
-    if (std::ranges::equal(row_at(vertex), transposed[vertex])) {
-      graph.items.insert(graph.items.end(), transposed[vertex].begin(), transposed[vertex].end());
-    } else {
-      std::ranges::set_union(row_at(vertex), transposed[vertex], std::back_inserter(graph.items));
-    }
-    graph.items.erase(
-        std::remove(graph.items.begin() + graph.starts.back(), graph.items.end(), vertex),
-        graph.items.end());
-    graph.end_list();
+    Index* end = std::ranges::set_union(row_at(vertex), transposed[vertex], both.get()).out;
+    graph.add_list({both.get(), std::remove(both.get(), end, vertex)});
   }
   return graph;
 }

@@ -183,7 +183,7 @@ struct Measurer {
     const Scales scales = scales_of(begin, end);
     const std::int64_t rows = end - begin;
     const auto parts = static_cast<int>(std::min<std::int64_t>(
-        1 + (a.row_starts[end] - a.row_starts[begin]) * x.width / 200000, 64));
+        1 + (a.row_starts[end] - a.row_starts[begin]) * x.width / 60000, 64));
     std::vector<std::vector<Tally<Count>>> tallies(parts);
     for_each_part(runtime, "residual", parts, [&](int part) {
       tallies[part] =
