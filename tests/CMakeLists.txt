@@ -55,6 +55,7 @@ add_library(convoy_test_cases OBJECT
   workloads/gbdt/splits_test.cpp
   workloads/io/corpus_files_test.cpp
   workloads/io/graph_files_test.cpp
+  workloads/io/gzip_test.cpp
   workloads/io/matrix_files_test.cpp
   workloads/io/other_formats_test.cpp
   workloads/io/table_files_test.cpp

@@ -9,11 +9,15 @@ convoy_add_library(io INCLUDE io/include SOURCES
   io/byte_reader.cpp io/corpus_files.cpp io/delimited_columns.cpp io/delimited_table.cpp
   io/dense_output.cpp io/graph_files.cpp io/harwell_boeing.cpp io/libsvm_table.cpp io/line_reader.cpp
   io/matrix_market.cpp io/npy_array.cpp io/numpy_matrices.cpp io/plain_entries.cpp io/records.cpp
-  io/sections.cpp io/sparse_output.cpp io/table_files.cpp io/text_corpus.cpp io/text_parts.cpp
-  io/triplets.cpp
+  io/sections.cpp io/sparse_output.cpp io/table_files.cpp io/table_text.cpp io/text_corpus.cpp
+  io/text_parts.cpp io/triplets.cpp
   PUBLIC convoy_sparse
   PRIVATE convoy_sparse_internals convoy_support convoy::fast_float convoy::utf8proc
-          PkgConfig::LIBZIP ZLIB::ZLIB)
+          convoy::isal PkgConfig::LIBZIP ZLIB::ZLIB)
+# Skylake and its heirs decode a jump across 32 bytes anew each time, and parsers are full of jumps.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(convoy_io PRIVATE "SHELL:-Xassembler -mbranches-within-32B-boundaries")
+endif()
 
 # Makes Convoy::NAME from NAME/src and that family of codelets.
 function(convoy_add_workload name)

@@ -1,12 +1,14 @@
 #include "byte_reader.hpp"
 
 #include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
 #include <sys/stat.h>
-#include <zlib.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "convoy/error.hpp"
 #include "huge_pages.hpp"
@@ -28,27 +30,51 @@ void check_expansion(const std::string& name, std::size_t packed, std::size_t un
         most_times));
 }
 
-/// zlib's own gzread cannot say how much it has taken from a pipe.
+/// Through ISA-L, since with zlib unpacking takes several times as long as parsing.
 struct ByteReader::Gzip {
   explicit Gzip(std::string first) : input(std::move(first)) {
-    if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+    isal_inflate_init(&stream);
     take_input();
   }
-  ~Gzip() { inflateEnd(&stream); }
-  Gzip(const Gzip&) = delete;
-  Gzip& operator=(const Gzip&) = delete;
 
   void take_input() {
-    stream.next_in = reinterpret_cast<Bytef*>(input.data());
+    stream.next_in = reinterpret_cast<std::uint8_t*>(input.data());
     stream.avail_in = input.size();
     packed += input.size();
   }
 
-  std::string input;
-  z_stream stream{};
+  /// False if the data is damaged, or ends within a member.
+  bool advance() {
+    if (place == Place::between_members) {
+      if (*stream.next_in == 0) {  // Tapes and some tools pad the end.
+        ++stream.next_in;
+        --stream.avail_in;
+        return true;
+      }
+      isal_inflate_reset(&stream);
+      stream.crc_flag = ISAL_GZIP_NO_HDR_VER;
+      header = {};
+      place = Place::header;
+    }
+    if (place == Place::header) {  // isal_inflate would lose one that spans two inputs.
+      const int status = isal_read_gzip_header(&stream, &header);
+      if (status == ISAL_DECOMP_OK) place = Place::body;
+      return place == Place::body || (status == ISAL_END_INPUT && !input.empty());
+    }
+    const std::uint32_t room = stream.avail_out;
+    if (isal_inflate(&stream) != ISAL_DECOMP_OK) return false;
+    if (stream.block_state == ISAL_BLOCK_FINISH) place = Place::between_members;
+    return place == Place::between_members || !input.empty() || stream.avail_out < room;
+  }
+
+  enum class Place : std::uint8_t { between_members, header, body };
+
+  std::string input;  // Empty at the end of the file.
+  inflate_state stream{};
+  isal_gzip_header header{};
+  Place place = Place::between_members;
   std::size_t packed = 0;
   std::size_t unpacked = 0;
-  bool is_between_members = false;
 };
 
 ByteReader::ByteReader(std::string path, Runtime* runtime)
@@ -80,28 +106,18 @@ std::size_t ByteReader::read_stored(char* to, std::size_t most) {
 
 std::size_t ByteReader::unpack(char* to, std::size_t most) {
   Gzip& gzip = *gzip_;
-  z_stream& stream = gzip.stream;
+  inflate_state& stream = gzip.stream;
   most = std::min(most, chunk_bytes);
-  stream.next_out = reinterpret_cast<Bytef*>(to);
+  stream.next_out = reinterpret_cast<std::uint8_t*>(to);
   stream.avail_out = most;
   while (stream.avail_out > 0) {
     if (stream.avail_in == 0) {
       gzip.input.resize(chunk_bytes / 16);
       gzip.input.resize(read_stored(gzip.input.data(), gzip.input.size()));
       gzip.take_input();
-      if (gzip.input.empty() && gzip.is_between_members) break;
+      if (gzip.input.empty() && gzip.place == Gzip::Place::between_members) break;
     }
-    if (gzip.is_between_members && *stream.next_in == 0) {  // Tapes and some tools pad the end.
-      ++stream.next_in;
-      --stream.avail_in;
-      continue;
-    }
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    if (status == Z_MEM_ERROR) throw std::bad_alloc();
-    if (status != Z_OK && status != Z_STREAM_END)
-      throw InputError(path_ + ": the gzip data is damaged or cut short");
-    gzip.is_between_members = status == Z_STREAM_END;
-    if (gzip.is_between_members) inflateReset(&stream);
+    if (!gzip.advance()) throw InputError(path_ + ": the gzip data is damaged or cut short");
   }
   gzip.unpacked += most - stream.avail_out;
   check_expansion(path_, gzip.packed - stream.avail_in, gzip.unpacked);
@@ -113,6 +129,10 @@ std::size_t ByteReader::read(char* to, std::size_t most) {
   const std::size_t count = start_.copy(to, most, start_read_);
   start_read_ += count;
   return count;
+}
+
+bool ByteReader::read_at(std::size_t offset, char* to, std::size_t count) const {
+  return std::cmp_equal(pread(fileno(file_.get()), to, count, static_cast<off_t>(offset)), count);
 }
 
 std::string ByteReader::read_rest() {

@@ -30,6 +30,8 @@ class ByteReader {
   /// Returns how many bytes there were: zero only at the end.
   std::size_t read(char* to, std::size_t most);
   std::string read_rest();
+  /// From a plain file, on any thread, and with no effect on `read`. False unless it got them all.
+  bool read_at(std::size_t offset, char* to, std::size_t count) const;
 
  private:
   struct Gzip;

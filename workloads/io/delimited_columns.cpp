@@ -1,6 +1,5 @@
 #include "delimited_columns.hpp"
 
-#include <fast_float/fast_float.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -49,17 +48,6 @@ namespace {
 
 using Kind = ColumnRequest::Kind;
 
-/// The usual cell, with nothing in the way.
-bool parse_plain_real(std::string_view cell, double& value) {
-  if (cell.empty()) return false;
-  if (cell.size() < 10 && std::ranges::all_of(cell, [](char c) { return c >= '0' && c <= '9'; })) {
-    value = std::accumulate(cell.begin(), cell.end(), 0,
-                            [](int sum, char c) { return 10 * sum + (c - '0'); });
-    return true;
-  }
-  return fast_float::from_chars(cell.begin(), cell.end(), value).ptr == cell.end();
-}
-
 struct Survey {
   std::int64_t numbers = 0;
   std::int64_t texts = 0;
@@ -80,17 +68,24 @@ struct Survey {
 /// Numbers texts as they first appear.
 class Dictionary {
  public:
-  double number_of(std::string_view text) {
-    const auto known = numbers_.find(text);
-    if (known != numbers_.end()) return known->second;
+  struct Entry {
+    double number;         // NaN for a missing value.
+    bool is_word = false;  // It was found to be no number, and need not be parsed again.
+  };
+
+  Entry& operator[](std::string_view text) {
+    const auto known = entries_.find(text);
+    if (known != entries_.end()) return known->second;
+    if (is_missing(text)) return missing_;
     const auto number = static_cast<double>(texts.size());
-    return numbers_[texts.emplace_back(text)] = number;
+    return entries_[texts.emplace_back(text)] = {number};
   }
 
   std::deque<std::string> texts;
 
  private:
-  std::unordered_map<std::string_view, double> numbers_;
+  std::unordered_map<std::string_view, Entry> entries_;
+  Entry missing_{NAN};
 };
 
 /// One column of some consecutive rows.
@@ -183,10 +178,8 @@ class ColumnReader {
     std::int64_t rows = 0;
     for (; dialect_.next(records); ++rows) {
       for (Strip* strip = strips.data(); const ColumnRequest& request : requests_) {
-        const std::string_view cell = records.cells[request.column];
-        double value =
-            request.kind != Kind::text ? number(cell, records.line, request, strip->survey) : NAN;
-        if (strip->dictionary) value = is_missing(cell) ? NAN : strip->dictionary->number_of(cell);
+        const double value = strip->dictionary ? category(records, request, *strip)
+                                               : number(records, request, strip->survey);
         append(strip++->column, request, value);
       }
     }
@@ -200,10 +193,17 @@ class ColumnReader {
                           quoted(cell), what));
   }
 
-  double number(std::string_view cell, std::int64_t line, const ColumnRequest& request,
-                Survey& survey) const {
-    double value = 0;
-    if (!parse_plain_real(cell, value)) {
+  double number(const Records& row, const ColumnRequest& request, Survey& survey) const {
+    const double value = row.numbers[request.column];
+    if (dialect_.delimiter != ',' || !(std::abs(value) <= FLT_MAX))
+      return checked_number(row.cells[request.column], value, row.line, request, survey);
+    ++survey.numbers;
+    return value;
+  }
+
+  [[gnu::noinline]] double checked_number(std::string_view cell, double value, std::int64_t line,
+                                          const ColumnRequest& request, Survey& survey) const {
+    if (std::isnan(value)) {
       const std::optional<double> other = dialect_.parse(cell);
       if (!other && !is_missing(cell) && survey.texts++ == 0)
         survey.first_text = complaint(cell, line, request, "is not a number");
@@ -220,6 +220,18 @@ class ColumnReader {
         cell, line, request,
         fmt::format("has another decimal mark than line {}; remove any thousands separators",
                     std::min(survey.line_with_comma, survey.line_with_point))));
+  }
+
+  double category(const Records& row, const ColumnRequest& request, Strip& strip) const {
+    Dictionary::Entry& entry = (*strip.dictionary)[row.cells[request.column]];
+    if (entry.is_word) {
+      ++strip.survey.texts;
+    } else if (request.kind != Kind::text) {
+      const std::int64_t texts = strip.survey.texts;
+      number(row, request, strip.survey);
+      entry.is_word = strip.survey.texts > texts;
+    }
+    return entry.number;
   }
 
   Survey survey_of(std::size_t at) const {
@@ -247,7 +259,7 @@ class ColumnReader {
       if (all != nullptr) {
         std::vector<double> numbers;
         for (const std::string& text : strip.dictionary->texts)
-          numbers.push_back(all->number_of(text));
+          numbers.push_back((*all)[text].number);
         change_values(strip.column,
                       [&](double own) { return numbers[static_cast<std::size_t>(own)]; });
       }

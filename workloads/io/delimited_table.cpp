@@ -7,6 +7,7 @@
 
 #include "delimited_columns.hpp"
 #include "table_formats.hpp"
+#include "table_text.hpp"
 
 namespace convoy::io {
 namespace {
@@ -19,8 +20,8 @@ class DelimitedTable : public TableFile, Dialect {
  public:
   DelimitedTable(ByteReader& file, const Warn& warn, const TableOptions& options)
       : Dialect{file.path()},
-        text_(as_utf8(file.read_rest(), path)),
-        body_(text_),
+        text_(file),
+        body_(text_.view()),
         warn_(warn),
         runtime_(file.runtime()) {
     choose_delimiter();
@@ -131,7 +132,7 @@ class DelimitedTable : public TableFile, Dialect {
         first_line_, "it is unclear whether this row is a header; give --header or --no-header"));
   }
 
-  std::string text_;
+  TableText text_;
   std::string_view body_;  // From the header or the first row.
   Warn warn_;
   Runtime* runtime_;

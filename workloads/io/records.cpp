@@ -1,53 +1,15 @@
 #include "records.hpp"
 
-#include <utf8proc.h>
+#include <fast_float/fast_float.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-
-#include "convoy/sparse.hpp"
+#include <cmath>
+#include <utility>
 
 namespace convoy::io {
 namespace {
-
-void append_point(std::string& text, std::int32_t point) {
-  utf8proc_uint8_t bytes[4];
-  text.append(reinterpret_cast<const char*>(bytes), utf8proc_encode_char(point, bytes));
-}
-
-bool is_utf8(std::string_view text) {
-  char any = 0;
-  for (const char byte : text) any = static_cast<char>(any | byte);
-  if ((any & 0x80) == 0) return true;
-  for (std::size_t at = 0; at < text.size();) {
-    std::int32_t point = 0;
-    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(&text[at]);
-    const auto length =
-        *bytes < 0x80
-            ? 1
-            : utf8proc_iterate(bytes, static_cast<utf8proc_ssize_t>(text.size() - at), &point);
-    if (length < 0) return false;
-    at += length;
-  }
-  return true;
-}
-
-std::string from_utf16(std::string_view bytes) {
-  const std::size_t high = bytes[0] == '\xfe' ? 0 : 1;
-  const auto unit = [&](std::size_t at) {
-    return static_cast<unsigned char>(bytes[at + high]) * 256 +
-           static_cast<unsigned char>(bytes[at + 1 - high]);
-  };
-  std::string text;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    std::int32_t point = unit(at);
-    if (point / 1024 == 0x36 && at + 3 < bytes.size() && unit(at + 2) / 1024 == 0x37)
-      point = 0x10000 + point % 1024 * 1024 + unit(at += 2) % 1024;
-    append_point(text, point / 2048 == 0x1b ? 0xfffd : point);
-  }
-  return text;
-}
 
 /// Sixteen bytes at a time, with no branch on where among them the cell ends.
 inline std::size_t length_before(std::string_view text, std::array<char, 4> stops) {
@@ -65,20 +27,6 @@ inline std::size_t length_before(std::string_view text, std::array<char, 4> stop
 
 }  // namespace
 
-std::string as_utf8(std::string bytes, const std::string& path) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return from_utf16(bytes);
-  if (bytes.starts_with("PK\x03\x04"))
-    throw InputError(path + ": this is a workbook or an archive; save the table as CSV");
-  if (bytes.find('\0') != std::string::npos)
-    throw InputError(path + ": this is not a table in CSV, TSV, LIBSVM or .npy");
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
-  if (bytes.ends_with('\x1a')) bytes.pop_back();
-  if (is_utf8(bytes)) return bytes;
-  std::string text;
-  for (const unsigned char byte : bytes) append_point(text, byte);
-  return text;
-}
-
 void Records::skip_blanks() {
   while (!rest_.empty() && (rest_[0] == ' ' || (rest_[0] == '\t' && delimiter_ != '\t')))
     rest_.remove_prefix(1);
@@ -91,6 +39,32 @@ inline std::string_view Records::take_plain() {
   rest_.remove_prefix(cell.size());
   while (cell.ends_with(' ') || cell.ends_with('\t')) cell.remove_suffix(1);
   return cell;
+}
+
+/// A run of cells that are bare numbers, whose parsing finds their ends too. The sign takes no
+/// branch, which would be a coin's toss.
+bool Records::take_numbers() {
+  constexpr int digits_of_an_int = 9;
+  const char* const end = rest_.end();
+  const char delimiter = delimiter_;
+  const char* taken = rest_.begin();
+  for (const char* cell = taken; end - cell > digits_of_an_int + 1; cell = taken + 1) {
+    const int minus = *cell == '-' ? 1 : 0;
+    const char* const digits = cell + minus;
+    const char* at = digits;
+    int whole = 0;
+    for (; at != digits + digits_of_an_int && *at >= '0' && *at <= '9'; ++at)
+      whole = 10 * whole + (*at - '0');
+    if (at == digits) break;
+    double value = whole;
+    if (*at != delimiter && *at != '\n') at = fast_float::from_chars(digits, end, value).ptr;
+    if (at == end || (*at != delimiter && *at != '\n' && *at != '\r')) break;
+    numbers.push_back(value * (1 - 2 * minus));
+    cells.emplace_back(cell, at);
+    taken = at;
+    if (*at != delimiter) break;
+  }
+  return std::exchange(rest_, {taken, end}).begin() != taken;
 }
 
 std::string_view Records::take_quoted() {
@@ -110,6 +84,7 @@ std::string_view Records::take_quoted() {
 bool Records::next() {
   while (!rest_.empty()) {
     cells.clear();
+    numbers.clear();
     if (!unquoted_.empty()) unquoted_.clear();
     start = rest_;
     line = next_line_++;
@@ -117,7 +92,10 @@ bool Records::next() {
     for (;; rest_.remove_prefix(delimiter_ == ' ' ? 0 : 1)) {
       skip_blanks();
       if (delimiter_ == ' ' && is_at_end()) break;
-      cells.push_back(rest_.starts_with('"') ? take_quoted() : take_plain());
+      if (!take_numbers()) {
+        cells.push_back(rest_.starts_with('"') ? take_quoted() : take_plain());
+        numbers.push_back(NAN);
+      }
       if (is_at_end()) break;
     }
     rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));

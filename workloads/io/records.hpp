@@ -1,16 +1,13 @@
 // Cuts delimited text into records of cells.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace convoy::io {
-
-/// The file's bytes as UTF-8. UTF-16 has a byte-order mark; anything else that is not UTF-8 is
-/// taken as Latin-1.
-std::string as_utf8(std::string bytes, const std::string& path);
 
 class Records {
  public:
@@ -25,11 +22,14 @@ class Records {
 
   /// Without their quotes or the blanks around them.
   std::vector<std::string_view> cells;
+  /// Of the cells that were read as bare numbers on the way. The others have NaN.
+  std::vector<double> numbers;
   std::int64_t line = 0;
   std::string_view start;  // The text from this record on.
   bool has_bad_quote = false;
 
  private:
+  bool take_numbers();
   std::string_view take_quoted();
   std::string_view take_plain();
   void skip_blanks();

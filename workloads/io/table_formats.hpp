@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 
@@ -16,8 +17,13 @@ std::unique_ptr<TableFile> open_libsvm(ByteReader& file);
 inline bool fits_a_table(double value) { return std::isnan(value) || std::abs(value) <= FLT_MAX; }
 
 inline void append(TableColumn& column, const ColumnRequest& request, double value) {
-  request.is_precise ? column.precise.push_back(value)
-                     : column.values.push_back(static_cast<float>(value));
+  // A row's columns are more streams than the processor foresees.
+  const auto push = [](auto& values, auto next) {
+    values.push_back(next);
+    __builtin_prefetch(
+        &values.back() + std::min<std::size_t>(values.capacity() - values.size(), 16), 1);
+  };
+  request.is_precise ? push(column.precise, value) : push(column.values, static_cast<float>(value));
 }
 
 template <class Change>

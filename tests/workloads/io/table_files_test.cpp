@@ -50,6 +50,20 @@ TEST_CASE("tables are read as people save them", "[io]") {
   CHECK(listed("# note\n0,2 1:0.5 3:2 # why\n 3:-1\n") == "[1]0:0.5 [2][3]0:2 1:-1 ");
 }
 
+TEST_CASE("a cell that only starts as a number is text", "[io]") {
+  CHECK(listed("-0,-7,123456789012,-1.5e3,1.5D1,5.,-.5,7 ,-3") ==
+        "[1]-0 [2]-7 [3]1.23457e+11 [4]-1500 [5]15 [6]5 [7]-0.5 [8]7 [9]-3 ");
+  CHECK(listed("1,2020-01-02,1e,--1,1 2,3d1,-") ==
+        "[1]1 [2]<2020-01-02>[3]<1e>[4]<--1>[5]<1 2>[6]<3d1>[7]<->");
+}
+
+TEST_CASE("a word among numbers counts each time it is there", "[io]") {
+  std::string text = "a,b\n1,x\n";
+  for (int row = 0; row < 9; ++row) text += "1,2\n";
+  CHECK_REFUSED(InputError, "table:2: column 'b' has 'x'", listed(text));
+  CHECK(listed(text + "1,x\n").ends_with("<2><x>"));
+}
+
 TEST_CASE("what is wrong or unclear in a table is named", "[io]") {
   CHECK_REFUSED(InputError, "table:4: the row has 3 cells, and the table 2",
                 listed("a,b\n1,2\n\n3,4,5\n6,7\n"));
@@ -64,7 +78,22 @@ TEST_CASE("what is wrong or unclear in a table is named", "[io]") {
   CHECK_REFUSED(InputError, "table:3: column 'b' has '1O', which is not a number", listed(text));
   CHECK_REFUSED(InputError, "table:2: the index of '1:3' is there twice",
                 listed("1 1:1\n0 1:2 1:3\n"));
+  CHECK_REFUSED(InputError, "not a table", listed(std::string("a,b\n1,\0\n", 8)));
   CHECK_REFUSED(InputError, "no rows", listed("\n"));
+}
+
+TEST_CASE("a long table's encoding is judged by all of it", "[io]") {
+  std::string text = "x,kind\n";
+  for (int row = 0; row < 200'000; ++row) text += "1,b\n";
+  const ScratchFolder folder;
+  const Variables variables{{"STARPU_NCPU", "3"}};
+  Runtime runtime(on_cpu());
+  const auto kinds_of = [&](const std::string& all) {
+    return io::TableFile::open(folder.write("t.csv", all), {}, {}, &runtime)->read({{1}})[0].texts;
+  };
+  for (const std::string& all : {text + "2,é", text + "2,\xe9", "\xef\xbb\xbf" + text + "2,é\x1a"})
+    CHECK(kinds_of(all) == std::vector<std::string>{"b", "é"});
+  CHECK_REFUSED(InputError, "not a table", kinds_of(text + "2," + '\0'));
 }
 
 TEST_CASE("a long table reads the same in parts", "[io]") {
