@@ -195,7 +195,7 @@ if(CONVOY_WITH_MPI)
 endif()
 
 set(number 0)
-foreach(words "read-only|const-qualified" "takes a Piece of its element type"
+foreach(words "read-only|returns a const value" "takes a Piece of its element type"
               "one argument for each parameter" "is a plain value" "not pointers"
               "span of pieces of its element type" "must be trivially copyable")
   math(EXPR number "${number} + 1")
