@@ -47,7 +47,8 @@ target_compile_features(convoy_runtime PUBLIC cxx_std_20)
 convoy_align_jumps(convoy_runtime)
 
 if(CONVOY_WITH_MPI)
-  target_sources(convoy_runtime PRIVATE src/execution/messenger.cpp src/ranks/world.cpp)
+  target_sources(convoy_runtime PRIVATE src/execution/messenger.cpp src/ranks/mpi_lifetime.cpp
+                                        src/ranks/world.cpp)
   target_link_libraries(convoy_runtime PRIVATE PkgConfig::STARPU_MPI MPI::MPI_CXX)
 else()
   target_sources(convoy_runtime PRIVATE src/ranks/without_mpi.cpp)

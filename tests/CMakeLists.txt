@@ -187,6 +187,11 @@ if(CONVOY_WITH_MPI)
   add_executable(own-communicator runtime/own_communicator.cpp)
   target_link_libraries(own-communicator PRIVATE Convoy::runtime MPI::MPI_CXX)
   convoy_test(ranks.own_communicator ${launch} 3 $<TARGET_FILE:own-communicator>)
+  add_executable(endings runtime/endings.cpp)
+  target_link_libraries(endings PRIVATE Convoy::runtime Threads::Threads)
+  convoy_test(ranks.endings ${here}/runtime/endings_test.sh
+              ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:endings> $<TARGET_FILE:convoy>)
+  set_tests_properties(ranks.endings PROPERTIES PROCESSORS 2)
   foreach(script launch two_hosts)
     convoy_test(ranks.${script} ${here}/tools/${script}_test.sh
                 ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:convoy>)

@@ -50,6 +50,7 @@ Engine::Engine(const Options& options)
   }
   trace_ = TraceFile::start(world_, agreement_, settings());
   if (trace_) copy_watch_.emplace();
+  if (distributor_) mpi_use_.emplace([this] { return leave_at_exit(); });
 }
 
 std::unique_ptr<Dispatcher> Engine::start(const Options& options) {
@@ -78,6 +79,17 @@ Engine::~Engine() {
   release_recordings(true);
   phases_.end_all();
   if (trace_) write_trace();
+}
+
+/// Elsewhere than between its maker's calls, what this would wait for may never end.
+bool Engine::leave_at_exit() {
+  if (std::this_thread::get_id() != maker_ || error_of([this] { check_caller("exit"); }))
+    return false;
+  cancel();
+  dispatcher_->wait_for_all();
+  agreement_.meet("exit()");
+  dispatcher_->disconnect();
+  return true;
 }
 
 void Engine::write_trace() noexcept try {
@@ -128,6 +140,7 @@ PieceId Engine::add_collection(std::string_view name, const Layout& layout,
 }
 
 void Engine::remove_collection(PieceId first) noexcept {
+  if (inside_task) return;  // It called exit(), and would wait for itself.
   report_later([&] { reductions_.close_within(first); });
   // An exception may be this rank's alone, and the others should hear of that, not of a
   // disagreement.

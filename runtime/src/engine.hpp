@@ -4,12 +4,14 @@
 
 #include <memory>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "graph/reductions.hpp"
 #include "planner.hpp"
 #include "ranks/binding.hpp"
 #include "ranks/distributor.hpp"
+#include "ranks/mpi_lifetime.hpp"
 #include "tracing/copy_watch.hpp"
 #include "tracing/phases.hpp"
 #include "tracing/trace_file.hpp"
@@ -59,6 +61,7 @@ class Engine final : private TaskSink {
   std::optional<int> local_rank() const override;
 
   std::unique_ptr<Dispatcher> start(const Options& options);
+  bool leave_at_exit();
   void check_caller(const char* call) const;
   void check_shared(const char* call) const;
   void check_not_recording(const char* call) const;
@@ -70,6 +73,8 @@ class Engine final : private TaskSink {
   void report_later(const std::function<void()>& step) noexcept;
 
   World world_;
+  std::optional<MpiUse> mpi_use_;
+  std::thread::id maker_ = std::this_thread::get_id();
   Binding binding_;
   Agreement agreement_;
   std::unique_ptr<Settings> settings_;

@@ -1,9 +1,11 @@
 #include "convoy/runtime.hpp"
 
+#include <new>
 #include <stdexcept>
 #include <string>
 
 #include "engine.hpp"
+#include "execution/cpu_runner.hpp"
 #include "graph/end_run.hpp"
 #include "ranks/transfer_kinds.hpp"
 
@@ -49,7 +51,11 @@ std::uint64_t Graph::batches() const { return recording_ ? recording_->batches.s
 double Graph::parallelism() const { return recording_ ? recording_->parallelism : 0; }
 
 Runtime::Runtime(const Options& options) : engine_(std::make_shared<detail::Engine>(options)) {}
-Runtime::~Runtime() = default;
+
+Runtime::~Runtime() {
+  // A task that calls exit() ends a global Runtime, which would wait for that task.
+  if (detail::inside_task) new (std::nothrow) std::shared_ptr(std::move(engine_));
+}
 
 detail::CollectionHandle Runtime::add_collection(std::string_view name, const Layout& layout,
                                                  std::size_t element_bytes,

@@ -62,6 +62,12 @@ void Dispatcher::connect(const World& world) {
   session_.rest();
 }
 
+void Dispatcher::disconnect() {
+  session_.wake();
+  messenger_.reset();
+  session_.rest();
+}
+
 void Dispatcher::throttle() {
   // Each wait frees a quarter, so that this thread seldom takes a core from the workers.
   flights_.forget_landed();

@@ -25,6 +25,7 @@ class Dispatcher {
 
   /// Collective. Starts StarPU-MPI.
   void connect(const World& world);
+  void disconnect();
 
   /// May first wait for earlier batches, to bound the memory of plans and of temporaries.
   void launch(const std::shared_ptr<Batch>& batch);

@@ -32,8 +32,8 @@ Description describe(const std::exception_ptr& error) {
 
 /// Exceptions hold plain pointers to these, so that copying one cannot throw.
 const char* keep(const std::string& text) {
-  static std::set<std::string> kept;
-  return kept.insert(text).first->c_str();
+  static auto* const kept = new std::set<std::string>;  // It outlasts a static Runtime.
+  return kept->insert(text).first->c_str();
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
-// Stands in for world.cpp and messenger.cpp where StarPU has no MPI. One rank calls no collective.
+// Stands in for the sources that call MPI, where StarPU has no MPI. One rank calls no collective.
 #include "convoy/error.hpp"
 #include "execution/messenger.hpp"
 #include "ranks/launcher.hpp"
+#include "ranks/mpi_lifetime.hpp"
 #include "ranks/world.hpp"
 
 namespace convoy::detail {
@@ -28,6 +29,9 @@ std::vector<std::vector<std::uint64_t>> World::exchange(
     const std::vector<std::vector<std::uint64_t>>&) const {
   refuse();
 }
+
+MpiUse::MpiUse(std::function<bool()>) { refuse(); }  // NOLINT(performance-*)
+MpiUse::~MpiUse() = default;
 
 std::unique_ptr<Messenger> make_messenger(const World&, Failure&) { refuse(); }
 

@@ -4,43 +4,16 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <cstdlib>
 #include <functional>
 #include <numeric>
-#include <thread>
 
 #include "convoy/error.hpp"
 #include "ranks/launcher.hpp"
+#include "ranks/mpi_lifetime.hpp"
+#include "ranks/request.hpp"
 
 namespace convoy::detail {
 namespace {
-
-/// Once for the process, since MPI cannot start again and a Runtime can.
-void initialise_mpi() {
-  // StarPU-MPI's progress thread polls, and would otherwise take half of a core that it shares.
-  setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
-  int level = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
-  std::atexit([] {
-    int finalized = 0;
-    MPI_Finalized(&finalized);
-    if (finalized == 0) MPI_Finalize();
-  });
-}
-
-/// A blocking collective would spin on a core that a worker needs.
-void finish(MPI_Request& request) {
-  using namespace std::chrono_literals;
-  const auto start = std::chrono::steady_clock::now();
-  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
-    if (std::chrono::steady_clock::now() - start < 500us) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(200us);
-    }
-  }
-}
 
 int duplicate(MPI_Comm communicator) {
   MPI_Comm copy = MPI_COMM_NULL;
@@ -63,7 +36,8 @@ World::World(std::optional<int> communicator, bool is_alone) {
   }
   const int launched = launched_ranks();
   if (finalized != 0 || (initialised == 0 && launched == 1)) return;
-  if (initialised == 0) initialise_mpi();
+  if (initialised == 0) start_mpi();
+  if (!communicator) check_no_rank_exits();
 
   MPI_Comm ranks = communicator ? MPI_Comm_f2c(*communicator) : MPI_COMM_WORLD;
   if (ranks == MPI_COMM_NULL) throw UsageError("the communicator is MPI_COMM_NULL");

@@ -16,9 +16,10 @@ struct History {
   std::vector<std::string> events = {};
 };
 
+/// It is never destroyed, since a static Runtime may end after it would be.
 History& history() {
-  static History kept;
-  return kept;
+  static auto* const kept = new History;
+  return *kept;
 }
 
 }  // namespace
