@@ -54,7 +54,8 @@ Runtime::Runtime(const Options& options) : engine_(std::make_shared<detail::Engi
 
 Runtime::~Runtime() {
   // A task that calls exit() ends a global Runtime, which would wait for that task.
-  if (detail::inside_task) new (std::nothrow) std::shared_ptr(std::move(engine_));
+  [[maybe_unused]] static const void* volatile spared = nullptr;  // Leak checkers see it.
+  if (detail::inside_task) spared = new (std::nothrow) std::shared_ptr(std::move(engine_));
 }
 
 detail::CollectionHandle Runtime::add_collection(std::string_view name, const Layout& layout,

@@ -11,6 +11,7 @@ is_ended() {
   local status=0
   "$@" >said 2>&1 || status=$?
   ((status != 0 && status != 124 && status != 137)) || fail "$(<said)"$'\n'"status $status of: $*"
+  ! grep -qE 'Sanitizer|Segmentation' said || fail "$(<said)"$'\n'"this crashed: $*"
 }
 
 for place in local global; do
