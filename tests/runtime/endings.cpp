@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <thread>
 
@@ -11,6 +12,7 @@ namespace {
 constexpr int failure_status = 7;
 
 std::unique_ptr<convoy::Runtime> global_runtime;
+std::optional<convoy::Collection<int>> global_counts;
 
 struct AddOne {
   static constexpr const char* name = "add_one";
@@ -39,6 +41,10 @@ void count_around_the_ranks(convoy::Runtime& runtime, std::string_view way) {
   if (way == "all-succeed") std::exit(0);
   if (way == "all-fail") std::exit(failure_status);
   if (way == "task-fails") runtime.submit<Exit>(counts[ranks - 1]);
+  if (way == "task-fails-on-global") {
+    global_counts = runtime.collection<int>("global counts", convoy::Layout(1));
+    runtime.submit<Exit>((*global_counts)[0]);
+  }
   if (way == "fails-in-modify")
     runtime.modify(counts[ranks - 1], [](auto) { std::exit(failure_status); });
   if (runtime.rank() == ranks - 1) {

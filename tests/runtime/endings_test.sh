@@ -24,6 +24,7 @@ for place in local global; do
   is_ended "${on_ranks[@]}" $place task-fails
   is_ended "${on_ranks[@]}" $place fails-in-modify
   says 7 'counted 1000' timeout 60 "$endings" $place task-fails
+  says 7 'counted 1000' timeout 60 "$endings" $place task-fails-on-global
 done
 is_ended "${on_ranks[@]}" local thread-fails
 says 7 'rank 1 has exited' "${on_ranks[@]}" local fails-between-runtimes

@@ -3,40 +3,40 @@
 #include <mpi.h>
 
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
-#include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "convoy/error.hpp"
-#include "ranks/request.hpp"
+#include "ranks/collectives.hpp"
 
 namespace convoy::detail {
 namespace {
 
-constexpr int nobody = std::numeric_limits<int>::max();
+constexpr std::int64_t nobody = INT64_MAX;
 
-bool is_ours = false;
-MPI_Comm roll = {};
-int first_exiting = nobody;
+std::optional<int> roll;  // A communicator of all ranks, if Convoy started MPI.
+std::int64_t first_exiting = nobody;
 std::atomic<const MpiUse*> use = nullptr;
 
 /// A rank that exits answers only once, so the first such answer stands.
-void call_roll(bool exits) {
+void call_roll(int communicator, std::int64_t exiting) {
   if (first_exiting != nobody) return;
-  if (exits) MPI_Comm_rank(roll, &first_exiting);
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, &first_exiting, 1, MPI_INT, MPI_MIN, roll, &request);
-  finish(request);
+  first_exiting = exiting;
+  minimum_over(communicator, {&first_exiting, 1});
 }
 
 void end_mpi() {
-  if (!is_ours) return;
+  if (!roll) return;
   int finalized = 0;
   MPI_Finalized(&finalized);
   if (finalized != 0) return;
   if (const MpiUse* living = use; living != nullptr && !living->leave()) return;
-  call_roll(true);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  call_roll(*roll, rank);
   MPI_Finalize();
 }
 
@@ -50,8 +50,7 @@ void start_mpi() {
   setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
   int level = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
-  MPI_Comm_dup(MPI_COMM_WORLD, &roll);
-  is_ours = true;
+  roll = duplicate(MPI_COMM_WORLD);
   // Where it can, MPI ends before the exit handlers of its own libraries run.
   std::atexit([] {
     if (use == nullptr) end_mpi();
@@ -59,8 +58,8 @@ void start_mpi() {
 }
 
 void check_no_rank_exits() {
-  if (!is_ours) return;
-  call_roll(false);
+  if (!roll) return;
+  call_roll(*roll, nobody);
   if (first_exiting == nobody) return;
   throw UsageError("a Runtime needs all ranks, but rank " + std::to_string(first_exiting) +
                    " has exited");

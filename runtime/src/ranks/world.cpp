@@ -8,21 +8,11 @@
 #include <numeric>
 
 #include "convoy/error.hpp"
+#include "ranks/collectives.hpp"
 #include "ranks/launcher.hpp"
 #include "ranks/mpi_lifetime.hpp"
-#include "ranks/request.hpp"
 
 namespace convoy::detail {
-namespace {
-
-int duplicate(MPI_Comm communicator) {
-  MPI_Comm copy = MPI_COMM_NULL;
-  MPI_Comm_dup(communicator, &copy);
-  MPI_Comm_set_errhandler(copy, MPI_ERRORS_ARE_FATAL);
-  return MPI_Comm_c2f(copy);
-}
-
-}  // namespace
 
 World::World(std::optional<int> communicator, bool is_alone) {
   if (is_alone && communicator) throw UsageError("a runtime that is alone takes no communicator");
@@ -65,12 +55,7 @@ World::~World() {
   }
 }
 
-void World::minimum(std::span<std::int64_t> values) const {
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MIN,
-                 MPI_Comm_f2c(control_), &request);
-  finish(request);
-}
+void World::minimum(std::span<std::int64_t> values) const { minimum_over(control_, values); }
 
 std::string World::broadcast(std::string text, int root) const {
   auto length = static_cast<int>(text.size());
