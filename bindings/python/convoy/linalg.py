@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from convoy import _arrays, _dlpack, _ranks
 from convoy._runtime import core, info, place_of
+from convoy._spgemm import rap, spgemm
 from convoy.errors import InputError, SingularError
 
 __all__ = [
@@ -34,7 +35,6 @@ Method = Literal["auto", "lu", "cholesky", "ldlt"]
 Ordering = Literal["auto", "amd", "dissection", "metis"]
 Planning = Literal["none", "columns", "full"]
 Precision = Literal["strict", "tf32", "fp16", "bf16"]
-ResultRows = Literal["as_given", "by_products"]
 
 _METHODS = ("auto", "lu", "cholesky", "ldlt")
 
@@ -230,40 +230,6 @@ def rows_of(block: Any) -> slice:
     counts = _ranks.of_each_rank(block.shape[0])
     first = sum(counts[: info()["rank"]])
     return slice(first, first + block.shape[0])
-
-
-def _multiply(A: Any, B: Any, mask: Any, is_triple: bool, result_rows: ResultRows) -> Any:
-    with _ranks.together():
-        where = place_of("result_rows", result_rows, ("as_given", "by_products"))
-        left = _arrays.as_csr(A, "A")
-        right = left if B is A else _arrays.as_csr(B, "P" if is_triple else "B")
-        dtype = _arrays.floating_type(left, right)
-        if dtype.kind == "c":
-            raise TypeError("sparse products take real matrices")
-    dtype = np.dtype(f"f{max(_ranks.of_each_rank(dtype.itemsize))}")
-    with _ranks.together():
-        a = _arrays.parts_of(left, dtype, "A")
-        b = a if B is A else _arrays.parts_of(right, dtype, "P" if is_triple else "B")
-        allowed = None
-        if mask is not None:
-            pattern = _arrays.pattern_of(_arrays.as_csr(mask, "mask"))
-            allowed = (*pattern, np.zeros(len(pattern[3]), dtype))
-    multiply = getattr(core(), f"multiply_{dtype}")
-    return _arrays.matrix_like(A, multiply(a, b, allowed, is_triple, where))
-
-
-def spgemm(A: Any, B: Any, *, mask: Any = None, result_rows: ResultRows = "as_given") -> Any:
-    """A·B in sorted CSR, with the entries that cancel. A `mask` keeps only its stored places.
-
-    Under a `comm`, each rank gives some consecutive rows of every operand. It gets the result's
-    rows for its rows of A, or with "by_products" those that it made, which `rows_of` tells.
-    """
-    return _multiply(A, B, mask, False, result_rows)
-
-
-def rap(A: Any, P: Any, *, result_rows: ResultRows = "as_given") -> Any:
-    """Multigrid's Pᵀ·A·P, in sorted CSR. On ranks as `spgemm`; "as_given" is the `even_share`."""
-    return _multiply(A, P, None, True, result_rows)
 
 
 def _dense_operands(A: Any, B: Any, *factors: Any) -> tuple[list[Any], np.dtype[Any]]:

@@ -2,7 +2,6 @@
 #include "convoy/over_ranks.hpp"
 #include "convoy/sddmm.hpp"
 #include "convoy/solver.hpp"
-#include "convoy/spgemm.hpp"
 #include "dlpack.hpp"
 
 namespace convoy::python {
@@ -83,21 +82,6 @@ void call_product(const std::function<void(Runtime&)>& work) try {
   throw std::overflow_error(error.what());
 }
 
-template <class T>
-nb::tuple multiply(const Csr<T>& a, const Csr<T>& b, const std::optional<Csr<T>>& mask,
-                   bool is_triple, int result_rows) {
-  CsrMatrix<T> c;
-  call_product([&](Runtime& runtime) {
-    ProductOptions<T> options{.result_rows = static_cast<ResultRows>(result_rows)};
-    if (mask) options.mask = view_of(*mask);
-    c = (is_triple ? SparseProduct<T>::triple(runtime, view_of(a), view_of(b), options.result_rows)
-                   : SparseProduct<T>(runtime, view_of(a), view_of(b), options))
-            .result();
-  });
-  return nb::make_tuple(c.rows, c.cols, to_numpy(std::move(c.row_starts)),
-                        to_numpy(std::move(c.columns)), to_numpy(std::move(c.values)));
-}
-
 using AnyArray = nb::ndarray<nb::ro>;
 
 template <class T>
@@ -174,10 +158,6 @@ void bind_linalg(nb::module_& module) {
   bind_solver<double>(module, "float64");
   bind_solver<std::complex<float>>(module, "complex64");
   bind_solver<std::complex<double>>(module, "complex128");
-  module.def("multiply_float32", multiply<float>, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-             nb::arg());
-  module.def("multiply_float64", multiply<double>, nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg(), nb::arg());
   module.def("type_of", type_of);
   module.def("of_each_rank", numbers_of_ranks).def("together", share_refusal, nb::arg().none());
   // A converted copy of the output would be filled, and then lost.

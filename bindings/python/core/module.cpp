@@ -57,4 +57,5 @@ NB_MODULE(_core, module) {
   bind_linalg(module);
   bind_lda(module);
   bind_gbdt(module);
+  bind_spgemm(module);
 }
