@@ -2,13 +2,16 @@
 
 #include <nanobind/ndarray.h>
 
+#include <bit>
+
 #include "gpu_context.hpp"
 
 namespace convoy::python {
 
 namespace devices = nanobind::device;
 
-void wait_for_producer(const Runtime& runtime, int device_type, [[maybe_unused]] int device) {
+void wait_for_producer(const Runtime& runtime, int device_type, [[maybe_unused]] int device,
+                       [[maybe_unused]] Stream stream) {
   if (device_type == devices::cpu::value || device_type == devices::cuda_host::value) return;
   const bool is_managed = device_type == devices::cuda_managed::value;
   if (!is_managed && device_type != devices::cuda::value)
@@ -20,10 +23,11 @@ void wait_for_producer(const Runtime& runtime, int device_type, [[maybe_unused]]
   // managed memory has no GPU of its own.
   const KeptGpu kept;
   cudaError_t status = cudaSuccess;
-  if (is_managed || current_gpu_context() != nullptr)
-    status = cudaStreamSynchronize(cudaStreamLegacy);
+  auto* const awaited = stream == 0 ? cudaStreamLegacy : std::bit_cast<cudaStream_t>(stream);
+  if (is_managed || (stream == 0 && current_gpu_context() != nullptr))
+    status = cudaStreamSynchronize(awaited);
   if (!is_managed && status == cudaSuccess) status = cudaSetDevice(device);
-  if (!is_managed && status == cudaSuccess) status = cudaStreamSynchronize(cudaStreamLegacy);
+  if (!is_managed && status == cudaSuccess) status = cudaStreamSynchronize(awaited);
   if (status != cudaSuccess)
     throw Error(std::string("waiting for an array on a GPU: ") + cudaGetErrorString(status));
 #else

@@ -55,6 +55,7 @@ NB_MODULE(_core, module) {
              nb::arg().none());
   module.def("stop", stop).def("facts", facts);
   bind_linalg(module);
+  bind_sddmm(module);
   bind_lda(module);
   bind_gbdt(module);
   bind_spgemm(module);
