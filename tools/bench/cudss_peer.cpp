@@ -3,6 +3,7 @@
 #include <library_types.h>
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 
 #include "bench/device_array.hpp"
@@ -13,9 +14,7 @@ namespace convoy::bench {
 namespace {
 
 // The values of cudss_data_types.h in version 1. Earlier versions have other values and arguments.
-constexpr int config_matching = 3;
 constexpr int config_refinement_steps = 5;
-constexpr int automatic_matching = 6;
 constexpr int phase_analysis = 0x3;
 constexpr int phase_factorization = 0x4;
 constexpr int phase_refactorization = 0x8;
@@ -27,6 +26,8 @@ constexpr int view_full = 0;
 constexpr int view_upper = 2;
 constexpr int base_zero = 0;
 constexpr int column_major = 0;
+
+constexpr int max_refinement_steps = 2;
 
 void* library() {
   static void* const loaded = dlopen("libcudss.so.1", RTLD_NOW);
@@ -70,7 +71,7 @@ Object create_vector(std::int64_t size, double* values) {
 
 bool has_cudss() { return library() != nullptr; }
 
-SolverTimes solve_with_cudss(const SolverCall& solver_call, bool is_careful) {
+SolverTimes solve_with_cudss(const SolverCall& solver_call, double wanted, int repeats) {
   const SolverProblem& problem = solver_call.problem;
   const CsrMatrix<double> stored = problem.stored_part();
   const std::int64_t size = stored.rows;
@@ -85,12 +86,6 @@ SolverTimes solve_with_cudss(const SolverCall& solver_call, bool is_careful) {
   // Without it the ordering has one thread.
   try_call("cudssSetThreadingLayer", handle.get(), "libcudss_mtlayer_gomp.so.1");
   const Object config = create("cudssConfigCreate", "cudssConfigDestroy");
-  if (is_careful) {
-    const int steps = 2;
-    call("cudssConfigSet", config.get(), config_refinement_steps, &steps, sizeof steps);
-    if (problem.method != Method::cholesky)
-      call("cudssConfigSet", config.get(), config_matching, &automatic_matching, sizeof(int));
-  }
   const int type = problem.method == Method::lu         ? type_general
                    : problem.method == Method::cholesky ? type_positive_definite
                                                         : type_symmetric;
@@ -113,9 +108,18 @@ SolverTimes solve_with_cudss(const SolverCall& solver_call, bool is_careful) {
   SolverTimes times;
   times.analyze = seconds_of(phase_analysis);
   times.factorize = seconds_of(phase_factorization);
-  times.solve = seconds_of(phase_solve);
+  for (int steps = 0; steps <= max_refinement_steps; ++steps) {
+    call("cudssConfigSet", config.get(), config_refinement_steps, &steps, sizeof steps);
+    times.solve = seconds_of(phase_solve);
+    std::ranges::copy(x.to_host(), solver_call.x.begin());
+    if (backward_error(problem, solver_call.x) <= wanted) break;
+  }
+  times.refactorize = times.solve_again = INFINITY;
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    times.refactorize = std::min(times.refactorize, seconds_of(phase_refactorization));
+    times.solve_again = std::min(times.solve_again, seconds_of(phase_solve));
+  }
   std::ranges::copy(x.to_host(), solver_call.x.begin());
-  times.refactorize = seconds_of(phase_refactorization);
   return times;
 }
 

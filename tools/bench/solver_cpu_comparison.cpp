@@ -137,7 +137,7 @@ void print_table(const std::string& problem, const std::vector<Candidate>& candi
       report.set(key + "failure", outcome.failure.data());
       continue;
     }
-    const auto [analyze, factorize, solve, refactorize] = outcome.times;
+    const auto [analyze, factorize, solve, refactorize, solve_again] = outcome.times;
     report.line(fmt::format("  {:<20}{:>10.1f}{:>11.2f}{:>9.2f}{:>13.2f}{:>10.1f}{:>9.0e}", name,
                             1e3 * analyze, 1e3 * factorize, 1e3 * solve, 1e3 * refactorize,
                             outcome.peak_mib, outcome.backward_error));

@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "bench/comparisons.hpp"
+#include "bench/device_array.hpp"
 #include "bench/solver_peers.hpp"
+#include "cli/stopwatch.hpp"
 
 namespace convoy::bench {
 namespace {
@@ -17,6 +19,50 @@ constexpr double error_allowed_to_convoy = 1e-14;
 constexpr double error_allowed_to_peers = 1e-6;
 /// Above it, a run is too long to repeat, or to make unfused.
 constexpr double flops_of_a_long_run = 2e12;
+/// Of a refactorization and the solve after it, on a GPU.
+constexpr int repeats = 3;
+
+/// With `other_values` and the matrix's own in turn, so that the solver has every check to make.
+SolverTimes time_convoy(SparseSolver<double>& solver, CsrView<double> matrix,
+                        std::span<const double> other_values, std::span<const double> b,
+                        std::span<double> x, int rounds) {
+  CsrView<double> changed = matrix;
+  changed.values = other_values;
+  SolverTimes times{.refactorize = INFINITY, .solve_again = INFINITY};
+  times.analyze = cli::seconds_of([&] { solver.analyze(matrix); });
+  times.factorize = cli::seconds_of([&] { solver.factorize(rounds % 2 == 1 ? changed : matrix); });
+  times.solve = cli::seconds_of([&] { solver.solve(b, x); });
+  for (int left = rounds - 1; left >= 0; --left) {
+    const auto factorize = [&] { solver.factorize(left % 2 == 1 ? changed : matrix); };
+    times.refactorize = std::min(times.refactorize, cli::seconds_of(factorize));
+    times.solve_again = std::min(times.solve_again, cli::seconds_of([&] { solver.solve(b, x); }));
+  }
+  return times;
+}
+
+/// The operands start and end where the solver runs, as cuDSS's do.
+SolverTimes time_convoy(SparseSolver<double>& solver, const SolverCall& call, bool is_on_gpu) {
+  const CsrMatrix<double>& a = call.problem.matrix;
+  std::vector<double> other_values = a.values;
+  for (double& value : other_values) value *= 1.25;
+  if (!is_on_gpu) return time_convoy(solver, a, other_values, call.problem.b, call.x, 1);
+
+  const DeviceArray<std::int64_t> starts(a.row_starts);
+  const DeviceArray<int> columns(a.columns);
+  const DeviceArray<double> values(a.values);
+  const DeviceArray<double> others(other_values);
+  const DeviceArray<double> b(call.problem.b);
+  const DeviceArray<double> x(call.x.size());
+  CsrView<double> matrix = a;
+  matrix.row_starts = {starts.data(), a.row_starts.size()};
+  matrix.columns = {columns.data(), a.columns.size()};
+  matrix.values = {values.data(), a.values.size()};
+  const SolverTimes times =
+      time_convoy(solver, matrix, {others.data(), a.values.size()}, {b.data(), call.x.size()},
+                  {x.data(), call.x.size()}, repeats);
+  std::ranges::copy(x.to_host(), call.x.begin());
+  return times;
+}
 
 /// A side stands for both of its grids, and a folder for its files, the smallest first.
 std::vector<std::string> problems_in(const std::vector<std::string>& arguments) {
@@ -46,8 +92,9 @@ class Comparison {
       : problem_(fs::path(name).filename(), matrix_named(name), Method::lu),
         ratios_(ratios),
         report_(report) {
-    report.line(fmt::format("{:<24.23}{:>9}{:>11}{:>9}{:>13}{:>10}", problem_.name, "analyze",
-                            "factorize", "solve", "refactorize", "error"));
+    report.line(fmt::format("{:<24.23}{:>9}{:>11}{:>9}{:>13}{:>13}{:>10}", problem_.name + ", ms",
+                            "analyze", "factorize", "solve", "refactorize", "solve again",
+                            "error"));
   }
 
   bool is_long() const { return summary_.flops > flops_of_a_long_run; }
@@ -55,12 +102,13 @@ class Comparison {
   SolverTimes enter_convoy(const std::string& name, const Options& options) {
     Runtime runtime(options);
     const auto solve = [&](const SolverCall& call) {
-      const SolverTimes times = solve_with_convoy(call, runtime, &summary_);
+      SparseSolver<double> solver(runtime);
+      const SolverTimes times = time_convoy(solver, call, options.device == Device::cuda);
+      summary_ = solver.summary();
       if (runtime.machine().gpus > 0) keep_counts(name, runtime.statistics().gpu);
       return times;
     };
-    const int runs = options.device == Device::cpu && is_long() ? 1 : 2;
-    const SolverTimes best = enter(name, error_allowed_to_convoy, runs, solve);
+    const SolverTimes best = enter(name, error_allowed_to_convoy, solve);
     problem_.method = summary_.method;
     note(name, "gflops", 1e-9 * summary_.flops / best.refactorize);
     note(name, "cpu_workers", std::int64_t{runtime.machine().cpu_workers});
@@ -70,28 +118,14 @@ class Comparison {
 
   /// A peer's failure is noted, and is not the benchmark's.
   std::optional<SolverTimes> enter_peer(
-      const std::string& name, int runs,
-      const std::function<SolverTimes(const SolverCall&)>& solve) {
+      const std::string& name, const std::function<SolverTimes(const SolverCall&)>& solve) {
     try {
-      return enter(name, error_allowed_to_peers, runs, solve);
+      return enter(name, error_allowed_to_peers, solve);
     } catch (const Error& error) {
       report_.line(fmt::format("  {:<22}{}", name, error.what()));
       note(name, "failure", std::string(error.what()));
       return std::nullopt;
     }
-  }
-
-  /// With its defaults, unless they miss the error that Convoy has to reach.
-  std::optional<SolverTimes> enter_cudss() {
-    std::optional<bool> is_careful;
-    return enter_peer("cudss", 2, [&](const SolverCall& call) {
-      if (!is_careful) {
-        const SolverTimes plain = solve_with_cudss(call, false);
-        is_careful = backward_error(problem_, call.x) > error_allowed_to_convoy;
-        if (!*is_careful) return plain;
-      }
-      return solve_with_cudss(call, *is_careful);
-    });
   }
 
   void compare(const std::string& what, double theirs, double ours) {
@@ -104,7 +138,7 @@ class Comparison {
     keep(report_, fmt::format("problems/{}/{}/{}", problem_.name, who, what), value);
   }
 
-  /// Of the first run alone: an analysis, two factorizations and a solve.
+  /// Of the first run alone: an analysis, and all its factorizations and solves.
   void keep_counts(const std::string& who, const GpuCounts& gpu) {
     if (std::exchange(counted_, who) == who) return;
     for (const auto& [what, count] : {std::pair{"launches", gpu.launches},
@@ -116,12 +150,13 @@ class Comparison {
       note(who, std::string("gpu/") + what, count);
   }
 
-  /// Each phase's fastest of so many fresh runs, of which the first also loads the kernels.
-  SolverTimes enter(const std::string& name, double allowed, int runs,
+  /// Each phase's fastest of two fresh runs, of which the first also loads the kernels. A long
+  /// run is made once.
+  SolverTimes enter(const std::string& name, double allowed,
                     const std::function<SolverTimes(const SolverCall&)>& solve) {
-    SolverTimes best{INFINITY, INFINITY, INFINITY, INFINITY};
+    SolverTimes best{INFINITY, INFINITY, INFINITY, INFINITY, INFINITY};
     double error = 0;
-    for (int run = 0; run < runs; ++run) {
+    for (int run = 0; run < (is_long() ? 1 : 2); ++run) {
       std::vector<double> x = problem_.b;
       const SolverTimes times = solve({problem_, 1, x});
       error = std::max(error, backward_error(problem_, x));
@@ -129,14 +164,16 @@ class Comparison {
       for (const auto& [phase, seconds] : {std::pair{"analyze", &SolverTimes::analyze},
                                            {"factorize", &SolverTimes::factorize},
                                            {"solve", &SolverTimes::solve},
-                                           {"refactorize", &SolverTimes::refactorize}}) {
+                                           {"refactorize", &SolverTimes::refactorize},
+                                           {"solve_again", &SolverTimes::solve_again}}) {
         best.*seconds = std::min(best.*seconds, times.*seconds);
         note(name, phase, best.*seconds);
       }
       note(name, "backward_error", error);
     }
-    report_.line(fmt::format("  {:<22}{:>9.3f}{:>11.3f}{:>9.3f}{:>13.3f}{:>10.1e}", name,
-                             best.analyze, best.factorize, best.solve, best.refactorize, error));
+    report_.line(fmt::format("  {:<22}{:>9.1f}{:>11.2f}{:>9.2f}{:>13.2f}{:>13.2f}{:>10.1e}", name,
+                             1e3 * best.analyze, 1e3 * best.factorize, 1e3 * best.solve,
+                             1e3 * best.refactorize, 1e3 * best.solve_again, error));
     return best;
   }
 
@@ -181,24 +218,31 @@ void for_each_problem(const std::vector<std::string>& arguments, Report& report,
 
 void compare_on_gpu(const std::vector<std::string>& problems, Report& report) {
   const auto compare = [](Comparison& comparison, const SolverTimes& ours) {
-    if (const auto theirs = has_cudss() ? comparison.enter_cudss() : std::nullopt) {
-      comparison.compare("factorization against cuDSS", theirs->factorize, ours.factorize);
-      comparison.compare("solve against cuDSS", theirs->solve, ours.solve);
+    const auto cudss = [](const SolverCall& call) {
+      return solve_with_cudss(call, error_allowed_to_convoy, repeats);
+    };
+    // cuDSS plans and allocates in its analysis, and Convoy in its first factorization and solve.
+    // So those two phases are compared once both are planned, and the first calls by their sum.
+    if (const auto theirs = has_cudss() ? comparison.enter_peer("cudss", cudss) : std::nullopt) {
+      comparison.compare("factorization against cuDSS",
+                         std::min(theirs->factorize, theirs->refactorize), ours.refactorize);
+      comparison.compare("solve against cuDSS", theirs->solve_again, ours.solve_again);
+      comparison.compare("all three first calls against cuDSS", theirs->total(), ours.total());
     }
     const SolverTimes on_cores = comparison.enter_convoy("convoy_cpu", {Device::cpu, true});
-    comparison.compare("factorization against all cores", on_cores.factorize, ours.factorize);
+    comparison.compare("factorization against all cores", on_cores.refactorize, ours.refactorize);
+    comparison.compare("first call against all cores", on_cores.factorize, ours.factorize);
     if (comparison.is_long()) return;
     const SolverTimes unfused =
         comparison.enter_convoy("convoy_cuda_unfused", {Device::cuda, false});
-    comparison.compare("factorization against unfused", unfused.factorize, ours.factorize);
+    comparison.compare("factorization against unfused", unfused.refactorize, ours.refactorize);
   };
   for_each_problem(problems.empty() ? std::vector<std::string>{"50"} : problems, report, compare);
 }
 
 void compare_against_cusolver(const std::vector<std::string>& problems, Report& report) {
   const auto compare = [](Comparison& comparison, const SolverTimes& ours) {
-    const int runs = comparison.is_long() ? 1 : 2;
-    if (const auto theirs = comparison.enter_peer("cusolver", runs, solve_with_cusolver))
+    if (const auto theirs = comparison.enter_peer("cusolver", solve_with_cusolver))
       comparison.compare("all three phases against cuSOLVER", theirs->total(), ours.total());
   };
   for_each_problem(problems.empty() ? std::vector<std::string>{"24"} : problems, report, compare);

@@ -30,6 +30,7 @@ struct SolverTimes {
   double factorize = 0;  // The first, with its allocations.
   double solve = 0;
   double refactorize = 0;
+  double solve_again = 0;  // Only in the comparisons on a GPU.
 
   double total() const { return analyze + factorize + solve; }
 };
@@ -61,8 +62,9 @@ SolverTimes solve_with_pardiso(const SolverCall& call, PardisoSettings settings)
 SolverTimes solve_with_cusolver(const SolverCall& call);
 /// Whether libcudss.so.1 is on the library path.
 bool has_cudss();
-/// With its operands on the GPU. A careful run has matching, and two steps of refinement.
-SolverTimes solve_with_cudss(const SolverCall& solver_call, bool is_careful);
+/// With its operands on the GPU, and the fewest steps of refinement, up to two, that reach the
+/// backward error `wanted`. The repeated calls' times are the best of `repeats`.
+SolverTimes solve_with_cudss(const SolverCall& solver_call, double wanted, int repeats);
 SolverTimes solve_with_convoy(const SolverCall& call, Runtime& runtime, FactorSummary* summary);
 
 /// Componentwise.
