@@ -36,14 +36,35 @@ struct convoy_solver {
     return Typed(std::in_place_index<Type>, *runtime, options);
   }
 
-  void analyze(const convoy_matrix& a) {
-    const int type = constant(a.format.value_type, 4, "the value type");
+  bool has_blocks() const { return options.takes_row_blocks && runtime->ranks() > 1; }
+
+  /// A fault in one rank's own arguments must end the call on all.
+  void check(const std::function<void()>& work) const {
+    has_blocks() ? runtime->together(work) : work();
+  }
+
+  template <class T>
+  std::unique_ptr<Imported<T>> imported(const convoy_matrix* a, int type) const {
+    std::unique_ptr<Imported<T>> matrix;
+    check([&] {
+      const convoy_format& format = required(a, "the matrix").format;
+      if (has_blocks() && (format.layout != CONVOY_CSR || format.storage != CONVOY_GENERAL))
+        throw UsageError("a block of rows must be in general CSR");
+      matrix = std::make_unique<Imported<T>>(a, type);
+    });
+    return matrix;
+  }
+
+  void analyze(const convoy_matrix* a) {
+    int type = 0;
+    check(
+        [&] { type = constant(required(a, "the matrix").format.value_type, 4, "the value type"); });
     Typed fresh = make(type);
     std::visit(
-        [&]<class T>(SparseSolver<T>& solver) { solver.analyze(Imported<T>(&a, type).view()); },
+        [&]<class T>(SparseSolver<T>& solver) { solver.analyze(imported<T>(a, type)->view()); },
         fresh);
     analyzed = std::move(fresh);
-    rows = a.rows;
+    rows = a->rows;
   }
 };
 
@@ -78,15 +99,17 @@ int convoy_solver_set_limits(convoy_solver* solver, double max_backward_error,
 }
 
 int convoy_solver_analyze(convoy_solver* solver, const convoy_matrix* a) {
-  return status_of([&] { required(solver, "the solver").analyze(required(a, "the matrix")); });
+  return status_of([&] { required(solver, "the solver").analyze(a); });
 }
 
 int convoy_solver_factorize(convoy_solver* solver, const convoy_matrix* a) {
   return status_of([&] {
-    if (!required(solver, "the solver").analyzed) solver->analyze(required(a, "the matrix"));
+    if (!required(solver, "the solver").analyzed) solver->analyze(a);
     const auto type = static_cast<int>(solver->typed().index());
     std::visit(
-        [&]<class T>(SparseSolver<T>& typed) { typed.factorize(Imported<T>(a, type).view()); },
+        [&]<class T>(SparseSolver<T>& typed) {
+          typed.factorize(solver->imported<T>(a, type)->view());
+        },
         solver->typed());
   });
 }
@@ -95,10 +118,13 @@ int convoy_solver_solve(convoy_solver* solver, int transpose, int64_t count, con
                         double* backward_error) {
   return status_of([&] {
     convoy_solver::Typed& any = required(solver, "the solver").typed();
-    if (count < 0 || count > INT32_MAX)
-      throw UsageError("there cannot be " + std::to_string(count) + " right-hand sides");
+    solver->check([&] {
+      if (count < 0 || count > INT32_MAX)
+        throw UsageError("there cannot be " + std::to_string(count) + " right-hand sides");
+      if (count * solver->rows > 0 && (b == nullptr || x == nullptr))
+        throw UsageError("b or x is null");
+    });
     const auto size = static_cast<std::size_t>(count * solver->rows);
-    if (size > 0 && (b == nullptr || x == nullptr)) throw UsageError("b or x is null");
     const SolveReport report = std::visit(
         [&]<class T>(SparseSolver<T>& typed) {
           return typed.solve({static_cast<const T*>(b), size}, {static_cast<T*>(x), size},
