@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "dense/blas.hpp"
 #include "numeric/conversions.hpp"
 #include "numeric/shared_factor_graph.hpp"
 #include "numeric/shared_solve_graph.hpp"
@@ -34,7 +33,7 @@ class RankFactors final : public StaticFactors<W> {
     deal_entries();
     {
       const Phase phase = runtime_.phase("eliminate");
-      run(factorization_);
+      run_and_wait(runtime_, factorization_);
     }
     PivotSummary own = own_pivots().summary();
     if (own.first_failure < infinity)
@@ -73,7 +72,7 @@ class RankFactors final : public StaticFactors<W> {
     if (is_narrow<T>) sizes = reduce_over_ranks(runtime_, std::move(sizes), Reduction::max);
     const Substitutions& plan = substitutions(b.width, sides.are_swapped);
     send_sides(b, in, sizes, sides.conjugates_in, plan.unknowns);
-    run(plan.graph);
+    run_and_wait(runtime_, plan.graph);
     fetch_solutions(plan.unknowns, out, sizes, sides.conjugates_out, b);
     if (!share_.is_whole()) return;
     b.values =
@@ -253,12 +252,6 @@ class RankFactors final : public StaticFactors<W> {
   Range kept_labels() const {
     const auto kept = std::ranges::find(analysis_.fronts, SharedFront::kept, &SharedFront::kind);
     return kept == analysis_.fronts.end() ? Range{0, 0} : Range{kept->first, kept->end()};
-  }
-
-  void run(const Graph& graph) {
-    const dense::blas::OneThread one_thread;
-    runtime_.run(graph);
-    runtime_.wait();
   }
 
   Runtime& runtime_;

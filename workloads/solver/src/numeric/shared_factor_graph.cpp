@@ -29,23 +29,22 @@ class SharedFactorGraph {
         data_(data),
         rule_{analysis.form, tiny},
         post_(runtime, hold()),
-        swaps_post_(runtime) {}
+        swaps_post_(runtime),
+        states_(analysis.tiling) {}
 
   void submit() {
     runtime_.locally([&] {
       submit_factorization<T>(runtime_, analysis_.own, own_, rule_.tiny,
                               [&](Index outlet, const SumBlock<T>& sum) { drain(outlet, sum); });
     });
-    const Timetable timetable(analysis_, rank_, TreeOrder::children_first, stages, 1);
-    for (int step = 0; step < timetable.steps(); ++step) {
-      runtime_.locally([&] {
-        timetable.submit(
-            step, [&](Index front, int at) { work(front, at); },
-            [&](Index child) { hand_up(child); });
-      });
-      swaps_post_.end_step(rule_.form != Form::cholesky);
-      post_.end_step();
-    }
+    Timetable(analysis_, rank_, TreeOrder::children_first, stages, 1)
+        .submit(
+            runtime_, [&](Index front, int step) { work(front, step); },
+            [&](Index child) { hand_up(child); },
+            [&] {
+              swaps_post_.end_step(rule_.form != Form::cholesky);
+              post_.end_step();
+            });
   }
 
  private:
@@ -114,26 +113,26 @@ class SharedFactorGraph {
 
   Piece<T> cut_out(const Segment& down, const Segment& across) {
     const Piece<T> whole = tile(down.tile, across.tile);
-    if (down.rows.size() == front_->rows(down.tile).size() &&
-        across.rows.size() == front_->rows(across.tile).size())
+    if (down.rows.size() == present().rows(down.tile).size() &&
+        across.rows.size() == present().rows(across.tile).size())
       return whole;
     const Piece<T> block = runtime_.temporary<T>({down.rows.size(), across.rows.size()});
     assemble(block, {down.rows.begin, across.rows.begin}, none, {whole},
-             {data_.maps[front_->first_map + down.tile]},
-             {data_.maps[front_->first_map + across.tile]});
+             {data_.maps[present().first_map + down.tile]},
+             {data_.maps[present().first_map + across.tile]});
     return block;
   }
 
   void hand_up(Index child) {
-    turn_to(child);
+    states_.turn_to(child);
     const Index parent = analysis_.fronts[child].parent;
     const bool is_domain = analysis_.fronts[child].kind == SharedFront::domain;
     std::size_t next = 0;
-    for_each_block(*front_, [&](const Segment& down, const Segment& across) {
-      const int from = front_->owner(down.tile, across.tile);
+    for_each_block(present(), [&](const Segment& down, const Segment& across) {
+      const int from = present().owner(down.tile, across.tile);
       const int to = tiling(parent).owner(down.parent_tile, across.parent_tile);
       Piece<T> block;
-      if (from == rank_) block = is_domain ? state_->drained[next++] : cut_out(down, across);
+      if (from == rank_) block = is_domain ? state().drained[next++] : cut_out(down, across);
       block = post_.move(from, to, block, {down.rows.size(), across.rows.size()});
       if (to != rank_) return;
       states_[parent].incoming[{down.parent_tile, across.parent_tile}].push_back(
@@ -142,75 +141,73 @@ class SharedFactorGraph {
     states_.erase(child);
   }
 
-  void turn_to(Index front) {
-    front_ = &tiling(front);
-    state_ = &states_[front];
-  }
+  const TiledFront& present() const { return states_.front(); }
+  FrontState& state() const { return states_.state(); }
 
   void work(Index front, int step) {
-    turn_to(front);
+    states_.turn_to(front);
     if (step == 0) assemble_own_tiles();
     const Index k = step / stages;
     if (k == eliminated_panels(analysis_, front)) {
-      if (k > 0) update(state_->next, {k, front_->tiles()}, {});
+      if (k > 0) update(state().next, {k, present().tiles()}, {});
     } else if (step % stages == factor_diagonal) {
-      state_->last = std::exchange(state_->next, {});
-      if (k > 0) update(state_->last, {k, k + 1}, urgent);
+      state().last = std::exchange(state().next, {});
+      if (k > 0) update(state().last, {k, k + 1}, urgent);
       factorize_diagonal(k);
     } else if (step % stages == solve_tiles) {
       solve_panel(k);
     } else if (step % stages == update_rest && k > 0) {
-      update(state_->last, {k + 1, front_->tiles()}, {});
+      update(state().last, {k + 1, present().tiles()}, {});
     }
   }
 
   Shape shape_of(Index i, Index j) const {
-    return {front_->rows(i).size(), front_->rows(j).size()};
+    return {present().rows(i).size(), present().rows(j).size()};
   }
 
   /// No piece where it is another rank's.
   Piece<T> tile(Index i, Index j) const {
-    if (front_->owner(i, j) != rank_) return {};
-    return state_->tiles[&front_->own_tile(i, j) - front_->own_tiles.data()];
+    if (present().owner(i, j) != rank_) return {};
+    return state().tiles[&present().own_tile(i, j) - present().own_tiles.data()];
   }
 
   void assemble_own_tiles() {
-    for (const auto [i, j, piece] : front_->own_tiles) {
+    for (const auto [i, j, piece] : present().own_tiles) {
       std::vector<Piece<T>> sources;
       std::vector<Piece<Index>> rows;
       std::vector<Piece<Index>> cols;
-      for (const auto [values, down, across] : state_->incoming[{i, j}]) {
+      for (const auto [values, down, across] : state().incoming[{i, j}]) {
         sources.push_back(values);
         rows.push_back(data_.maps[down->parent_map]);
         cols.push_back(data_.maps[across->parent_map]);
       }
-      state_->tiles.push_back(piece == none ? runtime_.temporary<T>(shape_of(i, j))
+      state().tiles.push_back(piece == none ? runtime_.temporary<T>(shape_of(i, j))
                                             : data_.factors[piece]);
-      assemble(state_->tiles.back(), {front_->rows(i).begin, front_->rows(j).begin}, piece, sources,
-               rows, cols);
+      assemble(state().tiles.back(), {present().rows(i).begin, present().rows(j).begin}, piece,
+               sources, rows, cols);
     }
-    state_->incoming.clear();
+    state().incoming.clear();
   }
 
   /// Appends the owners of the tiles of row i from column `first` on, as far as it goes.
   void add_row(Index i, Index first, Readers& readers) const {
-    for (Index j = first; j < (is_lu() ? front_->tiles() : i + 1); ++j)
-      readers.add(front_->owner(i, j));
+    for (Index j = first; j < (is_lu() ? present().tiles() : i + 1); ++j)
+      readers.add(present().owner(i, j));
   }
 
   void add_column(Index j, Index first, Readers& readers) const {
-    for (Index i = first; i < front_->tiles(); ++i) readers.add(front_->owner(i, j));
+    for (Index i = first; i < present().tiles(); ++i) readers.add(present().owner(i, j));
   }
 
   void factorize_diagonal(Index k) {
-    Panel& panel = state_->next;
-    const Index width = front_->rows(k).size();
+    Panel& panel = state().next;
+    const Index width = present().rows(k).size();
     panel.swaps = last_of(data_.swaps);
     panel.d = last_of(data_.d);
-    if (front_->home(k) == rank_) {
+    if (present().home(k) == rank_) {
       panel.diagonal = tile(k, k);
-      panel.swaps = data_.swaps[front_->panel_piece[k]];
-      panel.d = data_.d[front_->panel_piece[k]];
+      panel.swaps = data_.swaps[present().panel_piece[k]];
+      panel.d = data_.d[present().panel_piece[k]];
       if (is_lu()) {
         runtime_.submit<FactorPanel<T>>(urgent, panel.diagonal, panel.swaps, 0);
         runtime_.submit<FinishPanel<T>>(urgent, panel.diagonal, panel.swaps, panel.d, 0,
@@ -228,21 +225,21 @@ class SharedFactorGraph {
     if (rule_.form != Form::cholesky)
       panel.swaps = swaps_post_.spread(readers.ranks, panel.swaps, {1, width});
     if (!has_d(rule_.form)) return;
-    for (Index j = k + 1; j < front_->tiles(); ++j) add_column(j, j, readers);
+    for (Index j = k + 1; j < present().tiles(); ++j) add_column(j, j, readers);
     panel.d = post_.spread(readers.ranks, panel.d, {2, width});
   }
 
   void solve_panel(Index k) {
-    Panel& panel = state_->next;
+    Panel& panel = state().next;
     // Only the lines in which this rank has a tile still to be done concern it.
-    std::vector<bool> has_row(front_->tiles());
-    std::vector<bool> has_col(front_->tiles());
-    for (const auto [i, j, piece] : front_->own_tiles) {
+    std::vector<bool> has_row(present().tiles());
+    std::vector<bool> has_col(present().tiles());
+    for (const auto [i, j, piece] : present().own_tiles) {
       if (std::min(i, j) >= k) has_row[i] = (is_lu() ? has_col : has_row)[j] = true;
     }
-    for (Index line = k + 1; line < front_->tiles(); ++line) {
+    for (Index line = k + 1; line < present().tiles(); ++line) {
       if (has_row[line]) {
-        if (front_->owner(line, k) == rank_) {
+        if (present().owner(line, k) == rank_) {
           runtime_.submit<SolveTile<T>>(urgent, panel.diagonal, panel.swaps, panel.d, tile(line, k),
                                         0, rule_.form);
         }
@@ -252,7 +249,7 @@ class SharedFactorGraph {
         panel.lefts[line] = post_.spread(readers.ranks, tile(line, k), shape_of(line, k));
       }
       if (!has_col[line]) continue;
-      if (front_->owner(k, line) == rank_)
+      if (present().owner(k, line) == rank_)
         runtime_.submit<SolveRows<T>>(urgent, panel.diagonal, panel.swaps, tile(k, line), 0);
       Readers readers;
       add_column(line, k, readers);
@@ -274,14 +271,14 @@ class SharedFactorGraph {
 
   /// Subtracts the panel's product from the own tiles whose lesser index is in `lines`.
   void update(Panel& panel, Range lines, Priority priority) {
-    for (std::size_t index = 0; index < state_->tiles.size(); ++index) {
-      const auto [i, j, piece] = front_->own_tiles[index];
+    for (std::size_t index = 0; index < state().tiles.size(); ++index) {
+      const auto [i, j, piece] = present().own_tiles[index];
       if (std::min(i, j) < lines.begin || std::min(i, j) >= lines.end) continue;
       const std::array left{panel.lefts.at(i)};
       const std::array right{right_of(panel, j, priority)};
       const auto depth = static_cast<int>(runtime_.shape(left[0]).cols);
       runtime_.submit<UpdateTile<T>>(
-          priority, left, right, state_->tiles[index],
+          priority, left, right, state().tiles[index],
           Update{0, is_lu() ? depth : 0, is_lu() ? Op::plain : mirror(rule_.form),
                  i == j ? wanted_of(rule_.form) : Wanted::all});
     }
@@ -295,10 +292,7 @@ class SharedFactorGraph {
   Rule rule_;
   Post<T> post_;
   Post<int> swaps_post_;
-  std::map<Index, FrontState> states_;  // By front.
-  // Of the present front.
-  const TiledFront* front_ = nullptr;
-  FrontState* state_ = nullptr;
+  FrontStates<FrontState> states_;
 };
 
 }  // namespace

@@ -22,17 +22,23 @@ class SharedSolveGraph {
         unknowns_(unknowns),
         systems_(systems),
         sweep_{analysis.form, Direction::forward, is_transposed},
-        post_(runtime) {
+        post_(runtime),
+        states_(analysis.tiling) {
     for (std::size_t outlet = 0; outlet < analysis.outlet_domains.size(); ++outlet)
       states_[analysis.outlet_domains[outlet]].x[0] = unknowns.own[analysis.outlet_nodes[outlet]];
   }
 
   void submit() {
-    sweep({analysis_, rank_, TreeOrder::children_first, 2, 1}, &SharedSolveGraph::forward,
-          &SharedSolveGraph::hand_up);
+    const auto end_step = [&] { post_.end_step(); };
+    Timetable(analysis_, rank_, TreeOrder::children_first, 2, 1)
+        .submit(
+            runtime_, [&](Index front, int step) { forward(front, step); },
+            [&](Index child) { hand_up(child); }, end_step);
     sweep_.direction = Direction::backward;
-    sweep({analysis_, rank_, TreeOrder::parents_first, 2, 2}, &SharedSolveGraph::backward,
-          &SharedSolveGraph::hand_down);
+    Timetable(analysis_, rank_, TreeOrder::parents_first, 2, 2)
+        .submit(
+            runtime_, [&](Index front, int step) { backward(front, step); },
+            [&](Index child) { hand_down(child); }, end_step);
   }
 
  private:
@@ -50,25 +56,11 @@ class SharedSolveGraph {
     std::map<Index, Piece<T>> sums;    // Of this rank's products.
   };
 
-  void sweep(const Timetable& timetable, void (SharedSolveGraph::*work)(Index, int),
-             void (SharedSolveGraph::*hand_over)(Index)) {
-    for (int step = 0; step < timetable.steps(); ++step) {
-      runtime_.locally([&] {
-        timetable.submit(
-            step, [&](Index front, int at) { (this->*work)(front, at); },
-            [&](Index child) { (this->*hand_over)(child); });
-      });
-      post_.end_step();
-    }
-  }
-
-  void turn_to(Index front) {
-    front_ = &analysis_.tiling.fronts[front];
-    state_ = &states_[front];
-  }
+  const TiledFront& present() const { return states_.front(); }
+  FrontState& state() const { return states_.state(); }
 
   Shape shape_of(Range rows) const { return {systems_, rows.size()}; }
-  Piece<Index> own_map(Index tile) const { return data_.maps[front_->first_map + tile]; }
+  Piece<Index> own_map(Index tile) const { return data_.maps[present().first_map + tile]; }
 
   /// The tile of the factors that takes one tile of the vectors to another.
   std::pair<Index, Index> joining(Index source, Index target) const {
@@ -77,7 +69,7 @@ class SharedSolveGraph {
 
   int owner(Index source, Index target) const {
     const auto [i, j] = joining(source, target);
-    return front_->owner(i, j);
+    return present().owner(i, j);
   }
 
   static void add_term(Terms& terms, Piece<T> vector, Piece<Index> map) {
@@ -94,25 +86,25 @@ class SharedSolveGraph {
     return sum_into(runtime_.temporary<T>(shape_of(rows)), rows.begin, terms);
   }
 
-  Terms take_terms(Index tile) { return std::exchange(state_->terms[tile], {}); }
+  Terms take_terms(Index tile) { return std::exchange(state().terms[tile], {}); }
 
   void send_out(Index source, Range targets) {
-    Readers readers{{front_->home(source)}};
+    Readers readers{{present().home(source)}};
     for (Index target = targets.begin; target < targets.end; ++target)
       readers.add(owner(source, target));
-    Piece<T>& copy = state_->copies[source] = state_->x[source];
+    Piece<T>& copy = state().copies[source] = state().x[source];
     for (const int reader : readers.ranks)
-      copy = post_.move(front_->home(source), reader, copy, shape_of(front_->rows(source)));
+      copy = post_.move(present().home(source), reader, copy, shape_of(present().rows(source)));
   }
 
   void multiply(Index source, Range targets) {
     for (Index target = targets.begin; target < targets.end; ++target) {
       if (owner(source, target) != rank_) continue;
-      const auto [sum, is_new] = state_->sums.try_emplace(target);
-      if (is_new) sum->second = new_sum(front_->rows(target), {});
+      const auto [sum, is_new] = state().sums.try_emplace(target);
+      if (is_new) sum->second = new_sum(present().rows(target), {});
       const auto [i, j] = joining(source, target);
-      runtime_.submit<UpdateVector<T>>(std::array{state_->copies[source]},
-                                       std::array{data_.factors[front_->own_tile(i, j).piece]},
+      runtime_.submit<UpdateVector<T>>(std::array{state().copies[source]},
+                                       std::array{data_.factors[present().own_tile(i, j).piece]},
                                        sum->second, Coupling{sweep_.op(), 1, 0, 0});
     }
   }
@@ -122,36 +114,37 @@ class SharedSolveGraph {
     for (Index source = sources.begin; source < sources.end; ++source)
       senders.add(owner(source, target));
     for (const int sender : senders.ranks) {
-      const Piece<T> sum = post_.move(sender, front_->home(target), state_->sums[target],
-                                      shape_of(front_->rows(target)));
-      if (front_->home(target) == rank_) add_term(state_->terms[target], sum, own_map(target));
+      const Piece<T> sum = post_.move(sender, present().home(target), state().sums[target],
+                                      shape_of(present().rows(target)));
+      if (present().home(target) == rank_) add_term(state().terms[target], sum, own_map(target));
     }
-    state_->sums.erase(target);
+    state().sums.erase(target);
   }
 
   void solve_diagonal(Index k) {
-    runtime_.submit<SolveDiagonal<T>>(data_.factors[front_->own_tile(k, k).piece], 0,
-                                      data_.swaps[front_->panel_piece[k]], state_->x[k], 0, sweep_);
+    runtime_.submit<SolveDiagonal<T>>(data_.factors[present().own_tile(k, k).piece], 0,
+                                      data_.swaps[present().panel_piece[k]], state().x[k], 0,
+                                      sweep_);
   }
 
-  Piece<T> unknowns_of(Index k) const { return unknowns_.shared[front_->panel_piece[k]]; }
+  Piece<T> unknowns_of(Index k) const { return unknowns_.shared[present().panel_piece[k]]; }
   bool is_domain(Index front) const { return analysis_.fronts[front].kind == SharedFront::domain; }
 
   void forward(Index front, int step) {
     if (is_domain(front)) return;
-    turn_to(front);
+    states_.turn_to(front);
     const Index panels = eliminated_panels(analysis_, front);
     const Index k = step / 2;
-    const Range later{k + 1, front_->tiles()};
+    const Range later{k + 1, present().tiles()};
     if (k == panels) {
-      for (Index tile = front_->panels; tile < front_->tiles(); ++tile) {
-        if (front_->home(tile) == rank_)
-          state_->x[tile] = new_sum(front_->rows(tile), take_terms(tile));
+      for (Index tile = present().panels; tile < present().tiles(); ++tile) {
+        if (present().home(tile) == rank_)
+          state().x[tile] = new_sum(present().rows(tile), take_terms(tile));
       }
     } else if (step % 2 == 0) {
-      if (front_->home(k) == rank_) {
-        add_term(state_->terms[k], unknowns_of(k), own_map(k));
-        state_->x[k] = new_sum(front_->rows(k), take_terms(k));
+      if (present().home(k) == rank_) {
+        add_term(state().terms[k], unknowns_of(k), own_map(k));
+        state().x[k] = new_sum(present().rows(k), take_terms(k));
         solve_diagonal(k);
       }
       send_out(k, later);
@@ -164,48 +157,48 @@ class SharedSolveGraph {
 
   /// The boundary's tiles take the first two steps, as a panel's take the later ones.
   void backward(Index front, int step) {
-    turn_to(front);
+    states_.turn_to(front);
     if (is_domain(front)) {
-      if (front_->tiles() > 0) sum_into(state_->x[0], 0, take_terms(0));
+      if (present().tiles() > 0) sum_into(state().x[0], 0, take_terms(0));
       return;
     }
     const Index panels = eliminated_panels(analysis_, front);
     const Index k = panels - step / 2;
-    for (Index tile = k; tile < (k == panels ? front_->tiles() : k + 1); ++tile) {
+    for (Index tile = k; tile < (k == panels ? present().tiles() : k + 1); ++tile) {
       if (step % 2 == 1) {
         multiply(tile, {0, k});
         continue;
       }
-      if (front_->home(tile) == rank_) state_->x[tile] = solve_backward(tile, panels);
+      if (present().home(tile) == rank_) state().x[tile] = solve_backward(tile, panels);
       send_out(tile, {0, k});
     }
-    if (step % 2 == 1 && k > 0) send_home(k - 1, {k, front_->tiles()});
+    if (step % 2 == 1 && k > 0) send_home(k - 1, {k, present().tiles()});
   }
 
   Piece<T> solve_backward(Index tile, Index panels) {
-    const Range rows = front_->rows(tile);
-    if (tile >= front_->panels) return new_sum(rows, take_terms(tile));
+    const Range rows = present().rows(tile);
+    if (tile >= present().panels) return new_sum(rows, take_terms(tile));
     if (tile >= panels) return sum_into(unknowns_of(tile), rows.begin, {});
     if (has_d(sweep_.form) || (dense::is_complex<T> && is_hermitian(sweep_.form))) {
-      runtime_.submit<TurnBack<T>>(data_.d[front_->panel_piece[tile]], state_->x[tile], 0,
+      runtime_.submit<TurnBack<T>>(data_.d[present().panel_piece[tile]], state().x[tile], 0,
                                    sweep_.form);
     }
-    add_term(state_->terms[tile], state_->x[tile], own_map(tile));
-    state_->x[tile] = sum_into(unknowns_of(tile), rows.begin, take_terms(tile));
+    add_term(state().terms[tile], state().x[tile], own_map(tile));
+    state().x[tile] = sum_into(unknowns_of(tile), rows.begin, take_terms(tile));
     solve_diagonal(tile);
-    return state_->x[tile];
+    return state().x[tile];
   }
 
   void hand_up(Index child) {
-    turn_to(child);
+    states_.turn_to(child);
     const Index parent = analysis_.fronts[child].parent;
     if (analysis_.fronts[parent].kind == SharedFront::kept) return;
-    for (const Segment& segment : front_->segments) {
-      const int from = front_->home(segment.tile);
+    for (const Segment& segment : present().segments) {
+      const int from = present().home(segment.tile);
       const int to = analysis_.tiling.fronts[parent].home(segment.parent_tile);
       Piece<T> part;
       if (from == rank_)
-        part = new_sum(segment.rows, {{state_->x[segment.tile]}, {own_map(segment.tile)}});
+        part = new_sum(segment.rows, {{state().x[segment.tile]}, {own_map(segment.tile)}});
       part = post_.move(from, to, part, shape_of(segment.rows));
       if (to == rank_)
         add_term(states_[parent].terms[segment.parent_tile], part, data_.maps[segment.parent_map]);
@@ -213,11 +206,11 @@ class SharedSolveGraph {
   }
 
   void hand_down(Index child) {
-    turn_to(child);
+    states_.turn_to(child);
     const Index parent = analysis_.fronts[child].parent;
-    for (const Segment& segment : front_->segments) {
+    for (const Segment& segment : present().segments) {
       const int from = analysis_.tiling.fronts[parent].home(segment.parent_tile);
-      const int to = front_->home(segment.tile);
+      const int to = present().home(segment.tile);
       Piece<T> part;
       if (from == rank_) {
         part = runtime_.temporary<T>(shape_of(segment.rows));
@@ -225,7 +218,7 @@ class SharedSolveGraph {
                                            std::array{states_[parent].x[segment.parent_tile]});
       }
       part = post_.move(from, to, part, shape_of(segment.rows));
-      if (to == rank_) add_term(state_->terms[segment.tile], part, data_.maps[segment.own_map]);
+      if (to == rank_) add_term(state().terms[segment.tile], part, data_.maps[segment.own_map]);
     }
   }
 
@@ -237,10 +230,7 @@ class SharedSolveGraph {
   std::int64_t systems_;
   Sweep sweep_;
   Post<T> post_;
-  std::map<Index, FrontState> states_;  // By front.
-  // Of the present front.
-  const TiledFront* front_ = nullptr;
-  FrontState* state_ = nullptr;
+  FrontStates<FrontState> states_;
 };
 
 }  // namespace

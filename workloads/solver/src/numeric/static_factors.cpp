@@ -51,7 +51,7 @@ class TypedFactors final : public StaticFactors<W> {
         entries[at] = narrow<T>(times_power_of_two(values[sources[at]], exponents[at]));
       next += entries.size();
     });
-    run(factorization_);
+    run_and_wait(runtime_, factorization_);
     return pivots().summary();
   }
 
@@ -92,7 +92,7 @@ class TypedFactors final : public StaticFactors<W> {
         }
       }
     });
-    run(plan.graph);
+    run_and_wait(runtime_, plan.graph);
     read_all(plan.unknowns, [&](Index node, View<const T> x) {
       const Index* at = out.at.data() + analysis_.nodes[node].first_unknown;
       for (int j = 0; j < x.cols(); ++j) {
@@ -173,12 +173,6 @@ class TypedFactors final : public StaticFactors<W> {
   void read_all(const Collection<T>& pieces, Look look) {
     for (Index index = 0; index < static_cast<Index>(pieces.size()); ++index)
       runtime_.inspect(pieces[index], [&](View<const T> view) { look(index, view); });
-  }
-
-  void run(const Graph& graph) {
-    const dense::blas::OneThread one_thread;
-    runtime_.run(graph);
-    runtime_.wait();
   }
 
   Runtime& runtime_;

@@ -1,6 +1,7 @@
 // Factors whose task graphs are recorded once, since pivots are chosen only within fronts.
 #pragma once
 
+#include "dense/blas.hpp"
 #include "numeric/factors.hpp"
 #include "numeric/resident_matrix.hpp"
 
@@ -17,6 +18,12 @@ enum class Arithmetic : std::uint8_t {
 inline double tiny_for(Arithmetic arithmetic) {
   if (arithmetic == Arithmetic::single) return 1e-6F;
   return arithmetic == Arithmetic::wide ? 1e-13 : 1e-28;
+}
+
+inline void run_and_wait(Runtime& runtime, const Graph& graph) {
+  const dense::blas::OneThread one_thread;
+  runtime.run(graph);
+  runtime.wait();
 }
 
 template <class W>

@@ -27,12 +27,18 @@ Timetable::Timetable(const RankAnalysis& analysis, int rank, TreeOrder order, in
   }
 }
 
-void Timetable::submit(int step, const Work& work, const HandOver& hand_over) const {
-  for (const auto& [front, own_steps, last] : turns_) {
-    if (step >= own_steps.begin && step < own_steps.end) work(front, step - own_steps.begin);
-  }
-  for (const Turn& turn : turns_) {
-    if (step == turn.hand_over) hand_over(turn.front);
+void Timetable::submit(Runtime& runtime, const Work& work, const HandOver& hand_over,
+                       const std::function<void()>& end_step) const {
+  for (int step = 0; step < steps_; ++step) {
+    runtime.locally([&] {
+      for (const auto& [front, own_steps, last] : turns_) {
+        if (step >= own_steps.begin && step < own_steps.end) work(front, step - own_steps.begin);
+      }
+      for (const Turn& turn : turns_) {
+        if (step == turn.hand_over) hand_over(turn.front);
+      }
+    });
+    end_step();
   }
 }
 

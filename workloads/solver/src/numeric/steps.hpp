@@ -83,6 +83,29 @@ struct Readers {
   }
 };
 
+/// What a graph keeps for each shared front, and the front that it is working on.
+template <class State>
+class FrontStates {
+ public:
+  explicit FrontStates(const SharedTiling& tiling) : tiling_(tiling) {}
+
+  State& operator[](Index front) { return states_[front]; }
+  void erase(Index front) { states_.erase(front); }
+
+  void turn_to(Index front) {
+    front_ = &tiling_.fronts[front];
+    state_ = &states_[front];
+  }
+  const TiledFront& front() const { return *front_; }
+  State& state() const { return *state_; }
+
+ private:
+  const SharedTiling& tiling_;
+  std::map<Index, State> states_;
+  const TiledFront* front_ = nullptr;
+  State* state_ = nullptr;
+};
+
 /// When each front's steps are.
 class Timetable {
  public:
@@ -94,8 +117,9 @@ class Timetable {
   /// A front has `per_panel` steps for each panel, and `more`.
   Timetable(const RankAnalysis& analysis, int rank, TreeOrder order, int per_panel, int more);
 
-  int steps() const { return steps_; }
-  void submit(int step, const Work& work, const HandOver& hand_over) const;
+  /// Collective. Each step is a local part, which `end_step` follows.
+  void submit(Runtime& runtime, const Work& work, const HandOver& hand_over,
+              const std::function<void()>& end_step) const;
 
  private:
   struct Turn {
