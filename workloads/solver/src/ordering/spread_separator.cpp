@@ -7,6 +7,9 @@ namespace {
 
 /// A leader takes a part whole if it has under half a rank's share of the vertices, or this many.
 constexpr Index min_gathered = 3000;
+/// Up to this size, and once there are several parts, it cuts one sooner than the ranks could
+/// coarsen and search it together.
+constexpr Index max_cut_alone = 40000;
 constexpr int band_width = 3;
 constexpr int multilevel_tries = 4;
 /// A search that passes between ranks more often than this, beyond twice for each, stops there.
@@ -181,8 +184,10 @@ class Cutter {
                               [&](Index vertex) { return graph.own.weights[vertex]; })) {}
 
   SpreadCuts run() {
+    const Index alone = std::min(max_cut_alone, graph_.ghosts.total() / 3);
+    if (std::ranges::max(totals_) <= std::max(max_gathered_, alone))
+      return weighed(graph_, on_leaders(graph_));
     SpreadCuts best = weighed(graph_, by_coarsening(graph_, unreached));
-    if (std::ranges::max(totals_) <= max_gathered_) return best;
     const SpreadCuts other = weighed(graph_, by_search());
     const auto is_better = [&](int part) {
       return balances_[part].cost(other.weights[part]) < balances_[part].cost(best.weights[part]);
@@ -226,11 +231,12 @@ class Cutter {
     std::vector<Side> sides(graph.ghosts.size(), left);
     Excerpt whole = gather(graph, std::vector<std::uint8_t>(sides.size(), 1), sides);
     const Lists<Index>& lists = graph.own.neighbours;
-    whole.graph.edge_weights =
-        whole.route.send_lists<Index>([&](Index vertex, std::vector<Index>& out) {
-          for (auto at = lists.starts[vertex]; at < lists.starts[vertex + 1]; ++at)
-            out.push_back(graph.edge_weight(at));
-        });
+    if (&graph != &graph_)
+      whole.graph.edge_weights =
+          whole.route.send_lists<Index>([&](Index vertex, std::vector<Index>& out) {
+            for (auto at = lists.starts[vertex]; at < lists.starts[vertex + 1]; ++at)
+              out.push_back(graph.edge_weight(at));
+          });
     std::vector<Side> found;
     if (whole.graph.size() > 0)
       found = find_separator(whole.graph, seed_, multilevel_tries, balances_[runtime_.rank()]);

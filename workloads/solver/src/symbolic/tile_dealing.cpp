@@ -35,7 +35,8 @@ class PatternSearch {
       : grid_(grid),
         ranks_(ranks),
         period_(std::min(grid.tiles, period_for(ranks * (grid.is_symmetric ? 2 : 1)))),
-        loads_(ranks) {
+        loads_(ranks),
+        held_(ranks) {
     make_cells();
     in_line_ = group<Index>(2 * period_, [&](auto add) {
       for (Index cell = 0; cell < std::ssize(cells_); ++cell) {
@@ -45,6 +46,7 @@ class PatternSearch {
     for (Index cell = 0; cell < std::ssize(cells_); ++cell) {
       cells_[cell].owner = cell % ranks;
       add_loads(cells_[cell], 1);
+      held_[cell % ranks].push_back(&cells_[cell]);
     }
   }
 
@@ -134,7 +136,9 @@ class PatternSearch {
 
   void set_owner(Cell& cell, int rank) {
     add_loads(cell, -1);
+    std::erase(held_[cell.owner], &cell);
     cell.owner = rank;
+    held_[rank].push_back(&cell);
     add_loads(cell, 1);
   }
 
@@ -144,8 +148,10 @@ class PatternSearch {
     for (const std::int64_t load : loads_[rank]) cost += price_of_imbalance * load * load / unit;
     for (int end = cell.lines[0] == cell.lines[1] ? 1 : 0; end < 2; ++end) {
       std::int64_t depth = 0;
-      for (const Index other : in_line_[cell.lines[end]])
-        depth = std::max(depth, cells_[other].owner == rank ? cells_[other].depth : 0);
+      for (const Cell* other : held_[rank]) {
+        if (other->lines[0] == cell.lines[end] || other->lines[1] == cell.lines[end])
+          depth = std::max(depth, other->depth);
+      }
       cost += depth;
     }
     return cost;
@@ -165,6 +171,7 @@ class PatternSearch {
   std::vector<Cell> cells_;
   Lists<Index> in_line_;
   std::vector<std::array<std::int64_t, 2>> loads_;  // By rank.
+  std::vector<std::vector<const Cell*>> held_;      // By rank.
 };
 
 }  // namespace
