@@ -284,6 +284,36 @@ TEST_CASE("values in main memory are joined, folded and exchanged", "[collective
   }
 }
 
+/// The ranks' numbers lie on both sides of zero, or of the top bit.
+template <class T>
+void one_integer_is_folded(Runtime& runtime) {
+  const auto number_of = [](int rank) {
+    return rank % 2 == 0 ? static_cast<T>(rank + 5) : static_cast<T>(-3 * rank);
+  };
+  std::vector<T> all(runtime.ranks());
+  for (int rank = 0; rank < runtime.ranks(); ++rank) all[rank] = number_of(rank);
+  const T own = all[runtime.rank()];
+  CHECK(reduce_over_ranks(runtime, own) == std::accumulate(all.begin(), all.end(), T{0}));
+  CHECK(reduce_over_ranks(runtime, own, Reduction::min) == std::ranges::min(all));
+  CHECK(reduce_over_ranks(runtime, own, Reduction::max) == std::ranges::max(all));
+}
+
+TEST_CASE("the ranks' meeting folds an integer, and finds lists to be equally long",
+          "[collectives]") {
+  Runtime runtime(on_cpu());
+  one_integer_is_folded<std::int32_t>(runtime);
+  one_integer_is_folded<std::uint32_t>(runtime);
+  one_integer_is_folded<std::int64_t>(runtime);
+  one_integer_is_folded<std::uint64_t>(runtime);
+  CHECK(runtime.statistics().messages == 0);
+
+  Words joined;
+  for (int rank = 0; rank < runtime.ranks(); ++rank)
+    std::ranges::copy(given_by(rank, 3), std::back_inserter(joined));
+  CHECK_SAME(join_over_ranks<Word>(runtime, given_by(runtime.rank(), 3)), joined);
+  CHECK(runtime.statistics().bytes_sent == 3 * sizeof(Word) * (runtime.ranks() - 1));
+}
+
 TEST_CASE("a collective whose parts do not fit is refused on all ranks", "[collectives]") {
   Runtime runtime(on_cpu());
   const bool is_last = runtime.rank() == runtime.ranks() - 1;

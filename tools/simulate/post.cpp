@@ -143,14 +143,13 @@ std::string Post::take_text(Address address) {
   return text;
 }
 
-std::uint64_t Post::arrive(const FewWords& own, std::int64_t (*fold)(std::int64_t, std::int64_t)) {
+std::uint64_t Post::arrive(const FewWords& own, void (*fold)(FewWords&, const FewWords&)) {
   const int ranks = setup().ranks;
   const std::uint64_t meeting = shared_->meetings;
   mailbox(own_).words = own;
   if (++shared_->arrived < ranks) return meeting;
   FewWords& all = shared_->folded = mailbox(0).words;
-  for (int rank = 1; rank < ranks; ++rank)
-    std::ranges::transform(all, mailbox(rank).words, all.begin(), fold);
+  for (int rank = 1; rank < ranks; ++rank) fold(all, mailbox(rank).words);
   shared_->arrived = 0;
   shared_->end += whole_pages(1);  // For `are_stuck`, as a letter would.
   ++shared_->meetings;

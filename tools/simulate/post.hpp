@@ -71,7 +71,7 @@ class Post {
 
   /// Ranks agree on a few words so often that those need no letters. All ranks call this, and the
   /// last one folds. Returns a number for `has_met`.
-  std::uint64_t arrive(const FewWords& own, std::int64_t (*fold)(std::int64_t, std::int64_t));
+  std::uint64_t arrive(const FewWords& own, void (*fold)(FewWords& into, const FewWords& from));
   bool has_met(std::uint64_t meeting) const;
   const FewWords& folded() const;
 

@@ -16,8 +16,9 @@ using enum WorkerClass;
 /// Work whose data is all new to the GPUs waits for kernels to be loaded, and for memory to be
 /// allocated and pinned.
 constexpr double cold_start_seconds = 5e-3;
-/// A recording moves its data once, and is taken to run this often.
-constexpr double expected_replays = 4;
+/// A recording moves its data once, and is taken to run this often. Too high a guess costs that one
+/// move, and too low a guess costs time in every run.
+constexpr double expected_replays = 64;
 /// Estimates are rough, so sharing must promise to end within this part of the time.
 constexpr double sharing_margin = 0.9;
 

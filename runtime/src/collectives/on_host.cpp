@@ -1,9 +1,11 @@
 // Runs schedules on values in main memory, while the caller waits.
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstring>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "collectives/schedule.hpp"
 #include "convoy/detail/internals.hpp"
@@ -16,6 +18,9 @@ namespace convoy {
 namespace detail {
 namespace {
 
+/// Below this, a rank's lack of memory is no more expected than for any small vector.
+constexpr std::uint64_t bytes_worth_agreeing_on = std::uint64_t{1} << 20U;
+
 class HostCollective {
  public:
   /// `terms` are what all ranks must give alike.
@@ -26,7 +31,11 @@ class HostCollective {
     if (ranks() == 1) return;
     engine_.agreement().digest(element_bytes);
     for (const std::int64_t term : terms) engine_.agreement().digest(term);
-    engine_.agreement().agree_or_throw(call);
+  }
+
+  /// It must precede any message. If a rank brings an error, all throw.
+  Tally meet(Tally own = {}, const std::exception_ptr& error = nullptr) {
+    return engine_.agreement().agree_or_throw(call_, error, own);
   }
 
   int rank() const { return engine_.world().rank(); }
@@ -41,11 +50,23 @@ class HostCollective {
                      ", but the ranks are 0 to " + std::to_string(ranks() - 1));
   }
 
-  /// If a rank has no memory for it, all throw.
-  std::byte* make_room(const Resize& resize, std::int64_t elements) {
+  /// If a rank has no memory for it, all throw. All know `bound`, which no rank's count exceeds.
+  std::byte* make_room(const Resize& resize, std::int64_t elements, std::uint64_t bound) {
+    if (bound * element_bytes_ < bytes_worth_agreeing_on) return resize(elements);
     std::byte* memory = nullptr;
-    engine_.agreement().agree_or_throw(call_, error_of([&] { memory = resize(elements); }));
+    meet({}, error_of([&] { memory = resize(elements); }));
     return memory;
+  }
+
+  /// Every rank's number.
+  std::vector<std::int64_t> gather(std::int64_t own) {
+    std::vector<std::int64_t> numbers(ranks(), own);
+    std::vector<std::int64_t> bounds(numbers.size() + 1);
+    std::iota(bounds.begin(), bounds.end(), 0);
+    auto* memory = reinterpret_cast<std::byte*>(numbers.data());
+    for (const Round& round : allgather_schedule(rank(), bounds))
+      carry(round, memory, memory, sizeof own);
+    return numbers;
   }
 
   void copy(const void* from, ElementRange range, std::byte* to, std::int64_t place) const {
@@ -55,14 +76,7 @@ class HostCollective {
 
   /// Nothing that it receives overlaps what it sends.
   void run(const Round& round, const void* from, std::byte* to) {
-    std::vector<HostMessage> messages;
-    for (const Move& move : round.moves) {
-      std::byte* base = move.sends ? static_cast<std::byte*>(const_cast<void*>(from)) : to;
-      for (const ElementRange range : move.ranges)
-        messages.push_back(
-            {move.peer, move.sends, {base + bytes(range.begin), bytes(range.size())}});
-    }
-    engine_.carry(messages);
+    carry(round, static_cast<std::byte*>(const_cast<void*>(from)), to, element_bytes_);
   }
 
   void run(const Schedule& schedule, std::byte* values) {
@@ -73,7 +87,7 @@ class HostCollective {
   void run_folding(const Schedule& schedule, std::span<std::byte> values, Fold fold) {
     if (ranks() == 1) return;
     std::vector<std::byte> inbox;
-    make_room(resizer_of(inbox), std::ssize(values));
+    meet({}, error_of([&] { inbox.resize(values.size()); }));
     for (const Round& round : schedule) {
       run(round, values.data(), inbox.data());
       for (const Move& move : round.moves) {
@@ -93,6 +107,17 @@ class HostCollective {
   }
 
  private:
+  void carry(const Round& round, std::byte* from, std::byte* to, std::size_t width) {
+    std::vector<HostMessage> messages;
+    for (const auto& [peer, sends, ranges] : round.moves) {
+      for (const ElementRange range : ranges) {
+        messages.push_back(
+            {peer, sends, {(sends ? from : to) + range.begin * width, range.size() * width}});
+      }
+    }
+    engine_.carry(messages);
+  }
+
   std::size_t bytes(std::int64_t elements) const {
     return static_cast<std::size_t>(elements) * element_bytes_;
   }
@@ -115,15 +140,30 @@ std::vector<std::int64_t> only_block(int rank, int ranks, std::int64_t count) {
   return running_sums(std::move(counts));
 }
 
+/// One integer is folded by the agreement itself.
+template <std::integral T>
+void fold_in_meeting(HostCollective& collective, T& value, Reduction how) {
+  constexpr std::uint64_t sign = std::is_signed_v<T> ? 0 : std::uint64_t{1} << 63U;
+  // With these bits flipped, the wanted value is the least as a signed number.
+  const std::uint64_t flips = how == Reduction::max ? ~sign : sign;
+  const auto word = static_cast<std::uint64_t>(value);
+  const Tally all = collective.meet({static_cast<std::int64_t>(word ^ flips), word});
+  value = static_cast<T>(how == Reduction::sum ? all.sum
+                                               : static_cast<std::uint64_t>(all.least) ^ flips);
+}
+
 }  // namespace
 
 void join_on_host(Runtime& runtime, Elements own, std::optional<int> root, const Resize& all) {
   HostCollective collective(runtime, "join_over_ranks", own.element_bytes, {root.value_or(-1)});
+  const auto [fewest, total] = collective.meet({own.count, static_cast<std::uint64_t>(own.count)});
   collective.check_root(root.value_or(0));
   const int rank = collective.rank();
   const bool gets_all = root.value_or(rank) == rank;
-  const std::vector<std::int64_t> bounds = running_sums(of_each_rank(runtime, own.count));
-  std::byte* joined = collective.make_room(all, gets_all ? bounds.back() : 0);
+  const bool are_equal = std::cmp_equal(total, fewest * collective.ranks());
+  const std::vector<std::int64_t> bounds = running_sums(
+      are_equal ? std::vector(collective.ranks(), fewest) : collective.gather(own.count));
+  std::byte* joined = collective.make_room(all, gets_all ? bounds.back() : 0, total);
   if (gets_all) collective.copy(own.data, {0, own.count}, joined, bounds[rank]);
   if (!root) return collective.run(allgather_schedule(rank, bounds), joined);
   const std::vector<std::int64_t> nothing(bounds.size());
@@ -134,11 +174,11 @@ void join_on_host(Runtime& runtime, Elements own, std::optional<int> root, const
 
 void broadcast_on_host(Runtime& runtime, Elements given, int root, const Resize& copy) {
   HostCollective collective(runtime, "from_rank", given.element_bytes, {root});
-  collective.check_root(root);
   const std::int64_t count =
-      reduce_over_ranks(runtime, collective.rank() == root ? given.count : 0);
+      collective.meet({.least = collective.rank() == root ? given.count : INT64_MAX}).least;
+  collective.check_root(root);
   collective.run(broadcast_schedule(collective.operands(count), root),
-                 collective.make_room(copy, count));
+                 collective.make_room(copy, count, count));
 }
 
 void reduce_on_host(Runtime& runtime, std::span<std::byte> values, std::uint32_t element_bytes,
@@ -146,6 +186,12 @@ void reduce_on_host(Runtime& runtime, std::span<std::byte> values, std::uint32_t
   const std::int64_t count = std::ssize(values) / element_bytes;
   HostCollective collective(runtime, "reduce_over_ranks", element_bytes,
                             {count, static_cast<int>(number), static_cast<int>(how)});
+  if (count == 1 && number != Number::float32 && number != Number::float64) {
+    return with_arithmetic(number, [&]<class T>(Arithmetic<T>) {
+      if constexpr (std::integral<T>)
+        fold_in_meeting(collective, *reinterpret_cast<T*>(values.data()), how);
+    });
+  }
   collective.run_folding(allreduce_schedule(collective.operands(count)), values, {number, how});
 }
 
@@ -164,19 +210,19 @@ std::vector<std::int64_t> all_to_all_on_host(Runtime& runtime, Elements outgoing
                                              const Resize& incoming) {
   HostCollective collective(runtime, "all_to_all", outgoing.element_bytes);
   const int rank = collective.rank();
-  Engine& engine = *Internals::engine(runtime);
-  engine.agreement().agree_or_throw(
-      "all_to_all", error_of([&] {
-        if (std::ssize(bounds) != collective.ranks() + 1 || !std::ranges::is_sorted(bounds) ||
-            bounds.front() < 0 || bounds.back() > outgoing.count)
-          throw UsageError("all_to_all needs one list for each rank, each closed with end_list");
-      }));
+  const std::exception_ptr refusal = error_of([&] {
+    if (std::ssize(bounds) != collective.ranks() + 1 || !std::ranges::is_sorted(bounds) ||
+        bounds.front() < 0 || bounds.back() > outgoing.count)
+      throw UsageError("all_to_all needs one list for each rank, each closed with end_list");
+  });
+  const std::uint64_t total =
+      collective.meet({.sum = static_cast<std::uint64_t>(outgoing.count)}, refusal).sum;
   std::vector<std::int64_t> counts(collective.ranks());
   for (int peer = 0; peer < collective.ranks(); ++peer)
     counts[peer] = bounds[peer + 1] - bounds[peer];
-  if (collective.ranks() > 1) engine.world().transpose(counts);
+  if (collective.ranks() > 1 && total > 0) Internals::engine(runtime)->world().transpose(counts);
   std::vector<std::int64_t> arrived = running_sums(std::move(counts));
-  std::byte* lists = collective.make_room(incoming, arrived.back());
+  std::byte* lists = collective.make_room(incoming, arrived.back(), total);
   collective.copy(outgoing.data, {bounds[rank], bounds[rank + 1]}, lists, arrived[rank]);
   collective.run(all_to_all_round(rank, bounds, arrived), outgoing.data, lists);
   return arrived;
@@ -186,12 +232,8 @@ std::vector<std::int64_t> all_to_all_on_host(Runtime& runtime, Elements outgoing
 
 std::vector<std::int64_t> of_each_rank(Runtime& runtime, std::int64_t own) {
   detail::HostCollective collective(runtime, "of_each_rank", sizeof own);
-  std::vector<std::int64_t> all(collective.ranks(), own);
-  std::vector<std::int64_t> bounds(all.size() + 1);
-  std::iota(bounds.begin(), bounds.end(), 0);
-  collective.run(detail::allgather_schedule(collective.rank(), bounds),
-                 reinterpret_cast<std::byte*>(all.data()));
-  return all;
+  collective.meet();
+  return collective.gather(own);
 }
 
 }  // namespace convoy

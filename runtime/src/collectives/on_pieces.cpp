@@ -79,24 +79,24 @@ void run_checked(Runtime& runtime, const char* call, std::uint32_t element_bytes
   Engine& engine = *Internals::engine(runtime);
   engine.check_collective(call);
   Rounds rounds;
-  engine.agreement().agree_or_throw(call, error_of([&] {
-                                      try {
-                                        rounds = plan(engine);
-                                        check_written(engine.store(), rounds);
-                                      } catch (const UsageError& error) {
-                                        throw UsageError(std::string(call) + ": " + error.what());
-                                      }
-                                    }));
+  const std::exception_ptr refusal = error_of([&] {
+    try {
+      rounds = plan(engine);
+      check_written(engine.store(), rounds);
+    } catch (const UsageError& error) {
+      throw UsageError(std::string(call) + ": " + error.what());
+    }
+  });
   const std::uint64_t terms = std::uint64_t{element_bytes} << 16U |
                               static_cast<unsigned>(fold.number) << 8U |
                               static_cast<unsigned>(fold.reduction);
   const std::uint64_t balance = balance_of(rounds, engine.world().rank(), terms);
-  if ((engine.world().size() > 1 ? engine.world().sum(balance) : balance) != 0) {
+  if (engine.agreement().agree_or_throw(call, refusal, {.sum = balance}).sum != 0) {
     throw UsageError(std::string(call) +
                      ": what the ranks send is not what they receive; they differ in their pieces' "
                      "number, sizes or type, or in their peers, group, root or operator");
   }
-  OwnTasks::run(engine, call, {}, [&](OwnTasks& tasks) {
+  OwnTasks::run_as_agreed(engine, [&](OwnTasks& tasks) {
     for (const PieceRound& round : rounds) submit_round(tasks, round, element_bytes);
   });
 }

@@ -22,6 +22,13 @@ void OwnTasks::run(Engine& engine, std::string_view subject, std::span<const Pie
   engine.locally(needs, part);
 }
 
+void OwnTasks::run_as_agreed(Engine& engine, const std::function<void(OwnTasks&)>& work) {
+  engine.locally_as_agreed([&] {
+    OwnTasks tasks(engine);
+    work(tasks);
+  });
+}
+
 OwnTasks::~OwnTasks() {
   for (const PieceId piece : temporaries_) engine_.store().discard(piece);
 }

@@ -28,6 +28,8 @@ class OwnTasks {
   /// of collections that it reads.
   static void run(Engine& engine, std::string_view subject, std::span<const PieceId> needs,
                   const std::function<void(OwnTasks&)>& work);
+  /// The same for ranks that have just agreed, outside `repeat_until`.
+  static void run_as_agreed(Engine& engine, const std::function<void(OwnTasks&)>& work);
   ~OwnTasks();
   OwnTasks(const OwnTasks&) = delete;
   OwnTasks& operator=(const OwnTasks&) = delete;

@@ -82,10 +82,8 @@ const GraphSchedule& EdgePlans::schedule(GraphSchedule::Shape shape, TileSizes t
   // Ranks with and without GPUs want different shapes, and must plan together all the same.
   std::int64_t is_known = schedules_.contains(shape) ? 1 : 0;
   const Repetition* repetition = engine->repetition();
-  if (engine->world().size() > 1 && (repetition == nullptr || !repetition->is_in_local_part)) {
-    engine->agreement().agree_or_throw("for_graph");
-    engine->world().minimum({&is_known, 1});
-  }
+  if (engine->world().size() > 1 && (repetition == nullptr || !repetition->is_in_local_part))
+    is_known = engine->agreement().agree_or_throw("for_graph", nullptr, {is_known}).least;
   if (is_known != 0) return schedules_.at(shape);
 
   prepare();

@@ -52,7 +52,8 @@ void Agreement::digest_values(std::span<const std::byte> values) {
   values_digest_ = XXH3_64bits_withSeed(values.data(), values.size(), values_digest_);
 }
 
-std::exception_ptr Agreement::agree(const char* call, const std::exception_ptr& error) {
+std::exception_ptr Agreement::agree(const char* call, const std::exception_ptr& error,
+                                    Tally& tally) {
   if (world_.size() == 1) return error;
   if (broken_) return broken_;
   digest_text(call);
@@ -67,11 +68,11 @@ std::exception_ptr Agreement::agree(const char* call, const std::exception_ptr& 
   }
   const auto digest = static_cast<std::int64_t>(digest_);
   const auto values = static_cast<std::int64_t>(values_digest_);
-  std::array<std::int64_t, 5> least{digest, ~digest, claim, values, ~values};
-  {
+  const auto [least, sum] = [&] {
     const Activity meeting(Doing::meeting, "meet the other ranks");
-    world_.minimum(least);
-  }
+    return world_.meet({{digest, ~digest, claim, values, ~values, tally.least}, tally.sum});
+  }();
+  tally = {least[5], sum};
   if (Tracer* tracer = Tracer::active()) tracer->met_other_ranks();
 
   const bool calls_differ = least[0] != ~least[1];

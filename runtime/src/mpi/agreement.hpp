@@ -10,6 +10,12 @@
 
 namespace convoy::detail {
 
+/// Two numbers that travel with an agreement, which spares a small collective of their own.
+struct Tally {
+  std::int64_t least = 0;
+  std::uint64_t sum = 0;
+};
+
 /// Each rank digests what it submits. Every call that could wait for another rank first compares
 /// digests, in one kind of collective, so ranks that are at different calls still meet and find
 /// out.
@@ -25,9 +31,15 @@ class Agreement {
 
   /// Returns what this rank should throw: the error of the first rank that brought one, or a
   /// diagnosis. Once ranks are out of step, this returns the same at once, for good.
-  std::exception_ptr agree(const char* call, const std::exception_ptr& error = nullptr);
-  void agree_or_throw(const char* call, const std::exception_ptr& error = nullptr) {
-    if (const std::exception_ptr result = agree(call, error)) std::rethrow_exception(result);
+  std::exception_ptr agree(const char* call, const std::exception_ptr& error = nullptr) {
+    Tally unused;
+    return agree(call, error, unused);
+  }
+  /// Returns the tally of all ranks.
+  Tally agree_or_throw(const char* call, const std::exception_ptr& error = nullptr,
+                       Tally own = {}) {
+    if (const std::exception_ptr result = agree(call, error, own)) std::rethrow_exception(result);
+    return own;
   }
 
   /// Turns what `agree` returned into a RankError, on all ranks but the one that it came from.
@@ -36,6 +48,7 @@ class Agreement {
   bool is_broken() const { return broken_ != nullptr; }
 
  private:
+  std::exception_ptr agree(const char* call, const std::exception_ptr& error, Tally& tally);
   std::exception_ptr spread(const std::exception_ptr& error, int from) const;
   std::exception_ptr diagnose(const char* call, bool only_values_differ) const;
 

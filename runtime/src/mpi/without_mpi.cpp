@@ -19,7 +19,7 @@ World::World(std::optional<int> communicator, bool is_alone) {
 
 World::~World() = default;
 void World::minimum(std::span<std::int64_t>) const { refuse(); }
-std::uint64_t World::sum(std::uint64_t) const { refuse(); }
+World::Meeting World::meet(Meeting) const { refuse(); }
 void World::transpose(std::span<std::int64_t>) const { refuse(); }
 std::string World::broadcast(std::string, int) const { refuse(); }       // NOLINT(performance-*)
 std::vector<std::string> World::gather(std::string) const { refuse(); }  // NOLINT(performance-*)

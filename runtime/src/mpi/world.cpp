@@ -21,6 +21,12 @@ std::vector<int> starts_of(const std::vector<int>& counts) {
   return starts;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI's type
+void fold_meetings(void* from, void* into, int* count, MPI_Datatype*) {
+  for (int at = 0; at < *count; ++at)
+    static_cast<World::Meeting*>(into)[at].fold(static_cast<const World::Meeting*>(from)[at]);
+}
+
 }  // namespace
 
 World::World(std::optional<int> communicator, bool is_alone) {
@@ -54,6 +60,13 @@ World::World(std::optional<int> communicator, bool is_alone) {
     throw UsageError("Convoy needs MPI initialised with MPI_THREAD_MULTIPLE");
   control_ = duplicate(ranks);
   data_ = duplicate(ranks);
+  MPI_Datatype type = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(sizeof(Meeting) / sizeof(std::int64_t), MPI_INT64_T, &type);
+  MPI_Type_commit(&type);
+  meeting_type_ = MPI_Type_c2f(type);
+  MPI_Op fold = MPI_OP_NULL;
+  MPI_Op_create(fold_meetings, 1, &fold);
+  meeting_fold_ = MPI_Op_c2f(fold);
 }
 
 World::~World() {
@@ -62,13 +75,18 @@ World::~World() {
     MPI_Comm communicator = MPI_Comm_f2c(handle);
     MPI_Comm_free(&communicator);
   }
+  MPI_Datatype type = MPI_Type_f2c(meeting_type_);
+  MPI_Type_free(&type);
+  MPI_Op fold = MPI_Op_f2c(meeting_fold_);
+  MPI_Op_free(&fold);
 }
 
 void World::minimum(std::span<std::int64_t> values) const { minimum_over(control_, values); }
 
-std::uint64_t World::sum(std::uint64_t own) const {
+World::Meeting World::meet(Meeting own) const {
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, &own, 1, MPI_UINT64_T, MPI_SUM, MPI_Comm_f2c(control_), &request);
+  MPI_Iallreduce(MPI_IN_PLACE, &own, 1, MPI_Type_f2c(meeting_type_), MPI_Op_f2c(meeting_fold_),
+                 MPI_Comm_f2c(control_), &request);
   wait_gently(request);
   return own;
 }

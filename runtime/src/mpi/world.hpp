@@ -1,6 +1,8 @@
 // The ranks of a program. Plain MPI serves set-up and errors here; data goes through StarPU-MPI.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -24,8 +26,18 @@ class World {
   int data_communicator() const { return data_; }
 
   void minimum(std::span<std::int64_t> values) const;
-  /// It wraps around.
-  std::uint64_t sum(std::uint64_t own) const;
+  /// Each word's minimum over the ranks, and a sum that wraps around.
+  struct Meeting {
+    std::array<std::int64_t, 6> least;
+    std::uint64_t sum;
+
+    void fold(const Meeting& other) {
+      for (std::size_t at = 0; at < least.size(); ++at)
+        least[at] = std::min(least[at], other.least[at]);
+      sum += other.sum;
+    }
+  };
+  Meeting meet(Meeting own) const;
   /// `values[r]` goes to rank r, and is replaced by what rank r has for this one.
   void transpose(std::span<std::int64_t> values) const;
   std::string broadcast(std::string text, int root) const;
@@ -51,6 +63,8 @@ class World {
   int size_ = 1;
   int control_ = 0;
   int data_ = 0;
+  int meeting_type_ = 0;
+  int meeting_fold_ = 0;
 };
 
 }  // namespace convoy::detail

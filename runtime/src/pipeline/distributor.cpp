@@ -237,7 +237,7 @@ void Distributor::forget_copies() {
                 [&](const auto& entry) { return store_.find(entry.second) == nullptr; });
 }
 
-void Distributor::begin_local(std::span<const PieceId> needs) {
+void Distributor::fetch(std::span<const PieceId> needs) {
   std::vector<std::vector<std::uint64_t>> wanted(world_.size());
   std::exception_ptr error;
   try {
@@ -253,7 +253,8 @@ void Distributor::begin_local(std::span<const PieceId> needs) {
   } catch (const UsageError&) {
     error = std::current_exception();
   }
-  agreement_.agree_or_throw("locally", error);
+  const bool wants_none = std::ranges::all_of(wanted, &std::vector<std::uint64_t>::empty);
+  if (agreement_.agree_or_throw("locally", error, {.sum = wants_none ? 0U : 1U}).sum == 0) return;
 
   const auto provide = [&](PieceId piece, int reader) {
     exchange_.provide(piece, reader, states_[piece.row].element_bytes, 0,
@@ -262,11 +263,7 @@ void Distributor::begin_local(std::span<const PieceId> needs) {
   for (const PieceId piece : needs) {
     if (store_.owner(piece) != world_.rank()) provide(piece, world_.rank());
   }
-  // An all-to-all costs each rank a message for every other, so it is made only if it is needed.
-  std::array<std::int64_t, 1> wants_none{
-      std::ranges::all_of(wanted, &std::vector<std::uint64_t>::empty) ? 1 : 0};
-  world_.minimum(wants_none);
-  const auto asked = wants_none[0] == 1 ? wanted : world_.exchange(wanted);
+  const auto asked = world_.exchange(wanted);
   for (int reader = 0; reader < world_.size(); ++reader) {
     for (const std::uint64_t number : asked[reader]) {
       const auto [first_number, first] = *std::prev(first_by_number_.upper_bound(number));
@@ -274,6 +271,9 @@ void Distributor::begin_local(std::span<const PieceId> needs) {
               reader);
     }
   }
+}
+
+void Distributor::begin_local() {
   plan_levels();
   is_local_ = true;
 }

@@ -39,8 +39,10 @@ class Distributor {
   /// For where a graph begins or ends, which cannot count on copies made outside it.
   void forget_copies();
 
-  /// Collective: brings each rank the pieces that it names. Tasks are then this rank's alone.
-  void begin_local(std::span<const PieceId> needs);
+  /// Collective: brings each rank the pieces that it names.
+  void fetch(std::span<const PieceId> needs);
+  /// Tasks are then this rank's alone.
+  void begin_local();
   void end_local();
   bool is_local() const { return is_local_; }
   /// In a local part: the piece, or this rank's copy of it. Throws UsageError if there is neither.

@@ -363,7 +363,8 @@ void Engine::lend(std::span<const AnyPiece> pieces, const Runtime::Borrower& bor
   if (error) std::rethrow_exception(error);
 }
 
-void Engine::locally(std::span<const PieceId> needs, const std::function<void()>& part) {
+void Engine::run_local_part(std::optional<std::span<const PieceId>> needs,
+                            const std::function<void()>& part) {
   check_shared("locally");
   if (ranks_.are_many()) {
     reductions_.close_all();

@@ -45,7 +45,11 @@ class Engine final : private TaskSink {
   std::shared_ptr<const Recording> record(const std::function<void()>& submit_tasks);
   void run(const std::shared_ptr<const Recording>& recording);
 
-  void locally(std::span<const PieceId> needs, const std::function<void()>& part);
+  void locally(std::span<const PieceId> needs, const std::function<void()>& part) {
+    run_local_part(needs, part);
+  }
+  /// For ranks that have just agreed, and need no piece of one another's.
+  void locally_as_agreed(const std::function<void()>& part) { run_local_part(std::nullopt, part); }
   void together(const std::function<void()>& work);
 
   // For loops and collectives. Other ranks know nothing of these collections and tasks.
@@ -96,6 +100,8 @@ class Engine final : private TaskSink {
   void check_not_repeating(const char* call) const;
   void show(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
             const std::function<void(std::byte*)>& use);
+  void run_local_part(std::optional<std::span<const PieceId>> needs,
+                      const std::function<void()>& part);
   void close_window();
   void launch_earlier_tasks();
   std::shared_ptr<Recording> end_recording();

@@ -54,8 +54,9 @@ PieceId Ranks::reachable(PieceId piece, bool writes) const {
   return are_many() ? distributor_->reachable(piece, writes) : piece;
 }
 
-void Ranks::begin_local(std::span<const PieceId> needs) {
-  if (are_many()) distributor_->begin_local(needs);
+void Ranks::begin_local(std::optional<std::span<const PieceId>> needs) {
+  if (are_many() && needs) distributor_->fetch(*needs);
+  if (are_many()) distributor_->begin_local();
   is_local_ = true;
 }
 

@@ -62,7 +62,8 @@ class Ranks {
   PieceId reachable(PieceId piece, bool writes) const;
 
   /// Collective. On several ranks, all earlier tasks must be planned before each of these two.
-  void begin_local(std::span<const PieceId> needs);
+  /// With no list of needs, the ranks do not meet.
+  void begin_local(std::optional<std::span<const PieceId>> needs);
   void end_local();
   void together(const std::function<void()>& work);
 

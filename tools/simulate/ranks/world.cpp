@@ -12,6 +12,7 @@ namespace convoy::detail {
 namespace {
 
 using simulation::Entry;
+using simulation::FewWords;
 using Texts = std::vector<std::string>;
 
 const MpiUse* use = nullptr;
@@ -37,7 +38,7 @@ void plan_meeting(const Entry& rank, std::size_t bytes) {
 }
 
 /// Rank 0 turns all ranks' texts into an answer for each.
-std::string meet(const std::string& own, const std::function<void(Texts&)>& answer) {
+std::string ask_rank_0(const std::string& own, const std::function<void(Texts&)>& answer) {
   static std::uint64_t meetings = 0;
   const std::uint64_t tag = tag_of(simulation::Channel::meetings, meetings++);
   const Entry rank;
@@ -59,12 +60,11 @@ std::string meet(const std::string& own, const std::function<void(Texts&)>& answ
   return all[0];
 }
 
-void fold_over_ranks(std::span<std::int64_t> values,
-                     std::int64_t (*fold)(std::int64_t, std::int64_t)) {
+void fold_over_ranks(std::span<std::int64_t> values, void (*fold)(FewWords&, const FewWords&)) {
   const Entry rank;
   plan_meeting(rank, values.size_bytes());
   simulation::Post& post = rank->post();
-  for (simulation::FewWords words{}; !values.empty();) {
+  for (FewWords words{}; !values.empty();) {
     const std::span part = values.first(std::min(values.size(), words.size()));
     std::ranges::copy(part, words.begin());
     const std::uint64_t meeting = post.arrive(words, fold);
@@ -95,19 +95,27 @@ World::World(std::optional<int> communicator, bool is_alone) {
 World::~World() {}  // NOLINT(modernize-use-equals-default): the real one is not trivial
 
 void World::minimum(std::span<std::int64_t> values) const {
-  fold_over_ranks(values, [](std::int64_t a, std::int64_t b) { return std::min(a, b); });
+  fold_over_ranks(values, [](FewWords& into, const FewWords& from) {
+    for (std::size_t at = 0; at < into.size(); ++at) into[at] = std::min(into[at], from[at]);
+  });
 }
 
-std::uint64_t World::sum(std::uint64_t own) const {
-  auto word = static_cast<std::int64_t>(own);
-  fold_over_ranks({&word, 1}, [](std::int64_t a, std::int64_t b) {
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+World::Meeting World::meet(Meeting own) const {
+  struct Padded {
+    Meeting meeting;
+    std::int64_t unused;
+  };
+  auto words = std::bit_cast<FewWords>(Padded{own, 0});
+  fold_over_ranks(words, [](FewWords& into, const FewWords& from) {
+    auto folded = std::bit_cast<Padded>(into);
+    folded.meeting.fold(std::bit_cast<Padded>(from).meeting);
+    into = std::bit_cast<FewWords>(folded);
   });
-  return word;
+  return std::bit_cast<Padded>(words).meeting;
 }
 
 void World::transpose(std::span<std::int64_t> values) const {
-  const std::string result = meet(text_of(values), [](Texts& all) {
+  const std::string result = ask_rank_0(text_of(values), [](Texts& all) {
     constexpr std::size_t word = sizeof(std::int64_t);
     for (std::size_t from = 0; from < all.size(); ++from) {
       for (std::size_t to = 0; to < from; ++to)
@@ -119,13 +127,13 @@ void World::transpose(std::span<std::int64_t> values) const {
 
 std::string World::broadcast(std::string text, int root) const {
   if (rank_ != root) text.clear();
-  return meet(text, [&](Texts& all) { std::ranges::fill(all, std::string(all[root])); });
+  return ask_rank_0(text, [&](Texts& all) { std::ranges::fill(all, std::string(all[root])); });
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 std::vector<std::string> World::gather(std::string text) const {
   Texts gathered;
-  meet(text, [&](Texts& all) { gathered = std::exchange(all, Texts(all.size())); });
+  ask_rank_0(text, [&](Texts& all) { gathered = std::exchange(all, Texts(all.size())); });
   return gathered;
 }
 
