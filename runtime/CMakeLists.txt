@@ -59,6 +59,7 @@ convoy_add_library(runtime INCLUDE include SOURCES
   src/starpu/host_work.cpp
   src/starpu/jobs.cpp
   src/starpu/lending.cpp
+  src/starpu/pausing.cpp
   src/starpu/residency.cpp
   src/starpu/scheduler.cpp
   src/starpu/session.cpp

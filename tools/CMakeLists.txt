@@ -63,6 +63,7 @@ if(CONVOY_TESTS AND NOT CONVOY_SANITIZE)
   target_link_options(convoy_peers INTERFACE LINKER:--export-dynamic-symbol=mkl_serv_intel_cpu_true)
   if(CONVOY_WITH_CUDA)
     target_sources(convoy_peers PRIVATE bench/cudss_peer.cpp bench/cusolver_peer.cpp bench/launch_peer.cu
+                                        bench/runtime_gpu.cpp
                                         bench/cusparse_peer.cpp bench/sddmm_gpu_comparison.cpp
                                         bench/gbdt_gpu.cpp bench/lda_gpu.cpp bench/solver_gpu_comparison.cpp)
     target_link_libraries(convoy_peers PRIVATE CUDA::cudart CUDA::cusolver CUDA::cusparse)

@@ -6,44 +6,12 @@
 #include <map>
 
 #include "bench/comparisons.hpp"
-#include "bench/runtime_peers.hpp"
+#include "bench/runtime_gpu.hpp"
 
 namespace convoy::bench {
 namespace {
 
 using cli::Report;
-
-#ifdef CONVOY_WITH_CUDA
-void against_launches(int tasks, Report& report) {
-  constexpr int repeats = 3;
-  const TinyGraph graph = random_graph(tasks);
-  double first_run = 0;
-  double replay = 0;
-  {
-    Runtime runtime({.device = Device::cuda});
-    TinyProgram program(runtime, graph);
-    first_run = cli::fastest_of(repeats, [&] {
-      program.submit();
-      runtime.wait();
-    });
-    const Graph recorded = runtime.record([&] { program.submit(); });
-    replay = cli::fastest_of(repeats, [&] {
-      runtime.run(recorded);
-      runtime.wait();
-    });
-    program.check(2 * repeats);
-    report.count(runtime);
-  }
-  const double bare = run_as_bare_launches(graph);
-  for (const auto& [name, seconds] :
-       {std::pair{"launch_each", bare}, {"planned", first_run}, {"replay", replay}}) {
-    report.line(fmt::format("{:<12}{:>8.1f} ns a task", name, seconds * 1e9 / tasks));
-    keep(report, fmt::format("nanoseconds_per_task/{}", name), seconds * 1e9 / tasks);
-  }
-  conclude(report, "planned against a launch each", bare / first_run);
-  conclude(report, "replay against a launch each", bare / replay);
-}
-#endif
 
 using Arguments = std::vector<std::string>;
 
@@ -99,7 +67,10 @@ void add_benchmarks(cli::Command program) {
       {"gpu-solve",
        {solve_on_gpu, "[SIDE | PROBLEM | FOLDER]...  the solver alone, for a profiler"}},
       {"launches",
-       {sized(against_launches, 1 << 20), "[TASKS]  tiny mixed tasks beside a launch for each"}},
+       {sized(compare_with_launches, 1 << 20),
+        "[TASKS]  tiny mixed tasks beside a launch for each"}},
+      {"round-trips",
+       {sized(time_round_trips, 128), "[MIB]  to the GPU and back: a task, and an array"}},
 #endif
   };
   auto& arguments = program.keep<Arguments>();

@@ -6,6 +6,8 @@
 #include <array>
 #include <numeric>
 
+#include "core/spin.hpp"
+#include "starpu/pausing.hpp"
 #include "trace/activity.hpp"
 #include "trace/gpu_counts.hpp"
 
@@ -46,6 +48,7 @@ Dispatcher::Dispatcher(Settings& settings, const Binding& binding)
       cuda_groups_(jobs_, machine(), settings.fuse) {
   settings.fit_to(machine());
   running_gpu_counts = {};
+  if (machine().gpus > 0) jobs_.spin_before_sleeping(spin_for_gpu);
 #ifdef CONVOY_WITH_CUDA
   if (machine().gpus > 0) cuda_runner_ = make_cuda_runner(failure_, starpu_worker_get_count());
 #endif
@@ -316,7 +319,7 @@ Statistics Dispatcher::statistics() const {
   return statistics;
 }
 
-void Dispatcher::halt() { starpu_pause(); }
+void Dispatcher::halt() { halt_workers(); }
 
 void Dispatcher::pause_if_idle() {
   if (jobs_.all_complete()) session_.pause();

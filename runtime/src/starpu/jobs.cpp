@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "core/spin.hpp"
 #include "trace/activity.hpp"
 
 namespace convoy::detail {
@@ -74,7 +75,13 @@ void Jobs::wait_until(const std::function<bool()>& condition) {
   if (condition()) return;
   const Activity waiting(Doing::waiting, "wait");
   awaited_ = &condition;
-  satisfied_.wait(lock, [this] { return awaited_ == nullptr; });
+  const auto is_satisfied = [this] { return awaited_ == nullptr; };
+  if (spin_time_.count() > 0) {
+    lock.unlock();
+    spin_until(is_satisfied, spin_time_);
+    lock.lock();
+  }
+  satisfied_.wait(lock, is_satisfied);
 }
 
 void Jobs::wait_for(std::span<const BatchId> jobs) {

@@ -1,6 +1,7 @@
 // The batches in flight, and waiting for them.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -39,6 +40,7 @@ class Jobs {
 
   /// `condition` is tested by the workers as jobs complete, so that this thread wakes only once.
   void wait_until(const std::function<bool()>& condition);
+  void spin_before_sleeping(std::chrono::microseconds time) { spin_time_ = time; }
   void wait_for(std::span<const BatchId> jobs);
   void wait_for_all_before(BatchId end);
   void forget_complete();
@@ -56,7 +58,8 @@ class Jobs {
   std::mutex ordering_;
   std::mutex mutex_;
   std::condition_variable satisfied_;
-  const std::function<bool()>* awaited_ = nullptr;
+  std::atomic<const std::function<bool()>*> awaited_ = nullptr;
+  std::chrono::microseconds spin_time_{0};
 };
 
 }  // namespace convoy::detail

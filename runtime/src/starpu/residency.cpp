@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/spin.hpp"
 #include "trace/activity.hpp"
 #include "trace/gpu_counts.hpp"
 
@@ -123,17 +124,28 @@ void Residency::use_on_host(Slab& slab, bool writes, const std::function<void(st
                  !is_in_main_memory(buffer));
   // A mere copy in main memory may be evicted, and a batch in flight may move any buffer.
   if (buffer.lives_in_main_memory() && jobs_.all_complete()) buffer.host_right = right;
-  {
-    const Activity waiting(Doing::waiting, "fetch");
-    starpu_data_acquire_on_node(buffer.handle(), STARPU_MAIN_RAM,
-                                !writes         ? STARPU_R
-                                : was_unwritten ? STARPU_W
-                                                : STARPU_RW);
-  }
+  acquire(buffer, !writes ? Access::read : was_unwritten ? Access::write : Access::read_write);
   const Buffer::OwnedHandle acquired(buffer.handle(), [](Buffer::Handle handle) {
     starpu_data_release_on_node(handle, STARPU_MAIN_RAM);
   });
   use(static_cast<std::byte*>(starpu_data_handle_to_pointer(buffer.handle(), STARPU_MAIN_RAM)));
+}
+
+/// As starpu_data_acquire, which goes to sleep at once.
+void Residency::acquire(const Buffer& buffer, Access access) {
+  const Activity waiting(Doing::waiting, "fetch");
+  is_fetched_ = false;
+  const auto note_arrival = [](void* flag) {
+    static_cast<std::atomic<bool>*>(flag)->store(true);
+    static_cast<std::atomic<bool>*>(flag)->notify_one();
+  };
+  starpu_data_acquire_on_node_cb_sequential_consistency(buffer.handle(), STARPU_MAIN_RAM,
+                                                        access == Access::read    ? STARPU_R
+                                                        : access == Access::write ? STARPU_W
+                                                                                  : STARPU_RW,
+                                                        note_arrival, &is_fetched_, 0);
+  spin_until([this] { return is_fetched_.load(); }, spin_for_gpu);
+  is_fetched_.wait(false);
 }
 
 void Residency::release(std::span<Buffer* const> buffers) {

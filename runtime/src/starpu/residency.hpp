@@ -44,6 +44,7 @@ class Residency {
 
  private:
   void manage(Buffer& buffer);
+  void acquire(const Buffer& buffer, HandleList::Access access);
   void add_slab(const Batch::SlabUse& use, Job& job, BatchId id, HandleList& handles,
                 std::vector<BatchId>& after);
   void add_cuda_buffers(Job& job, HandleList& handles);
@@ -54,6 +55,7 @@ class Residency {
   std::unique_ptr<SlabInterface> slab_interface_;
   std::map<std::size_t, Buffer::Handle> work_buffers_;
   std::atomic<std::size_t> retired_bytes_{0};
+  std::atomic<bool> is_fetched_ = false;
   BatchId gpu_batches_end_ = 0;
   BatchId awaited_end_ = 0;
 };

@@ -12,7 +12,9 @@
 #include <thread>
 #include <vector>
 
+#include "core/spin.hpp"
 #include "starpu/codelets.hpp"
+#include "starpu/pausing.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -81,6 +83,7 @@ class Scheduler {
     if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER) return pop_for_core();
     ReadyQueue& queue = gpu_workers_[worker].queue;
     if (queue.empty()) {
+      pause_workers_if_due();
       std::this_thread::yield();  // StarPU polls at once again, on a core that may be shared.
       return nullptr;
     }
@@ -122,11 +125,8 @@ class Scheduler {
   starpu_task* pop_for_core() {
     if (for_cores_.empty()) {
       starpu_worker_relax_on();
-      const auto until = std::chrono::steady_clock::now() + spin_time;
       thread_local bool slept = false;
-      while (!slept && for_cores_.empty() && std::chrono::steady_clock::now() < until) {
-        std::this_thread::yield();
-      }
+      if (!slept) spin_until([this] { return !for_cores_.empty(); }, spin_time);
       {
         std::unique_lock lock(for_cores_.mutex);
         slept = !has_work_.wait_for(lock, nap_time, [this] { return !for_cores_.empty(); });

@@ -12,6 +12,7 @@
 #include "starpu/calibration.hpp"
 #include "starpu/cores.hpp"
 #include "starpu/gpus.hpp"
+#include "starpu/pausing.hpp"
 #include "starpu/scheduler.hpp"
 #include "starpu/threads.hpp"
 #include "starpu/variables.hpp"
@@ -95,6 +96,7 @@ Session::Session(Settings& settings, const Binding& binding) {
     make_gpus_own();
   }
   pause();
+  has_lingering_worker_ = machine_.gpus > 0 && settings.scheduler == "convoy";
 #ifdef CONVOY_WITH_CUDA
   if (machine_.gpus > 0 && !std::exchange(settings.has_costs, true))
     settings.costs = calibrated_costs(machine_);
@@ -124,22 +126,21 @@ void Session::start(const Settings& settings, const Binding& binding) {
 }
 
 Session::~Session() {
-  if (std::exchange(is_paused_, false)) starpu_resume();
+  resume_workers();
   starpu_task_wait_for_all();
   starpu_shutdown();
   forget_own_gpus();
 }
 
-void Session::pause() {
-  if (!std::exchange(is_paused_, true)) starpu_pause();
-}
+// NOLINTNEXTLINE(readability-make-member-function-const)
+void Session::pause() { has_lingering_worker_ ? pause_workers_soon() : pause_workers(); }
 
 void Session::resume() {
   if (callers_gpu_) {
     callers_gpu_->renew();
     use_own_gpu();
   }
-  if (std::exchange(is_paused_, false)) starpu_resume();
+  resume_workers();
 }
 
 }  // namespace convoy::detail

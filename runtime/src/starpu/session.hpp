@@ -25,8 +25,8 @@ class Session {
 
   const Machine& machine() const { return machine_; }
 
-  /// Idle StarPU workers spin, which halves the speed of serial work beside them. Pause them
-  /// whenever no batch is in flight, and resume them before anything is asked of StarPU.
+  /// Pause the workers whenever no batch is in flight, and resume them before anything is asked of
+  /// StarPU.
   void pause();
   void resume();
 
@@ -36,7 +36,7 @@ class Session {
   std::unique_ptr<KeptGpu> callers_gpu_;
   std::optional<Home> home_;
   Machine machine_;
-  bool is_paused_ = false;
+  bool has_lingering_worker_ = false;
 };
 
 }  // namespace convoy::detail
