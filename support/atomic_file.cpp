@@ -14,6 +14,7 @@
 #include <random>
 
 #include "convoy/error.hpp"
+#include "shared_draft.hpp"
 #include "simulation.hpp"
 
 namespace convoy {
@@ -105,6 +106,17 @@ void AtomicFile::commit() {
   if (can_rename_ && rename_draft()) return;
   if (!has_older_file_) fail();
   copy_draft();
+}
+
+std::string AtomicFile::draft_address() const {
+  if (draft_path_.empty()) return "";
+  return SharedDraft::address_of(fileno(file_), draft_is_named_ ? draft_path_ : "");
+}
+
+/// What this host remembers of the draft's size and pages may be out of date.
+void AtomicFile::take_shared_draft(std::int64_t bytes) {
+  if (ftruncate(fileno(file_), bytes) != 0 || fseeko(file_, bytes, SEEK_SET) != 0) fail();
+  if (draft_is_named_) posix_fadvise(fileno(file_), 0, 0, POSIX_FADV_DONTNEED);
 }
 
 bool AtomicFile::rename_draft() {

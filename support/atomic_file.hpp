@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -19,6 +20,11 @@ class AtomicFile {
 
   void write(std::string_view bytes);
   void commit();
+
+  /// For SharedDraft::open. Empty for a pipe or a device, which has no draft.
+  std::string draft_address() const;
+  /// In place of `write`: SharedDrafts have written that many bytes, and are finished.
+  void take_shared_draft(std::int64_t bytes);
 
  private:
   [[noreturn]] void refuse(const char* why) const;

@@ -30,12 +30,17 @@ std::vector<Result> Bench::run() {
 }
 
 void add_workload_cases(Bench& bench) {
-  add_frontal_cases(bench);
-  add_gbdt_cases(bench);
-  add_lda_cases(bench);
-  add_refinement_cases(bench);
-  add_sddmm_cases(bench);
-  add_spgemm_cases(bench);
+  for (const auto add : {
+           add_frontal_cases,
+           add_gbdt_cases,
+           add_lda_cases,
+           add_refinement_cases,
+           add_sddmm_cases,
+           add_spgemm_cases,
+       }) {
+    add(bench);
+    bench.random().seed(Bench::seed);  // So that one workload's new case changes no other's.
+  }
 }
 
 namespace {

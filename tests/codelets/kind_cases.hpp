@@ -25,6 +25,8 @@ struct Result {
 /// Makes seeded pieces, submits tasks on them, and at the end returns all that the pieces hold.
 class Bench {
  public:
+  static constexpr unsigned seed = 7;
+
   Bench(Runtime& runtime, bool alone) : runtime_(runtime), alone_(alone) {}
 
   Runtime& runtime() { return runtime_; }
@@ -116,7 +118,7 @@ class Bench {
  private:
   Runtime& runtime_;
   bool alone_;
-  std::mt19937 random_{7};
+  std::mt19937 random_{seed};
   std::vector<std::function<Result()>> readers_;
   std::vector<std::uint32_t> rows_;
   std::map<std::uint32_t, std::function<bool(int)>> ignored_;

@@ -44,6 +44,17 @@ std::optional<long> counts_from(std::span<const std::string> row) {
   return first;
 }
 
+/// Where the last of the comments that lead a text starts, since it may be a header. `npos` if
+/// nothing else follows them.
+std::size_t last_leading_comment(std::string_view text, std::size_t from) {
+  for (std::size_t last = from, line = text.find_first_not_of("\r\n", from); line < text.size();
+       line = text.find_first_not_of("\r\n", text.find_first_of("\r\n", line))) {
+    if (text[line] != '#') return last;
+    last = line;
+  }
+  return std::string::npos;
+}
+
 }  // namespace
 
 DelimitedLayout::DelimitedLayout(std::string name, std::string text, const Team& team,
@@ -123,15 +134,18 @@ DelimitedLayout::FirstRecords DelimitedLayout::first_records(std::string_view te
 /// decimal, and blanks count only where nothing else does.
 std::size_t DelimitedLayout::choose_delimiter(const TableOptions& options) {
   const auto end_of_sample = [&](std::size_t from) {
-    const std::size_t first_line = std::min(head_.find('\n', from + 2), head_.size());
-    return std::min(head_.find_first_of("\r\n", 4 * first_line + sampled_bytes), head_.size());
+    const std::size_t first_line = std::min(head_.find('\n', from + 2), head_.size()) - from;
+    return std::min(head_.find_first_of("\r\n", from + 4 * first_line + sampled_bytes), head_.size());
   };
   // Where carriage returns alone end the lines, a first line feed may never come.
   constexpr std::int64_t longest_sample = 1 << 22;
   for (std::int64_t bytes = 2 * sampled_bytes;; bytes *= 2) {
     fetch_head(bytes);
-    if (is_head_whole_ || end_of_sample(5) < head_.size() ||
-        (bytes >= longest_sample && count_lines(head_) > 100))
+    if (is_head_whole_) break;
+    const std::size_t from = last_leading_comment(head_, head_.starts_with("sep=") ? 5 : 0);
+    if (from == std::string::npos) continue;
+    if (end_of_sample(from) < head_.size() ||
+        (bytes >= static_cast<std::int64_t>(from) + longest_sample && count_lines(head_.substr(from)) > 100))
       break;
   }
   std::string candidates = options.delimiter ? std::string(1, *options.delimiter) : "\t;|, ";
@@ -140,7 +154,9 @@ std::size_t DelimitedLayout::choose_delimiter(const TableOptions& options) {
     candidates = std::string(1, head_[4]);
     skipped = 5;
   }
-  const std::string_view start = head_.substr(0, end_of_sample(skipped) + 1).substr(skipped);
+  std::size_t from = last_leading_comment(head_, skipped);
+  if (from == std::string::npos) from = skipped;
+  const std::string_view start = head_.substr(0, end_of_sample(from) + 1).substr(from);
   if (candidates.size() == 1) delimiter = candidates[0];
   int best = 0;
   for (const char candidate : candidates) {

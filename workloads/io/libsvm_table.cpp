@@ -106,11 +106,13 @@ bool looks_like_libsvm(std::string_view start, const std::string& path) {
   if (name.extension() == ".gz") name = name.stem();
   const bool is_named_so = name.extension() == ".svm" || name.extension() == ".libsvm";
   bool has_times = false;
+  bool has_only_comments = !start.empty();
   bool is_tabular = name.extension() == ".csv" || name.extension() == ".tsv";
   while (!start.empty()) {
     std::string_view line = start.substr(0, start.find_first_of("\r\n"));
     start.remove_prefix(std::min(line.size() + 1, start.size()));
     line = trimmed(line.substr(0, line.find('#')));
+    has_only_comments &= line.empty();
     if (line.find_first_not_of("0123456789+-.,:eEqidna \t") != std::string_view::npos)
       return is_named_so;
     is_tabular |= line.find('\t') != std::string_view::npos;
@@ -125,6 +127,7 @@ bool looks_like_libsvm(std::string_view start, const std::string& path) {
       is_tabular |= field.size() == 5 && field[0] == '0';
     }
   }
+  if (has_only_comments) return is_named_so;
   return has_times && (is_named_so || !is_tabular);
 }
 

@@ -103,11 +103,10 @@ std::vector<T> Team::maxima(std::vector<T> own) const {
   return own;
 }
 
-std::int64_t Team::before(std::int64_t own) const {
-  std::int64_t earlier = 0;
-  if (!is_alone())
-    call([&](Runtime& all) { earlier = sum_over_earlier_ranks(all, std::vector{own})[0]; });
-  return earlier;
+std::vector<std::int64_t> Team::sums_before(std::vector<std::int64_t> own) const {
+  if (is_alone()) return std::vector<std::int64_t>(own.size());
+  call([&](Runtime& all) { own = sum_over_earlier_ranks(all, std::move(own)); });
+  return own;
 }
 
 template <class T>

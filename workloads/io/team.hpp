@@ -64,7 +64,8 @@ class Team {
   bool any(bool own) const { return max(own ? 1 : 0) != 0; }
   bool all(bool own) const { return !any(!own); }
   /// The sum over the earlier ranks.
-  std::int64_t before(std::int64_t own) const;
+  std::int64_t before(std::int64_t own) const { return sums_before({own})[0]; }
+  std::vector<std::int64_t> sums_before(std::vector<std::int64_t> own) const;
 
   /// Every rank's, in order, on rank `root` or on all. T may also be char.
   template <class T>

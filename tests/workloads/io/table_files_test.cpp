@@ -58,6 +58,17 @@ TEST_CASE("tables are read as people save them", "[io]") {
   CHECK(listed("# note\n0,2 1:0.5 3:2 # why\n 3:-1\n") == "[1]0:0.5 [2][3]0:2 1:-1 ");
 }
 
+TEST_CASE("leading comments may be any number, and say nothing of a table's layout", "[io]") {
+  for (const int lines : {30, 20'000}) {
+    std::string comments;
+    for (int line = 0; line < lines; ++line) comments += "# made on a Monday, by hand, at noon\n";
+    for (const char* table : {"x;y\n1;2\n3;4\n", "x\ty\n1\t2\n3\t4\n", "x,y\n1,2\n3,4\n"}) {
+      CAPTURE(lines, table);
+      CHECK(listed(comments + table) == "[x]1 3 [y]2 4 ");
+    }
+  }
+}
+
 TEST_CASE("a cell that only starts as a number is text", "[io]") {
   CHECK(listed("-0,-7,123456789012,-1.5e3,1.5D1,5.,-.5,7 ,-3") ==
         "[1]-0 [2]-7 [3]1.2345679e+11 [4]-1500 [5]15 [6]5 [7]-0.5 [8]7 [9]-3 ");

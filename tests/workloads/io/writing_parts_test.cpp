@@ -112,6 +112,26 @@ TEST_CASE_METHOD(Writers, "a model's sections are written and read in parts") {
   CHECK_REFUSED(InputError, "makes no sense", read.get_part<int>("counts", 0, 1001));
 }
 
+TEST_CASE_METHOD(Writers, "each rank writes its own part, and sends none of it") {
+  const auto part_of = [](int rank, std::int64_t stripe) {
+    return std::string(rank == 1 ? 5 : 600'001, static_cast<char>('a' + 3 * rank + stripe));
+  };
+  const std::uint64_t sent_before = runtime.statistics().bytes_sent;
+  io::JointFile file(&runtime, "parts.txt");
+  file.write_once("start");
+  file.write_stripes(3, 2 << 20, [&](std::int64_t stripe, const io::JointFile::Write& write) {
+    write(part_of(runtime.rank(), stripe));
+  });
+  file.write_once("end");
+  file.commit();
+  CHECK(runtime.statistics().bytes_sent - sent_before < 4096);
+  std::string expected = "start";
+  for (int at = 0; at < 3 * runtime.ranks(); ++at)
+    expected += part_of(at % runtime.ranks(), at / runtime.ranks());
+  folder.write("whole.txt", expected + "end");
+  check_equal(".txt");
+}
+
 TEST_CASE_METHOD(Writers, "parts pass through a pipe in their order") {
   // Whole chunks, since a turn ends with one that is not.
   const auto part_of = [](int rank) { return std::string((rank % 3UL) << 20U, char('a' + rank)); };

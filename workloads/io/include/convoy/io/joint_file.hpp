@@ -13,9 +13,9 @@ class Runtime;
 
 namespace convoy::io {
 
-/// All ranks make each call, and an error on one ends it on all, as in `Runtime::together`. The
-/// bytes pass through rank 0 a mebibyte at a time, so the ranks need not share a file system, and
-/// the path may be a pipe. Until `commit`, an older file stays as it is.
+/// All ranks make each call, and an error on one ends it on all, as in `Runtime::together`. Where
+/// all reach rank 0's file, each writes its own part of it. Otherwise, and for a pipe, the bytes pass
+/// through rank 0 a mebibyte at a time. Until `commit`, an older file stays as it is.
 class JointFile {
  public:
   using Write = std::function<void(std::string_view)>;
@@ -28,8 +28,8 @@ class JointFile {
   void write_once(std::string_view bytes);
   /// Appends every rank's bytes, in the order of the ranks.
   void write_parts(std::string_view own);
-  /// The same for what `produce` writes. It runs in the rank's turn, and must make no call that
-  /// involves other ranks.
+  /// The same for what `produce` writes. It may run twice, to be measured first, and must make no
+  /// call that involves other ranks.
   void write_parts(const std::function<void(const Write&)>& produce);
   /// The same for each of `count` stripes in turn, such as a matrix's columns. Small ones travel
   /// together: `stripe_bytes` is about the size of one, over all the ranks.
@@ -38,8 +38,8 @@ class JointFile {
   void commit();
 
  private:
-  class Funnel;
-  std::unique_ptr<Funnel> funnel_;
+  class Writer;
+  std::unique_ptr<Writer> writer_;
 };
 
 }  // namespace convoy::io

@@ -59,7 +59,7 @@ std::vector<Triplets::Entry> in_file_order(Runtime& runtime, std::vector<Triplet
 void write_sparse(Runtime& runtime, const std::string& path, CsrView<double> block);
 template <class T = double>
 void write_dense(Runtime& runtime, const std::string& path, const DenseMatrix<T>& block);
-/// `rows` and the row that `fill` is given count within the block.
+/// `rows` and the row that `fill` is given count within the block. A row may be filled twice.
 void write_rows(Runtime& runtime, const std::string& path, std::int32_t rows, std::int32_t cols,
                 const std::function<void(std::int32_t, std::span<double>)>& fill);
 /// Here each rank gives the whole's size, and a run of its entries.

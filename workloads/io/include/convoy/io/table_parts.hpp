@@ -31,7 +31,7 @@ class TablePart : public TableFile {
   std::vector<std::int32_t> own_text_columns;
 };
 
-/// Each rank gives its own rows. The file is written as by `JointFile`.
+/// Each rank gives its own rows, and may fill one twice. The file is written as by `JointFile`.
 void write_table(Runtime& runtime, const std::string& path, const std::vector<std::string>& names,
                  std::int32_t rows,
                  const std::function<void(std::int32_t, std::span<double>)>& fill,
