@@ -46,9 +46,10 @@ std::unique_ptr<SharedDraft> SharedDraft::open(const std::string& address, std::
   const std::string path = address.substr(address.find('\n') + 1);
   struct statfs system{};
   if (identity.empty() || statfs(path.c_str(), &system) != 0) return nullptr;
-  // On another host, a path under /proc leads to some other process's file. A draft's name is random.
-  const bool is_named_alike = !path.starts_with("/proc/") &&
-                              std::ranges::count(systems_for_many_hosts, system.f_type) > 0;
+  // On another host, a path under /proc leads to some other process's file. A draft's name is
+  // random.
+  const bool is_named_alike =
+      !path.starts_with("/proc/") && std::ranges::count(systems_for_many_hosts, system.f_type) > 0;
   if (!is_named_alike && identity_of(path) != identity) return nullptr;
   // NFS would otherwise write whole pages, with stale bytes where another host's belong.
   const int exact = system.f_type == NFS_SUPER_MAGIC ? O_DSYNC : 0;

@@ -135,7 +135,8 @@ DelimitedLayout::FirstRecords DelimitedLayout::first_records(std::string_view te
 std::size_t DelimitedLayout::choose_delimiter(const TableOptions& options) {
   const auto end_of_sample = [&](std::size_t from) {
     const std::size_t first_line = std::min(head_.find('\n', from + 2), head_.size()) - from;
-    return std::min(head_.find_first_of("\r\n", from + 4 * first_line + sampled_bytes), head_.size());
+    return std::min(head_.find_first_of("\r\n", from + 4 * first_line + sampled_bytes),
+                    head_.size());
   };
   // Where carriage returns alone end the lines, a first line feed may never come.
   constexpr std::int64_t longest_sample = 1 << 22;
@@ -145,7 +146,8 @@ std::size_t DelimitedLayout::choose_delimiter(const TableOptions& options) {
     const std::size_t from = last_leading_comment(head_, head_.starts_with("sep=") ? 5 : 0);
     if (from == std::string::npos) continue;
     if (end_of_sample(from) < head_.size() ||
-        (bytes >= static_cast<std::int64_t>(from) + longest_sample && count_lines(head_.substr(from)) > 100))
+        (bytes >= static_cast<std::int64_t>(from) + longest_sample &&
+         count_lines(head_.substr(from)) > 100))
       break;
   }
   std::string candidates = options.delimiter ? std::string(1, *options.delimiter) : "\t;|, ";

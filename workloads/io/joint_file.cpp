@@ -151,9 +151,8 @@ void JointFile::write_parts(std::string_view own) {
 }
 
 void JointFile::write_parts(const std::function<void(const Write&)>& produce) {
-  writer_->team.run([&] {
- writer_->write_large(1, [&](std::int64_t, const Write& write) { produce(write); });
-});
+  writer_->team.run(
+      [&] { writer_->write_large(1, [&](std::int64_t, const Write& write) { produce(write); }); });
 }
 
 void JointFile::write_stripes(std::int64_t count, std::int64_t stripe_bytes,

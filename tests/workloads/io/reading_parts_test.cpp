@@ -246,7 +246,8 @@ TEST_CASE_METHOD(Parts, "what one rank's rows show holds for the whole column") 
   reads(table_with(), "t.csv", "day\n13/01/1970\n14/01/1970\n15/01/1970\n", "0:1036800");
   reads(table_with(), "t.csv", table("", "1;2"), "1:2 ");
   reads(table_with(), "t.csv",
-        lines_of(9000, [](int) { return "# a long remark, in words"; }) + "x;y\n1;2\n3;4\n", "1:4 ");
+        lines_of(9000, [](int) { return "# a long remark, in words"; }) + "x;y\n1;2\n3;4\n",
+        "1:4 ");
   reads(table_with({.has_header = true}), "t.csv", "a,b,c\n1,2,3\n4,5,6\n7,8,0.1\n", "2:3 ");
   refuses(table_with(), "t.csv", table("01/02/2024", "1;03/04/2024"),
           ":2: column 'v' has '01/02/2024'");

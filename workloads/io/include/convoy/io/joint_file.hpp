@@ -14,8 +14,8 @@ class Runtime;
 namespace convoy::io {
 
 /// All ranks make each call, and an error on one ends it on all, as in `Runtime::together`. Where
-/// all reach rank 0's file, each writes its own part of it. Otherwise, and for a pipe, the bytes pass
-/// through rank 0 a mebibyte at a time. Until `commit`, an older file stays as it is.
+/// all reach rank 0's file, each writes its own part of it. Otherwise, and for a pipe, the bytes
+/// pass through rank 0 a mebibyte at a time. Until `commit`, an older file stays as it is.
 class JointFile {
  public:
   using Write = std::function<void(std::string_view)>;
