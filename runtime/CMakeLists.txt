@@ -110,7 +110,8 @@ if(CONVOY_SANITIZE) # RapidJSON's stacks add to a null pointer before their firs
 endif()
 
 if(CONVOY_WITH_MPI)
-  target_sources(convoy_runtime PRIVATE src/starpu/messenger.cpp src/mpi/mpi_lifetime.cpp
+  target_sources(convoy_runtime PRIVATE src/starpu/landing.cpp src/starpu/messenger.cpp
+                                        src/mpi/mpi_lifetime.cpp
                                         src/mpi/world.cpp)
   target_link_libraries(convoy_runtime PRIVATE PkgConfig::STARPU_MPI MPI::MPI_CXX)
 else()

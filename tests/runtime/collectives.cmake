@@ -14,5 +14,12 @@ if(CONVOY_WITH_MPI)
   if(CONVOY_WITH_CUDA)
     convoy_test(ranks.collectives.emulated ${launch} 4 $<TARGET_FILE:convoy-collective-tests-emulated> "[gpu]")
     set_tests_properties(ranks.collectives.emulated PROPERTIES PROCESSORS 2)
+    # StarPU-MPI asks only an MPI that has Open MPI's extension.
+    if(NOT CONVOY_SANITIZE AND MPI_CXX_LIB_NAMES MATCHES "(^|;)mpi(;|$)")
+      add_library(gpu_aware_mpi MODULE runtime/gpu_aware_mpi.cpp)
+      convoy_test(ranks.collectives.gpu_aware ${launch} 3 env STARPU_NCUDA=1 LD_PRELOAD=$<TARGET_FILE:gpu_aware_mpi>
+                  $<TARGET_FILE:convoy-collective-tests-emulated> "[gpu-aware]")
+      set_tests_properties(ranks.collectives.gpu_aware PROPERTIES PROCESSORS 2)
+    endif()
   endif()
 endif()

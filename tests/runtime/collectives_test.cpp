@@ -193,6 +193,21 @@ TEST_CASE("collectives move and fold pieces on GPUs", "[collectives][gpu]") {
   all_patterns_work(on_gpu());
 }
 
+TEST_CASE("large pieces go from GPU to GPU where MPI can", "[.gpu-aware]") {
+  all_patterns_work(on_gpu());
+  Runtime runtime(on_gpu());
+  Given values(runtime, {8 * large});
+  allreduce(runtime, values.pieces, Reduction::max);
+  runtime.wait();
+  const GpuCounts before = runtime.statistics().gpu;
+  allreduce(runtime, values.pieces, Reduction::max);
+  runtime.wait();
+  const GpuCounts after = runtime.statistics().gpu;
+  CHECK(after.bytes_to_device - before.bytes_to_device < large);
+  CHECK(after.bytes_from_device - before.bytes_from_device < large);
+  CHECK_SAME(values.now(), folded(first_ranks(runtime.ranks()), values.count(), Reduction::max));
+}
+
 TEST_CASE("groups of ranks share a call, and fill temporaries", "[collectives]") {
   Runtime runtime(on_cpu());
   RankGroup group;

@@ -26,7 +26,7 @@ target_link_libraries(convoy_replay PRIVATE convoy_headers PkgConfig::SIMGRID)
 
 # The runtime's own objects, less those for which ranks/ has stand-ins.
 set(replaced "mpi/(binding|mpi_lifetime|without_mpi|world)"
-             "starpu/(cuda_groups|host_work|jobs|lending|messenger|residency|session|without_messenger)")
+             "starpu/(cuda_groups|host_work|jobs|landing|lending|messenger|residency|session|without_messenger)")
 list(JOIN replaced | replaced)
 add_library(convoy_simulated_runtime MODULE
   "$<FILTER:$<TARGET_OBJECTS:convoy_runtime>,EXCLUDE,/src/(${replaced})[.]cpp>"

@@ -15,6 +15,7 @@
 
 #include "mpi/collectives.hpp"
 #include "starpu/gpus.hpp"
+#include "starpu/landing.hpp"
 #include "starpu/threads.hpp"
 
 namespace convoy::detail {
@@ -32,12 +33,13 @@ starpu_data_handle_t handle_for(void* memory, std::size_t bytes) {
 class PendingMessage {
  public:
   PendingMessage(Job& job, Transfer transfer, starpu_mpi_tag_t tag, MPI_Comm communicator,
-                 Failure& failure)
+                 Failure& failure, Landing& landing)
       : job_(job),
         transfer_(transfer),
         tag_(tag),
         communicator_(communicator),
         failure_(failure),
+        landing_(landing),
         bytes_(transfer.bytes_of(*job.batch->slabs.front().slab)) {}
 
   /// Memory for a message is past recovery: the other rank cannot be told.
@@ -64,8 +66,23 @@ class PendingMessage {
           bytes_);
       owns_handle_ = true;
     }
+    mark_ = sends_zeros ? std::byte{0} : std::byte{1};
+    // The host reads the mark of a message that is not bare.
+    if (!transfer_.sends && !owns_handle_) node_ = landing_.reserve(bytes_, transfer_.bare_bytes > 0);
+    if (!node_) return post();
+    starpu_data_acquire_on_node_cb(handle_, *node_, STARPU_W, post_where_allocated, this);
+  }
+
+  /// StarPU-MPI receives into a memory in which the handle has a buffer.
+  static void post_where_allocated(void* self) {
+    auto& message = *static_cast<PendingMessage*>(self);
+    starpu_data_release_on_node(message.handle_, message.node_.value_or(STARPU_MAIN_RAM));
+    message.post();
+  }
+
+  void post() {
     if (transfer_.bare_bytes > 0) {
-      start_bare(sends_zeros);
+      post_bare();
     } else if (transfer_.sends) {
       starpu_mpi_isend_detached(handle_, transfer_.peer, tag_, communicator_, end, this);
     } else {
@@ -73,8 +90,7 @@ class PendingMessage {
     }
   }
 
-  void start_bare(bool is_void) {
-    mark_ = is_void ? std::byte{0} : std::byte{1};
+  void post_bare() {
     mark_handle_ = handle_for(&mark_, 1);
     const auto move = transfer_.sends ? starpu_mpi_isend_detached : starpu_mpi_irecv_detached;
     move(handle_, transfer_.peer, tag_, communicator_, end_part, this);
@@ -108,6 +124,7 @@ class PendingMessage {
     use_own_gpu();
     const std::unique_ptr<PendingMessage> message(static_cast<PendingMessage*>(self));
     if (message->job_.traced != nullptr) message->job_.traced->end = now();
+    if (message->node_) message->landing_.leave(*message->node_, message->bytes_);
     if (message->owns_handle_) starpu_data_unregister_submit(message->handle_);
     if (starpu_task_submit(message->job_.task) != 0) std::abort();
   }
@@ -117,7 +134,9 @@ class PendingMessage {
   starpu_mpi_tag_t tag_;
   MPI_Comm communicator_;
   Failure& failure_;
+  Landing& landing_;
   std::size_t bytes_;
+  std::optional<int> node_;
   starpu_data_handle_t handle_ = nullptr;
   bool owns_handle_ = false;
   std::optional<HostBlock> zeros_;
@@ -260,7 +279,7 @@ class MpiMessenger final : public Messenger {
           new CountedMessage(job, transfer, tag, communicator_, failure_, counted_bytes_);
     } else {
       trigger->callback_func = PendingMessage::start;
-      trigger->callback_arg = new PendingMessage(job, transfer, tag, communicator_, failure_);
+      trigger->callback_arg = new PendingMessage(job, transfer, tag, communicator_, failure_, landing_);
     }
     return trigger;
   }
@@ -285,6 +304,7 @@ class MpiMessenger final : public Messenger {
  private:
   MPI_Comm communicator_;
   Failure& failure_;
+  Landing landing_;
   std::vector<std::array<starpu_mpi_tag_t, 2>> counts_;
   std::vector<std::array<starpu_mpi_tag_t, 2>> host_counts_;
   std::atomic<std::uint64_t> counted_bytes_ = 0;

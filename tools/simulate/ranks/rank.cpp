@@ -12,6 +12,7 @@
 #include "core/settings.hpp"
 #include "simulate/ranks/batch_time.hpp"
 #include "simulation.hpp"
+#include "starpu/dispatcher.hpp"
 
 namespace convoy::simulation {
 namespace {
@@ -93,7 +94,9 @@ StepId Rank::plan_message(const Job& job, detail::Transfer transfer, std::uint64
                                  .bytes = transfer.bytes_of(*job.batch->slabs.front().slab),
                                  .tag = tag},
                                 after);
-  if (!transfer.sends) memories_.note_write(*buffer, main_memory, step);
+  const bool lands_on_gpu =
+      setup().cluster.gpu_aware_mpi && job.dispatcher->machine().gpus == 1 && transfer.bare_bytes > 0;
+  if (!transfer.sends) memories_.note_write(*buffer, lands_on_gpu ? 0 : main_memory, step);
   return step;
 }
 
