@@ -4,6 +4,8 @@
 // `Runtime::together`, one rank throws an error and the others a RankError. Rank 0 is warned.
 #pragma once
 
+#include <complex>
+
 #include "convoy/io/matrix_files.hpp"
 #include "convoy/row_blocks.hpp"
 
@@ -57,6 +59,7 @@ std::vector<Triplets::Entry> in_file_order(Runtime& runtime, std::vector<Triplet
 // has the bytes that one process would give it.
 
 void write_sparse(Runtime& runtime, const std::string& path, CsrView<double> block);
+void write_sparse(Runtime& runtime, const std::string& path, CsrView<std::complex<double>> block);
 template <class T = double>
 void write_dense(Runtime& runtime, const std::string& path, const DenseMatrix<T>& block);
 /// `rows` and the row that `fill` is given count within the block. A row may be filled twice.
