@@ -21,7 +21,8 @@ if(CONVOY_WITH_CUDA)
   target_link_libraries(convoy_solver_codelets PRIVATE convoy::cublas convoy::cusolver)
 endif()
 
-convoy_add_family(spgemm KERNELS spgemm/kernels.cu SOURCES spgemm/cpu.cpp)
+convoy_add_family(spgemm KERNELS spgemm/kernels.cu spgemm/whole_patterns.cu spgemm/whole_values.cu
+                  SOURCES spgemm/cpu.cpp spgemm/row_product.cpp spgemm/whole_cpu.cpp)
 # A row that ranks share may change accumulators, so all of those must round alike.
 target_compile_options(convoy_spgemm_codelets PRIVATE -ffp-contract=off)
 

@@ -60,6 +60,8 @@ if(CONVOY_TESTS AND NOT CONVOY_SANITIZE)
                                 convoy::klu
                                 convoy::metis convoy::mumps convoy::umfpack PkgConfig::OPENBLAS
                                 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  target_sources(convoy_peers PRIVATE bench/product_problems.cpp
+                 $<$<BOOL:${CONVOY_WITH_CUDA}>:bench/product_gpu_comparison.cpp>)
   target_link_options(convoy_peers INTERFACE LINKER:--export-dynamic-symbol=mkl_serv_intel_cpu_true)
   if(CONVOY_WITH_CUDA)
     target_sources(convoy_peers PRIVATE bench/cudss_peer.cpp bench/cusolver_peer.cpp bench/launch_peer.cu

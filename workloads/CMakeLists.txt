@@ -109,7 +109,9 @@ set_source_files_properties(solver/src/accuracy/residual.cpp
 convoy_add_workload(spgemm PRIVATE convoy_support convoy::xxhash SOURCES
   block_tasks.cpp column_cuts.cpp csr_product.cpp csr_stage.cpp delivery.cpp fetched_rows.cpp halo.cpp
   overflow_check.cpp rearrangement.cpp result_memory.cpp row_pattern.cpp row_plan.cpp sharing.cpp
-  spgemm.cpp stage.cpp step.cpp tile_operands.cpp transposition.cpp)
+  spgemm.cpp stage.cpp step.cpp tile_operands.cpp transposition.cpp device_pattern.cpp device_product.cpp
+  streamed_triple.cpp)
+set_source_files_properties(spgemm/src/streamed_triple.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 convoy_add_workload(sddmm SOURCES
   csr_operands.cpp dense_operand.cpp overflow_check.cpp plan.cpp row_order.cpp sddmm.cpp tiling.cpp)
 convoy_add_workload(lda PUBLIC convoy_io PRIVATE convoy_support convoy::xxhash SOURCES

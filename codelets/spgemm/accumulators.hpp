@@ -13,7 +13,13 @@
 #include <utility>
 #include <vector>
 
+#include "convoy/search.hpp"
+#include "spgemm/algebra.hpp"
+
 namespace convoy::spgemm {
+
+/// A row whose columns span more than this takes no array over them.
+inline constexpr int widest_dense_span = 1 << 21;
 
 /// A row of B that is not empty, and the entry of A that multiplies it.
 template <class T>
@@ -31,6 +37,24 @@ struct Terms {
   std::int32_t high;
 
   std::size_t span() const { return std::size_t{1} + high - low; }
+
+  /// Whether these have another row's columns, all moved by one distance. So have the rows of one
+  /// node of a mesh, and the neighbours in a grid.
+  bool are_shifted(const Terms& other) const {
+    if (list.size() != other.list.size() || high - low != other.high - other.low) return false;
+    const std::int32_t shift = low - other.low;
+    for (std::size_t index = 0; index < list.size(); ++index) {
+      const std::int32_t* own = list[index].columns;
+      const std::int32_t* others = other.list[index].columns;
+      const int size = list[index].size;
+      if (size != other.list[index].size) return false;
+      if (own == others && shift == 0) continue;
+      std::int32_t differences = 0;
+      for (int at = 0; at < size; ++at) differences |= (own[at] - others[at]) ^ shift;
+      if (differences != 0) return false;
+    }
+    return true;
+  }
 };
 
 template <class E>
@@ -59,7 +83,7 @@ int merge(const Terms<T>& terms, std::int32_t* columns, T* values) {
     if (columns != nullptr) columns[size] = std::min(x.columns[i], y.columns[j]);
     if (values != nullptr)
       values[size] =
-          (takes_x ? x.factor * x.values[i] : 0) + (takes_y ? y.factor * y.values[j] : 0);
+          (takes_x ? x.factor * x.values[i] : T{0}) + (takes_y ? y.factor * y.values[j] : T{0});
     i += takes_x ? 1 : 0;
     j += takes_y ? 1 : 0;
   }
@@ -129,7 +153,7 @@ class DenseAccumulator {
     cover(terms);
     T* sums = at_least(loose_sums_, width_);
     const std::size_t base = base_;
-    for (const std::int32_t column : columns) sums[column - base] = 0;
+    for (const std::int32_t column : columns) sums[column - base] = T{0};
     for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
       sums[at] += term.factor * term.values[index];
     });
@@ -254,7 +278,7 @@ class HashAccumulator {
   void gather(const Terms<T>& terms, bool has_values) {
     std::size_t products = 0;
     for (const Term<T>& term : terms.list) products += term.size;
-    slots_.assign(std::bit_ceil(2 * std::min(products, terms.span())), {-1, 0});
+    slots_.assign(std::bit_ceil(2 * std::min(products, terms.span())), {-1, T{0}});
     shift_ = 64 - std::countr_zero(slots_.size());
     found_.clear();
     for (const Term<T>& term : terms.list) {
@@ -269,6 +293,105 @@ class HashAccumulator {
   std::vector<Slot> slots_;
   unsigned shift_ = 0;
   std::vector<std::int32_t> found_;
+};
+
+/// For the entries in some wanted columns. Of a long term it reads only the part between the first
+/// and the last of those, and where they are few it looks each one up.
+template <class T>
+class MaskedAccumulator {
+ public:
+  using Wanted = std::span<const std::int32_t>;
+
+  /// Calls `found(i)` for each `wanted[i]` that has any products.
+  template <class Found>
+  void find(const Terms<T>& terms, Wanted wanted, Found found) {
+    const Places places(terms, wanted);
+    if (places.first == places.end) return;
+    std::uint8_t* flags = at_least(flags_, places.size);
+    for (int at = places.first; at < places.end; ++at) flags[places.of(at)] = 0;
+    for_each_product(terms, places,
+                     [flags](std::size_t at, const Term<T>&, int) { flags[at] = 1; });
+    for (int at = places.first; at < places.end; ++at) {
+      if (flags[places.of(at)] != 0) found(at);
+    }
+  }
+
+  template <Algebra Own>
+  void sum(const Terms<T>& terms, Wanted wanted, T* values, std::uint8_t* is_found) {
+    const Places places(terms, wanted);
+    if (places.first == places.end) return;
+    std::uint8_t* flags = at_least(flags_, places.size);
+    T* sums = at_least(sums_, places.size);
+    for (int at = places.first; at < places.end; ++at) {
+      flags[places.of(at)] = 0;
+      sums[places.of(at)] = empty_sum<T>(Own);
+    }
+    for_each_product(terms, places, [flags, sums](std::size_t at, const Term<T>& term, int index) {
+      sums[at] = add_product(Own, sums[at], term.factor, term.values[index]);
+      flags[at] = 1;
+    });
+    for (int at = places.first; at < places.end; ++at) {
+      values[at] = sums[places.of(at)];
+      is_found[at] = flags[places.of(at)];
+    }
+  }
+
+ private:
+  /// A search takes about as long as this many products.
+  static constexpr int search_cost = 24;
+
+  /// The wanted columns that the terms reach. The arrays have a place for every column of the
+  /// terms, so that a product needs no test, or in a wide row for these alone.
+  struct Places {
+    Places(const Terms<T>& terms, Wanted all)
+        : wanted(all.data()),
+          first(first_not_below(wanted, static_cast<int>(all.size()), terms.low)),
+          end(first_not_below(wanted, static_cast<int>(all.size()), terms.high + 1LL)),
+          low(terms.low),
+          is_wide(terms.span() > widest_dense_span),
+          size(is_wide ? end : terms.span()) {}
+
+    std::size_t of(int at) const { return is_wide ? at : wanted[at] - low; }
+
+    const std::int32_t* wanted;
+    int first;
+    int end;
+    std::int32_t low;
+    bool is_wide;
+    std::size_t size;
+  };
+
+  template <class Visit>
+  [[gnu::always_inline]] static void for_each_product(const Terms<T>& terms, const Places places,
+                                                      Visit visit) {
+    const std::int32_t* const wanted = places.wanted + places.first;
+    const int count = places.end - places.first;
+    for (const Term<T> term : terms.list) {
+      if (term.size / (places.is_wide ? 1 : search_cost) > count) {
+        for (int at = 0; at < count; ++at) {
+          const int index = first_not_below(term.columns, term.size, wanted[at]);
+          if (index < term.size && term.columns[index] == wanted[at])
+            visit(places.of(places.first + at), term, index);
+        }
+      } else if (places.is_wide) {
+        for (int index = 0; index < term.size; ++index) {
+          const int at = first_not_below(wanted, count, term.columns[index]);
+          if (at < count && wanted[at] == term.columns[index])
+            visit(places.first + at, term, index);
+        }
+      } else {
+        const bool is_long = term.size > 8 * search_cost;
+        const int begin = is_long ? first_not_below(term.columns, term.size, wanted[0]) : 0;
+        const int end =
+            is_long ? first_not_below(term.columns, term.size, wanted[count - 1] + 1LL) : term.size;
+        for (int index = begin; index < end; ++index)
+          visit(term.columns[index] - places.low, term, index);
+      }
+    }
+  }
+
+  std::vector<std::uint8_t> flags_;
+  std::vector<T> sums_;
 };
 
 }  // namespace convoy::spgemm

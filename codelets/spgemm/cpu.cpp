@@ -1,55 +1,11 @@
+#include <array>
 #include <limits>
 
-#include "spgemm/accumulators.hpp"
 #include "spgemm/kinds.hpp"
+#include "spgemm/row_product.hpp"
 
 namespace convoy::spgemm {
 namespace {
-
-template <class T>
-struct Workspace {
-  DenseAccumulator<T> dense;
-  HashAccumulator<T> hash;
-  std::vector<Term<T>> terms;
-  std::vector<std::int32_t> unmasked_columns;
-  std::vector<T> unmasked_values;
-
-  static Workspace& of_this_thread() {
-    thread_local Workspace workspace;
-    return workspace;
-  }
-
-  /// For a row of at most `most` entries. With null values it finds the columns alone.
-  int fill(const Terms<T>& row, std::size_t most, std::int32_t* columns, T* values) {
-    if (row.list.size() <= 2) return merge(row, columns, values);
-    if (row.span() > widest_dense_span) return hash.fill(row, columns, values);
-    return values != nullptr ? dense.template fill<true>(row, most, columns, values)
-                             : dense.template fill<false>(row, most, columns, values);
-  }
-
-  int count(const Terms<T>& row) {
-    if (row.list.size() <= 2) return merge<T>(row, nullptr, nullptr);
-    return row.span() > widest_dense_span ? hash.fill(row, nullptr, nullptr) : dense.count(row);
-  }
-
-  /// Calls `keep(column, value)` for the row's entries that the mask has too.
-  template <class Keep>
-  void mask(const Terms<T>& row, std::span<const std::int32_t> allowed, bool has_values,
-            Keep keep) {
-    if (allowed.empty()) return;
-    std::size_t products = 0;
-    for (const Term<T>& term : row.list) products += term.size;
-    const std::size_t most = std::min(products, row.span());
-    std::int32_t* columns = at_least(unmasked_columns, most);
-    T* values = at_least(unmasked_values, most);
-    const int size = fill(row, most, columns, has_values ? values : nullptr);
-    auto next = allowed.begin();
-    for (int at = 0; at < size; ++at) {
-      while (next != allowed.end() && *next < columns[at]) ++next;
-      if (next != allowed.end() && *next == columns[at]) keep(columns[at], values[at]);
-    }
-  }
-};
 
 std::span<const std::int32_t> row_of(Starts starts, View<const std::int32_t> columns, int row) {
   const Extent extent = extent_of(starts, columns.size(), row);
@@ -71,18 +27,23 @@ class TermFinder {
     }
   }
 
-  /// Calls `visit(row, terms)` for each row with any products.
-  template <class Visit>
-  void for_each_row(Workspace<T>& workspace, Visit visit) const {
+  /// Calls `visit(row, terms, earlier)` for each wanted row with any products. `earlier` are the
+  /// terms of the call before, and at first none.
+  template <class IsWanted, class Visit>
+  void for_each_row(IsWanted is_wanted, Visit visit) const {
     if (panels_.empty()) return;
+    std::array<std::vector<Term<T>>, 2> buffers;
+    std::size_t turn = 0;
+    Terms<T> earlier{};
     // Local copies, which no store can be suspected of changing.
     const Panel* known = panels_.data();
     Panel panel = *known;
     const std::int32_t* const named_rows = a_columns_.data();
     const T* const factors = a_values_;
     for (int row = 0; row < a_starts_.size(); ++row) {
+      if (!is_wanted(row)) continue;
       const Extent entries = extent_of(a_starts_, a_columns_.size(), row);
-      Term<T>* const first = at_least(workspace.terms, entries.size());
+      Term<T>* const first = at_least(buffers[turn], entries.size());
       Term<T>* last = first;
       std::int32_t low = std::numeric_limits<std::int32_t>::max();
       std::int32_t high = 0;
@@ -107,7 +68,11 @@ class TermFinder {
         *last++ = {panel.columns + begin, HasValues ? panel.values + begin : nullptr,
                    static_cast<int>(end - begin), HasValues ? factors[at] : T{0}};
       }
-      if (last != first) visit(row, Terms<T>{{first, last}, low, high});
+      if (last == first) continue;
+      const Terms<T> terms{{first, last}, low, high};
+      visit(row, terms, earlier);
+      earlier = terms;
+      turn ^= 1U;
     }
   }
 
@@ -134,14 +99,22 @@ class TermFinder {
 void CountRows::cpu(Starts a_starts, Columns a_columns, Columns first_rows, Many<Starts> b_starts,
                     Many<Columns> b_columns, Starts mask_starts, Columns mask_columns,
                     ReadWrite<std::int64_t> sizes, Work work) {
-  auto& workspace = Workspace<float>::of_this_thread();
+  auto& product = RowProduct<float>::of_this_thread();
   const TermFinder<float, false> finder(a_starts, a_columns, nullptr, first_rows, b_starts,
                                         b_columns, nullptr);
-  finder.for_each_row(workspace, [&](int row, const Terms<float>& terms) {
-    sizes[row] = work.has_mask ? 0 : workspace.count(terms);
-    if (!work.has_mask) return;
-    workspace.mask(terms, row_of(mask_starts, mask_columns, row), false,
-                   [&](int, float) { ++sizes[row]; });
+  const Masking masking = work.rules.masking;
+  const auto is_wanted = [&](int row) {
+    if (masking == Masking::keep && row_of(mask_starts, mask_columns, row).empty()) sizes[row] = 0;
+    return sizes[row] > 0;
+  };
+  int size = 0;
+  finder.for_each_row(is_wanted, [&](int row, const auto& terms, const auto& earlier) {
+    if (masking != Masking::none) {
+      size = product.count(terms, masking, row_of(mask_starts, mask_columns, row));
+    } else if (terms.list.size() == 1 || !terms.are_shifted(earlier)) {
+      size = product.count(terms, masking, {});
+    }
+    sizes[row] = size;
   });
 }
 
@@ -150,20 +123,25 @@ void FillRows<T>::cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Colu
                       Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
                       Starts mask_starts, Columns mask_columns, Starts starts,
                       Write<std::int32_t> columns, Write<T> values, Work work) {
-  auto& workspace = Workspace<T>::of_this_thread();
+  auto& product = RowProduct<T>::of_this_thread();
   const TermFinder<T, true> finder(a_starts, a_columns, a_values.data(), first_rows, b_starts,
                                    b_columns, &b_values);
-  finder.for_each_row(workspace, [&](int row, const Terms<T>& terms) {
+  const auto is_wanted = [&](int row) { return !row_of(starts, columns, row).empty(); };
+  std::span<std::int32_t> before;
+  finder.for_each_row(is_wanted, [&](int row, const auto& terms, const auto& earlier) {
     const Extent entries = extent_of(starts, columns.size(), row);
-    int next = entries.begin;
-    if (!work.has_mask) {
-      workspace.fill(terms, entries.size(), &columns[next], &values[next]);
-      return;
+    const std::span own(&columns[entries.begin], entries.size());
+    T* const sums = &values[entries.begin];
+    if (work.rules.masking != Masking::none) {
+      product.fill(terms, work.rules, row_of(mask_starts, mask_columns, row), own, sums);
+    } else if (own.size() == before.size() && terms.list.size() > 2 && terms.are_shifted(earlier)) {
+      const std::int32_t shift = terms.low - earlier.low;
+      std::ranges::transform(before, own.begin(), [=](int column) { return column + shift; });
+      product.refill(terms, work.rules, own, sums);
+    } else {
+      product.fill(terms, work.rules, {}, own, sums);
     }
-    workspace.mask(terms, row_of(mask_starts, mask_columns, row), true, [&](int column, T value) {
-      columns[next] = column;
-      values[next++] = value;
-    });
+    before = own;
   });
 }
 
@@ -171,19 +149,13 @@ template <class T>
 void RefillRows<T>::cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
                         Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
                         Starts starts, Columns columns, Write<T> values, Work work) {
-  auto& workspace = Workspace<T>::of_this_thread();
+  auto& product = RowProduct<T>::of_this_thread();
   const TermFinder<T, true> finder(a_starts, a_columns, a_values.data(), first_rows, b_starts,
                                    b_columns, &b_values);
-  finder.for_each_row(workspace, [&](int row, const Terms<T>& terms) {
-    const auto known = row_of(starts, columns, row);
-    T* const target = values.data() + (known.data() - columns.data());
-    if (terms.list.size() == 1 && !work.has_mask) {
-      merge(terms, nullptr, target);
-    } else if (terms.span() > widest_dense_span) {
-      workspace.hash.refill(terms, known, target);
-    } else {
-      workspace.dense.refill(terms, known, target);
-    }
+  const auto is_wanted = [&](int row) { return !row_of(starts, columns, row).empty(); };
+  finder.for_each_row(is_wanted, [&](int row, const auto& terms, const auto&) {
+    const RowColumns known = row_of(starts, columns, row);
+    product.refill(terms, work.rules, known, values.data() + (known.data() - columns.data()));
   });
 }
 
@@ -200,12 +172,11 @@ void PackRows<Element>::cpu(Columns rows, Starts starts, Columns first_rows, Man
   }
 }
 
-template struct FillRows<float>;
-template struct FillRows<double>;
-template struct RefillRows<float>;
-template struct RefillRows<double>;
+#define CONVOY_INSTANTIATE(T)    \
+  template struct FillRows<T>;   \
+  template struct RefillRows<T>; \
+  template struct PackRows<T>
+CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
 template struct PackRows<std::int32_t>;
-template struct PackRows<float>;
-template struct PackRows<double>;
 
 }  // namespace convoy::spgemm

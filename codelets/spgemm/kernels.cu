@@ -9,10 +9,16 @@
 #include "spgemm/segment_kinds.hpp"
 #include "spgemm/teams.cuh"
 
+// Unrolled copies of complex sums would spill.
+#ifdef __CUDACC__
+#define CONVOY_NO_UNROLL _Pragma("unroll 1")
+#else
+#define CONVOY_NO_UNROLL
+#endif
+
 namespace convoy::spgemm {
 namespace {
 
-constexpr int empty_slot = 0x7fffffff;  // Sorts last.
 constexpr int table_slots = 2 * count_limits.for_block;
 constexpr int summed_slots = fill_limits.for_block;
 
@@ -54,7 +60,7 @@ struct Patterns {
   Many<Columns> b_columns;
   Starts mask_starts;
   Columns mask_columns;
-  bool has_mask;
+  Rules rules;
 
   CONVOY_DEVICE Extent entries(int row) const {
     return extent_or_none(a_starts, a_columns.size(), row);
@@ -66,11 +72,12 @@ struct Patterns {
             extent_of(b_starts[panel], columns.size(), a_columns[entry] - first_rows[panel])};
   }
   CONVOY_DEVICE bool allows(int row, int column) const {
-    if (!has_mask) return true;
-    const Extent allowed = extent_of(mask_starts, mask_columns.size(), row);
-    const int at = allowed.begin +
-                   first_not_below(mask_columns.data() + allowed.begin, allowed.size(), column);
-    return at < allowed.end && mask_columns[at] == column;
+    if (rules.masking == Masking::none) return true;
+    const bool is_masked = find_column(mask_columns.data(), masked(row), column) >= 0;
+    return is_masked == (rules.masking == Masking::keep);
+  }
+  CONVOY_DEVICE Extent masked(int row) const {
+    return extent_or_none(mask_starts, mask_columns.size(), row);
   }
 };
 
@@ -108,9 +115,15 @@ struct Table {
     for (const int entry :
          Block::Strided{entries.begin + team.lane() / across, Lanes / across, entries.end}) {
       const RowOfB named = patterns.named_by(entry);
-      for (const int at : Team<across>{team.block}.split(named.extent)) {
-        if (patterns.allows(row, named.columns[at]) && insert(team.block, named.columns[at]))
-          ++added;
+      // Of B's row and the mask's, the shorter is read and the longer is searched.
+      const bool reads_mask = patterns.rules.masking == Masking::keep &&
+                              patterns.masked(row).size() < named.extent.size();
+      for (const int at :
+           Team<across>{team.block}.split(reads_mask ? patterns.masked(row) : named.extent)) {
+        const int column = reads_mask ? patterns.mask_columns[at] : named.columns[at];
+        const bool is_kept = reads_mask ? find_column(named.columns, named.extent, column) >= 0
+                                        : patterns.allows(row, column);
+        if (is_kept && insert(team.block, column)) ++added;
       }
     }
     team.sync();
@@ -211,9 +224,11 @@ struct Summation {
     int* const keys = shared.columns + team.index() * (summed_slots / team.in_block);
     T* const sums = shared.sums + team.index() * (summed_slots / team.in_block);
     const int size = slice.size();
+    const Algebra algebra = patterns.rules.algebra;
+    CONVOY_NO_UNROLL
     for (const int at : team.split(size)) {
       keys[at] = columns[slice.begin + at];
-      sums[at] = 0;
+      sums[at] = empty_sum<T>(algebra);
     }
     team.sync();
     const Extent entries = patterns.entries(row);
@@ -226,17 +241,24 @@ struct Summation {
         if (!is_whole_row) named.extent.begin = named.first_from(low);
         const T factor = a_values[entries.begin + step];
         const Read<T> terms = b_values[named.panel];
-        for (const int at : team.split(named.extent)) {
-          const int column = named.columns[at];
+        // In a row of B that is far longer than the mask's, each wanted column is looked up.
+        const bool searches =
+            patterns.rules.masking == Masking::keep && named.extent.size() / search_cost > size;
+        const Extent read = searches ? Extent{0, size} : named.extent;
+        for (int index = read.begin + team.lane(); index < read.end; index += Lanes) {
+          const int column = searches ? keys[index] : named.columns[index];
           if (column > high) break;
           if (column < low) continue;
           const int place =
               high - low == size - 1 ? column - low : first_not_below(keys, size, column);
-          if (keys[place] == column) sums[place] += factor * terms[at];
+          const int at = searches ? find_column(named.columns, named.extent, column) : index;
+          if (at >= 0 && keys[place] == column)
+            sums[place] = add_product(algebra, sums[place], factor, terms[at]);
         }
       }
       team.sync();
     }
+    CONVOY_NO_UNROLL
     for (const int at : team.split(size)) values[slice.begin + at] = sums[at];
     team.sync();
   }
@@ -274,11 +296,15 @@ CONVOY_DEVICE void CountRows::cuda(Block block, Starts a_starts, Columns a_colum
                                    Columns mask_columns, ReadWrite<std::int64_t> sizes, Work work) {
   static_assert(sizeof(Shared<double>) <= shared_bytes);
   const Patterns patterns{a_starts,  a_columns,   first_rows,   b_starts,
-                          b_columns, mask_starts, mask_columns, work.has_mask};
+                          b_columns, mask_starts, mask_columns, work.rules};
+  const auto bound_of = [&](int row) {
+    const std::int64_t kept = patterns.masked(row).size() + 1;  // Above zero, to be visited.
+    return work.rules.masking == Masking::keep && kept < sizes[row] ? kept : sizes[row];
+  };
   for_each_row(
-      block, sizes.size(), work, count_limits, [&](int row) { return sizes[row]; },
+      block, sizes.size(), work, count_limits, bound_of,
       [&](auto team, int row) {
-        const Table table(team, row == no_row ? 0 : sizes[row]);
+        const Table table(team, row == no_row ? 0 : bound_of(row));
         if (row != no_row && team.lane() == 0) sizes[row] = 0;
         const int added = table.insert_row(team, patterns, row);
         if (added > 0) block.atomic_add(reinterpret_cast<unsigned long long&>(sizes[row]), added);
@@ -295,11 +321,11 @@ CONVOY_DEVICE void FillRows<T>::cuda(Block block, Starts a_starts, Columns a_col
                                      Many<Columns> b_columns, Many<Read<T>> b_values,
                                      Starts mask_starts, Columns mask_columns, Starts starts,
                                      Write<std::int32_t> columns, Write<T> values, Work work) {
+  static_assert(sizeof(Shared<T>) <= SummingKind<T>::shared_bytes);
   const Patterns patterns{a_starts,  a_columns,   first_rows,   b_starts,
-                          b_columns, mask_starts, mask_columns, work.has_mask};
-  const Summation<T> summation{patterns, a_values, b_values, starts, columns, values};
+                          b_columns, mask_starts, mask_columns, work.rules};
   find_columns(block, patterns, starts, columns, work);
-  summation.run(block, work);
+  Summation<T>{patterns, a_values, b_values, starts, columns, values}.run(block, work);
 }
 
 template <class T>
@@ -308,7 +334,7 @@ CONVOY_DEVICE void RefillRows<T>::cuda(Block block, Starts a_starts, Columns a_c
                                        Many<Columns> b_columns, Many<Read<T>> b_values,
                                        Starts starts, Columns columns, Write<T> values, Work work) {
   const Patterns patterns{a_starts,  a_columns, first_rows, b_starts,
-                          b_columns, starts,    columns,    false};
+                          b_columns, starts,    columns,    work.rules};
   Summation<T>{patterns, a_values, b_values, starts, columns, values}.run(block, work);
 }
 
@@ -329,14 +355,19 @@ CONVOY_DEVICE void PackRows<Element>::cuda(Block block, Columns rows, Starts sta
   }
 }
 
-CONVOY_CUDA_KINDS(CountRows, FillRows<float>, FillRows<double>, RefillRows<float>,
-                  RefillRows<double>);
 // A product uses one of these at a time, and in one kernel they would spill.
+CONVOY_CUDA_KINDS(CountRows, RefillRows<float>, RefillRows<double>);
+CONVOY_CUDA_KINDS(RefillRows<dense::Complex<float>>, RefillRows<dense::Complex<double>>);
+CONVOY_CUDA_KINDS(FillRows<float>);
+CONVOY_CUDA_KINDS(FillRows<double>);
+CONVOY_CUDA_KINDS(FillRows<dense::Complex<float>>);
+CONVOY_CUDA_KINDS(FillRows<dense::Complex<double>>);
 CONVOY_CUDA_KINDS(FillInSegment<float>);
 CONVOY_CUDA_KINDS(FillInSegment<double>);
 CONVOY_CUDA_KINDS(RefillInSegment<float>);
 CONVOY_CUDA_KINDS(RefillInSegment<double>);
-CONVOY_CUDA_KINDS(PackRows<std::int32_t>, PackRows<float>, PackRows<double>, GatherValues<float>,
-                  GatherValues<double>);
+CONVOY_CUDA_KINDS(PackRows<std::int32_t>, PackRows<float>, PackRows<double>,
+                  PackRows<dense::Complex<float>>, PackRows<dense::Complex<double>>,
+                  GatherValues<float>, GatherValues<double>);
 
 }  // namespace convoy::spgemm

@@ -5,11 +5,13 @@
 // sum adds its products in the order of A's row, so a result does not depend on the blocks.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "convoy/block.hpp"
 #include "convoy/kind.hpp"
 #include "convoy/search.hpp"
+#include "spgemm/algebra.hpp"
 
 namespace convoy::spgemm {
 
@@ -28,6 +30,17 @@ CONVOY_HOST_DEVICE Extent extent_of(View<const std::int64_t> starts, int entries
           row + 1 < starts.size() ? static_cast<int>(starts[row + 1] - starts[0]) : entries};
 }
 
+/// No column, in a GPU's hash tables. It sorts last.
+inline constexpr int empty_slot = 0x7fffffff;
+/// On a GPU, a search for a column takes about as long as reading this many.
+inline constexpr int search_cost = 8;
+
+/// The place of a column within a row, or -1.
+CONVOY_HOST_DEVICE int find_column(const std::int32_t* columns, Extent row, int column) {
+  const int at = row.begin + first_not_below(columns + row.begin, row.size(), column);
+  return at < row.end && columns[at] == column ? at : -1;
+}
+
 /// Which of the panels that start at `first_rows` holds the row.
 CONVOY_HOST_DEVICE int panel_of(View<const std::int32_t> first_rows, int row) {
   return segment_of(row, first_rows.size(), [&](int at) { return first_rows[at]; });
@@ -37,7 +50,7 @@ CONVOY_HOST_DEVICE int panel_of(View<const std::int32_t> first_rows, int row) {
 struct Work {
   double products;
   int rows_per_strip;  // A thread block's share: at most 32.
-  bool has_mask;       // Without one, the mask's operands are ignored.
+  Rules rules;
 };
 
 /// The largest row of each class on a GPU: for 8 lanes, for a warp, and for a whole block. Longer
@@ -50,8 +63,6 @@ struct Limits {
 inline constexpr Limits count_limits{64, 1024, 4096};
 inline constexpr Limits fill_limits{32, 512, 2048};
 inline constexpr int window_columns = 32768;
-/// On a core, a row whose columns span more than this takes a hash table.
-inline constexpr int widest_dense_span = 1 << 21;
 
 struct RowKind {
   static constexpr int threads = 128;
@@ -68,10 +79,14 @@ struct RowKind {
   static int strips_of(Work work, int rows) { return (rows - 1) / work.rows_per_strip + 1; }
 };
 
+#define CONVOY_SPGEMM_NAME(stem) dense::pick<T>(stem "_f32", stem "_f64", stem "_c64", stem "_c128")
+
+/// For kinds that hold a row's sums in shared memory.
 template <class T>
-constexpr const char* named(const char* if_single, const char* if_double) {
-  return sizeof(T) == sizeof(float) ? if_single : if_double;
-}
+struct SummingKind : RowKind {
+  static constexpr std::size_t shared_bytes =
+      std::max(RowKind::shared_bytes, fill_limits.for_block * (sizeof(int) + sizeof(T)) + 64);
+};
 
 /// Replaces each row's number of products in `sizes` with its number of entries.
 struct CountRows : RowKind {
@@ -101,8 +116,8 @@ struct CountRows : RowKind {
 
 /// Writes the columns and the values of rows that were counted.
 template <class T>
-struct FillRows : RowKind {
-  static constexpr const char* name = named<T>("fill_rows_f32", "fill_rows_f64");
+struct FillRows : SummingKind<T> {
+  static constexpr const char* name = CONVOY_SPGEMM_NAME("fill_rows");
 
   static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
                   Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
@@ -117,28 +132,28 @@ struct FillRows : RowKind {
   static Cost cost(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
                    Many<Read<T>>, Starts, Columns, Starts, Write<std::int32_t>, Write<T>,
                    Work work) {
-    return {2 * cost_of(work, rows.size()).flops, 0};
+    return {2 * RowKind::cost_of(work, rows.size()).flops, 0};
   }
   /// The columns are read back, to place the values.
   static CudaCost cuda_cost(Starts rows, Columns a, Read<T>, Columns, Many<Starts>, Many<Columns>,
                             Many<Read<T>>, Starts, Columns, Starts, Write<std::int32_t>,
                             Write<T> values, Work work) {
-    CudaCost cost =
-        cuda_cost_of(work, rows.size(), a.size(), 4 + sizeof(T), (8.0 + sizeof(T)) * values.size());
+    CudaCost cost = RowKind::cuda_cost_of(work, rows.size(), a.size(), 4 + sizeof(T),
+                                          (8.0 + sizeof(T)) * values.size());
     cost.flops *= 2;
     return cost;
   }
   static int blocks(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
                     Many<Read<T>>, Starts, Columns, Starts, Write<std::int32_t>, Write<T>,
                     Work work) {
-    return strips_of(work, rows.size());
+    return RowKind::strips_of(work, rows.size());
   }
 };
 
 /// Writes the values for the given columns. Products that fall elsewhere are dropped.
 template <class T>
-struct RefillRows : RowKind {
-  static constexpr const char* name = named<T>("refill_rows_f32", "refill_rows_f64");
+struct RefillRows : SummingKind<T> {
+  static constexpr const char* name = CONVOY_SPGEMM_NAME("refill_rows");
 
   static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
                   Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
@@ -150,25 +165,25 @@ struct RefillRows : RowKind {
 
   static Cost cost(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
                    Many<Read<T>>, Starts, Columns, Write<T>, Work work) {
-    return cost_of(work, rows.size());
+    return RowKind::cost_of(work, rows.size());
   }
   static CudaCost cuda_cost(Starts rows, Columns a, Read<T>, Columns, Many<Starts>, Many<Columns>,
                             Many<Read<T>>, Starts, Columns, Write<T> values, Work work) {
-    return cuda_cost_of(work, rows.size(), a.size(), 4 + sizeof(T),
-                        (4.0 + sizeof(T)) * values.size());
+    return RowKind::cuda_cost_of(work, rows.size(), a.size(), 4 + sizeof(T),
+                                 (4.0 + sizeof(T)) * values.size());
   }
   static int blocks(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
                     Many<Read<T>>, Starts, Columns, Write<T>, Work work) {
-    return strips_of(work, rows.size());
+    return RowKind::strips_of(work, rows.size());
   }
 };
 
 /// Copies the columns, or the values, of the `rows` that another rank needs to their `starts`.
 template <class Element>
 struct PackRows {
-  static constexpr const char* name = std::is_integral_v<Element>
-                                          ? "pack_columns"
-                                          : named<Element>("pack_values_f32", "pack_values_f64");
+  using T = Element;
+  static constexpr const char* name =
+      std::is_integral_v<T> ? "pack_columns" : CONVOY_SPGEMM_NAME("pack_values");
   static constexpr int rows_per_block = 64;
 
   static void cpu(Columns rows, Starts starts, Columns first_rows, Many<Starts> b_starts,

@@ -25,7 +25,7 @@ struct BlockInSegment {
 /// FillRows, for a block that shares its segments with other blocks.
 template <class T>
 struct FillInSegment : RowKind {
-  static constexpr const char* name = named<T>("fill_in_segment_f32", "fill_in_segment_f64");
+  static constexpr const char* name = CONVOY_SPGEMM_NAME("fill_in_segment");
 
   static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
                   Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
@@ -67,7 +67,7 @@ struct FillInSegment : RowKind {
 /// RefillRows, likewise.
 template <class T>
 struct RefillInSegment : RowKind {
-  static constexpr const char* name = named<T>("refill_in_segment_f32", "refill_in_segment_f64");
+  static constexpr const char* name = CONVOY_SPGEMM_NAME("refill_in_segment");
 
   static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
                   Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
@@ -111,7 +111,7 @@ struct alignas(8) Source {
 /// source i.
 template <class T>
 struct GatherValues {
-  static constexpr const char* name = named<T>("gather_values_f32", "gather_values_f64");
+  static constexpr const char* name = CONVOY_SPGEMM_NAME("gather_values");
   static constexpr int max_registers = 64;
   static constexpr int values_per_block = 2048;
 

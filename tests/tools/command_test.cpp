@@ -88,6 +88,16 @@ TEST_CASE_METHOD(Command, "spgemm and rap write their products", "[command]") {
   CHECK(report.at("seconds").at("refill") > 0);
   CHECK(json("rap c.npz a.mtx -o c.mtx").at("seconds").at("multiply") > 0);
   CHECK(folder.read("c.mtx") == banner + std::string("2 2 4\n1 1 144\n1 2 68\n2 1 52\n2 2 53\n"));
+  CHECK(run("spgemm a.mtx a.mtx --mask a.mtx --complement-mask --semiring plus-pair -o c.mtx") ==
+        0);
+  CHECK(folder.read("c.mtx") == banner + std::string("2 2 1\n1 1 1\n"));
+  CHECK(run("spgemm a.mtx a.mtx --complement-mask") == 2);
+  const std::string complex = "%%MatrixMarket matrix coordinate complex general\n2 2 1\n";
+  folder.write("z.mtx", complex + "2 2 1 2\n");
+  CHECK(run("spgemm z.mtx z.mtx -o z.npz") == 0);
+  CHECK(run("spgemm z.npz a.mtx --mask z.mtx -o c.mtx") == 0);
+  CHECK(folder.read("c.mtx") == complex + "2 2 -3 4\n");
+  CHECK(run("spgemm a.mtx a.mtx --mask z.mtx") == 0);
   CHECK(run("spgemm a.mtx a.mtx --transpose-a --mask a.mtx -o c.mtx") == 0);
   CHECK(folder.read("c.mtx") == banner + std::string("2 2 3\n1 2 4\n2 1 4\n2 2 5\n"));
 

@@ -25,8 +25,8 @@ void solve_on_gpu(const std::vector<std::string>& problems, cli::Report& report)
 
 /// Beside MKL and GraphBLAS: the problems that are named, or else the standard set.
 void compare_products_on_cores(const std::vector<std::string>& names, cli::Report& report);
-/// Beside cuSPARSE: the standard set, and each file's square.
-void compare_products_on_gpu(const std::vector<std::string>& files, cli::Report& report);
+/// The same beside cuSPARSE.
+void compare_products_on_gpu(const std::vector<std::string>& names, cli::Report& report);
 
 /// Sampled products beside cuSPARSE: the standard set, and each file.
 void compare_sampling_on_gpu(const std::vector<std::string>& files, cli::Report& report);

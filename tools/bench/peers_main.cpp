@@ -43,8 +43,9 @@ void add_benchmarks(cli::Command program) {
        {sized(compare_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
       {"spgemm",
        {compare_products_on_cores,
-        "[FILE | 27-point:SIDE | 5-point:SIDE | rmat:SCALE | ptap:SIDE]...  sparse products "
-        "beside MKL and GraphBLAS"}},
+        "[FILE | 27-point:SIDE | 5-point:SIDE | rmat:SCALE | star:SIZE | ptap:SIDE]...  sparse "
+        "products beside MKL and GraphBLAS; a name may end in +masked, +complement, +pairs, "
+        "+triangles, +min-plus, +or-and or +plus-pair"}},
       {"growth", {measure_growth, "[WORKLOAD]...  time and memory at ten times the size"}},
       {"convert", {convert, "matrix|corpus FILE OUTPUT  as .mtx or .npz, for tools/bench/race"}},
       {"read", {read_file, "matrix|table FILE  the time to read it, for tools/bench/race"}},
@@ -58,7 +59,7 @@ void add_benchmarks(cli::Command program) {
       {"gpu-gbdt", {sized(boost_on_gpu, 50000), "[ROWS]  trees on 784 features and 10 outputs"}},
       {"gpu-lda", {sized(sample_topics_on_gpu, 300000), "[DOCUMENTS]  tokens/s at 1,024 topics"}},
       {"gpu-spgemm",
-       {compare_products_on_gpu, "[FILE]...  sparse products on the GPU beside cuSPARSE"}},
+       {compare_products_on_gpu, "[PROBLEM]...  sparse products on the GPU beside cuSPARSE"}},
       {"gpu-solver",
        {compare_on_gpu,
         "[SIDE | PROBLEM | FOLDER]...  beside cuDSS, the cores, and itself unfused"}},

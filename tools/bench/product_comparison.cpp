@@ -1,13 +1,10 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "bench/child_process.hpp"
 #include "bench/comparisons.hpp"
 #include "bench/product_peers.hpp"
 #include "command/describe_workers.hpp"
-#include "convoy/io/matrix_files.hpp"
 #include "convoy/spgemm.hpp"
-#include "problems/graphs.hpp"
 #include "problems/grids.hpp"
 
 namespace convoy::bench {
@@ -16,20 +13,11 @@ namespace {
 using cli::Report;
 
 constexpr int rounds = 2;
-constexpr double seconds_for_repeats = 0.6;
 
-std::vector<std::string> standard_set() {
-  return {"27-point:64", "5-point:1000", "rmat:15", "ptap:80"};
-}
-
-/// The best of at least two runs.
 ProductRun fastest(const std::function<ProductRun()>& multiply) {
-  const cli::Stopwatch clock;
-  ProductRun best = multiply();
-  for (int repeat = 1; repeat < 2 || (repeat < 20 && clock.seconds() < seconds_for_repeats);
-       ++repeat)
-    best.seconds = std::min(best.seconds, multiply().seconds);
-  return best;
+  ProductRun latest;
+  const double seconds = fastest_run([&] { return (latest = multiply()).seconds; });
+  return {seconds, latest.result};
 }
 
 struct OwnRun {
@@ -43,8 +31,8 @@ double mib_of(const CsrMatrix<double>& matrix) {
   return static_cast<double>(8 * matrix.row_starts.size() + 12 * matrix.values.size()) / (1 << 20);
 }
 
-OwnRun run_convoy(const ProductProblem& problem, Device device) {
-  Runtime runtime({.device = device});
+OwnRun run_convoy(const ProductProblem& problem) {
+  Runtime runtime({.device = Device::cpu});
   const CsrMatrix<double>& a = problem.a;
   const CsrMatrix<double>& b = problem.p ? *problem.p : a;
   const CsrMatrix<double> small = problems::box_stencil(6);
@@ -53,18 +41,15 @@ OwnRun run_convoy(const ProductProblem& problem, Device device) {
   const MemoryWatch memory;
   own.first = fastest([&] {
     const cli::Stopwatch clock;
-    SparseProduct product =
-        problem.p ? SparseProduct<>::triple(runtime, a, b) : SparseProduct(runtime, a, b);
+    SparseProduct product = problem.multiply(runtime);
     const double seconds = clock.seconds();
     const CsrMatrix<double>& c = product.result();
-    const auto fingerprint = [&] {
-      return Fingerprint::of(c.rows, c.row_starts.data(), c.row_starts.data() + 1, c.columns.data(),
-                             c.values.data());
-    };
-    const ProductRun run{seconds, fingerprint()};
+    const ProductRun run{seconds, Fingerprint::of(c)};
     own.refill = std::min(own.refill, cli::seconds_of([&] { product.refill(a, b); }));
-    if (!run.result.matches(fingerprint())) throw Error("a refill differs from the first product");
-    const double operands = mib_of(a) + (problem.p ? mib_of(b) : 0);
+    if (!run.result.matches(Fingerprint::of(c)))
+      throw Error("a refill differs from the first product");
+    const double operands =
+        mib_of(a) + (problem.p ? mib_of(b) : 0) + (problem.mask ? mib_of(*problem.mask) : 0);
     if (own.memory == 0) own.memory = (operands + memory.peak_mib()) / (operands + mib_of(c));
     return run;
   });
@@ -82,45 +67,16 @@ double time_peer(const char* name, const OwnRun& own, const std::function<Produc
   return failure.empty() ? run.seconds : INFINITY;
 }
 
-void add_row(const ProductProblem& problem,
-             const std::vector<std::pair<const char*, double>>& figures, Report& report) {
-  std::string line = fmt::format("{:<24.23}", problem.name);
-  for (const auto& [name, value] : figures) {
-    line += fmt::format("  {} {:>7.2f}", name, value);
-    keep(report, fmt::format("problems/{}/{}", problem.name, name), value);
-  }
-  report.line(fmt::format("{}", line));
-}
-
-void count_machine(Device device, Report& report) {
-  Runtime runtime({.device = device});
-  report.count(runtime);
-  report.line(fmt::format("Milliseconds, on {}", cli::describe_workers(runtime.machine())));
-}
-
 }  // namespace
 
-ProductProblem product_named(const std::string& name) {
-  const std::string kind = name.substr(0, name.find(':') + 1);
-  const auto size = [&](int limit) {
-    return std::clamp(std::stoi(name.substr(kind.size())), 2, limit);
-  };
-  if (kind == "27-point:") return {name, problems::box_stencil(size(1200))};
-  if (kind == "5-point:") return {name, problems::convection_diffusion(2, size(40'000), 0)};
-  if (kind == "rmat:") return {name, problems::rmat(size(26))};
-  if (kind == "ptap:") {
-    ProductProblem triple{name, problems::convection_diffusion(3, size(1200), 0)};
-    triple.p = problems::smoothed_prolongator(triple.a, size(1200));
-    return triple;
-  }
-  return {std::filesystem::path(name).filename(),
-          io::to_csr(io::read_matrix(name, [](const std::string&) {}))};
-}
-
 void compare_products_on_cores(const std::vector<std::string>& names, Report& report) {
-  count_machine(Device::cpu, report);
+  {
+    Runtime runtime({.device = Device::cpu});
+    report.count(runtime);
+    report.line(fmt::format("Milliseconds, on {}", cli::describe_workers(runtime.machine())));
+  }
   Ratios ratios;
-  for (const std::string& name : names.empty() ? standard_set() : names) {
+  for (const std::string& name : or_standard_products(names)) {
     const ProductProblem problem = product_named(name);
     double first = INFINITY;
     double refill = INFINITY;
@@ -128,14 +84,12 @@ void compare_products_on_cores(const std::vector<std::string>& names, Report& re
     double graphblas = INFINITY;
     OwnRun own;
     for (int round = 0; round < rounds; ++round) {
-      const std::string failure =
-          run_in_child<OwnRun>(own, [&] { return run_convoy(problem, Device::cpu); });
+      const std::string failure = run_in_child<OwnRun>(own, [&] { return run_convoy(problem); });
       if (!failure.empty()) throw Error(problem.name + ": " + failure);
       first = std::min(first, own.first.seconds);
       refill = std::min(refill, own.refill);
-      mkl = std::min(
-          mkl,
-          time_peer("MKL", own, [&] { return multiply_with_mkl(problem, own.threads); }, report));
+      const auto with_mkl = [&] { return multiply_with_mkl(problem, own.threads); };
+      if (problem.is_plain()) mkl = std::min(mkl, time_peer("MKL", own, with_mkl, report));
       graphblas = std::min(
           graphblas, time_peer(
                          "GraphBLAS", own,
@@ -158,29 +112,5 @@ void compare_products_on_cores(const std::vector<std::string>& names, Report& re
   }
   conclude(report, ratios);
 }
-
-#ifdef CONVOY_WITH_CUDA
-void compare_products_on_gpu(const std::vector<std::string>& files, Report& report) {
-  count_machine(Device::cuda, report);
-  Ratios ratios;
-  std::vector<std::string> names = standard_set();
-  names.insert(names.end(), files.begin(), files.end());
-  for (const std::string& name : names) {
-    const ProductProblem problem = product_named(name);
-    const OwnRun own = run_convoy(problem, Device::cuda);
-    add_row(problem, {{"convoy", 1e3 * own.first.seconds}, {"refill", 1e3 * own.refill}}, report);
-    if (problem.p) continue;
-    double on_device = 0;
-    const ProductRun theirs = fastest([&] { return multiply_with_cusparse(problem, on_device); });
-    if (!theirs.result.matches(own.first.result))
-      throw Error("cuSPARSE's product differs from Convoy's");
-    add_row(problem, {{"cusparse", 1e3 * theirs.seconds}, {"cusparse_on_device", 1e3 * on_device}},
-            report);
-    ratios["against cuSPARSE, host to host"].push_back(theirs.seconds / own.first.seconds);
-    ratios["against cuSPARSE without its copies"].push_back(on_device / own.first.seconds);
-  }
-  conclude(report, ratios);
-}
-#endif
 
 }  // namespace convoy::bench

@@ -80,10 +80,18 @@ GrB_Matrix to_graphblas(const CsrMatrix<double>& a) {
   return matrix;
 }
 
-GrB_Matrix product_of(GrB_Matrix a, GrB_Matrix b, int rows, int cols, GrB_Descriptor options) {
+GrB_Semiring semiring_of(const ProductProblem& problem) {
+  if (problem.semiring == Semiring::min_plus) return GRAPHBLAS(GrB_MIN_PLUS_SEMIRING_FP64);
+  if (problem.semiring == Semiring::or_and) return GRAPHBLAS(GxB_LOR_LAND_BOOL);
+  if (problem.semiring == Semiring::plus_pair) return GRAPHBLAS(GxB_PLUS_PAIR_FP64);
+  return GRAPHBLAS(GrB_PLUS_TIMES_SEMIRING_FP64);
+}
+
+GrB_Matrix product_of(GrB_Semiring semiring, GrB_Matrix a, GrB_Matrix b, GrB_Matrix mask, int rows,
+                      int cols, GrB_Descriptor options) {
   GrB_Matrix c = nullptr;
   CALL(GrB_Matrix_new, &c, GRAPHBLAS(GrB_FP64), rows, cols);
-  CALL(GrB_mxm, c, nullptr, nullptr, GRAPHBLAS(GrB_PLUS_TIMES_SEMIRING_FP64), a, b, options);
+  CALL(GrB_mxm, c, mask, nullptr, semiring, a, b, options);
   return c;
 }
 
@@ -119,13 +127,18 @@ ProductRun multiply_with_graphblas(const ProductProblem& problem, int threads) {
   const CsrMatrix<double>& right = problem.p ? *problem.p : problem.a;
   GrB_Matrix a = to_graphblas(problem.a);
   GrB_Matrix b = to_graphblas(right);
+  GrB_Matrix mask = problem.mask ? to_graphblas(*problem.mask) : nullptr;
+  GrB_Descriptor masking = problem.complement_mask ? GRAPHBLAS(GrB_DESC_SC) : GRAPHBLAS(GrB_DESC_S);
+  GrB_Semiring semiring = semiring_of(problem);
   const cli::Stopwatch clock;
-  GrB_Matrix first = product_of(a, b, problem.a.rows, right.cols, nullptr);
-  GrB_Matrix second =
-      problem.p ? product_of(b, first, right.cols, right.cols, GRAPHBLAS(GrB_DESC_T0)) : nullptr;
+  GrB_Matrix first = product_of(semiring, a, b, mask, problem.a.rows, right.cols,
+                                mask != nullptr ? masking : nullptr);
+  GrB_Matrix second = problem.p ? product_of(semiring, b, first, nullptr, right.cols, right.cols,
+                                             GRAPHBLAS(GrB_DESC_T0))
+                                : nullptr;
   CALL(GrB_Matrix_wait, problem.p ? second : first, GrB_MATERIALIZE);
   const ProductRun run{clock.seconds(), fingerprint_of(problem.p ? second : first)};
-  for (GrB_Matrix* matrix : {&a, &b, &first, &second}) CALL(GrB_Matrix_free, matrix);
+  for (GrB_Matrix* matrix : {&a, &b, &mask, &first, &second}) CALL(GrB_Matrix_free, matrix);
   return run;
 }
 

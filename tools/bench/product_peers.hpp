@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
 
-#include "convoy/sparse.hpp"
+#include "bench/kept_figures.hpp"
+#include "convoy/spgemm.hpp"
 
 namespace convoy::bench {
 
@@ -14,10 +16,22 @@ struct ProductProblem {
   std::string name;
   CsrMatrix<double> a;
   std::optional<CsrMatrix<double>> p = {};
+  std::optional<CsrMatrix<double>> mask = {};
+  bool complement_mask = false;
+  Semiring semiring = Semiring::plus_times;
+
+  /// Whether a library without masks and semirings can make it.
+  bool is_plain() const { return !mask && semiring == Semiring::plus_times; }
+  SparseProduct<> multiply(Runtime& runtime) const;
 };
 
-/// A file, or one of 27-point:SIDE, 5-point:SIDE, rmat:SCALE and ptap:SIDE.
+/// A file, or one of 27-point:SIDE, 5-point:SIDE, rmat:SCALE, star:SIZE and ptap:SIDE. Any of these
+/// may follow: +masked or +complement, by A itself; +pairs, a mask of 2,000 random entries;
+/// +triangles, for the lower triangle of A + Aᵀ, masked and with plus-pair; +min-plus, +or-and or
+/// +plus-pair.
 ProductProblem product_named(const std::string& name);
+/// The names, or without any the standard set.
+std::vector<std::string> or_standard_products(const std::vector<std::string>& names);
 
 /// Sums by which two results can be compared without keeping either.
 struct Fingerprint {
@@ -40,6 +54,11 @@ struct Fingerprint {
     return print;
   }
 
+  static Fingerprint of(const CsrMatrix<double>& c) {
+    return of(c.rows, c.row_starts.data(), c.row_starts.data() + 1, c.columns.data(),
+              c.values.data());
+  }
+
   bool matches(const Fingerprint& other) const {
     return pattern == other.pattern && std::abs(sum - other.sum) <= 16e-11 * absolute_sum;
   }
@@ -54,8 +73,10 @@ struct ProductRun {
 ProductRun multiply_with_mkl(const ProductProblem& problem, int threads);
 ProductRun multiply_with_graphblas(const ProductProblem& problem, int threads);
 
-/// Only A·A. The time runs from operands on the host to the result there, as Convoy's does, and
-/// `on_device` gets the part without the copies.
-ProductRun multiply_with_cusparse(const ProductProblem& problem, double& on_device);
+/// The best of at least two runs.
+double fastest_run(const std::function<double()>& seconds_of_run);
+
+void add_row(const ProductProblem& problem,
+             const std::vector<std::pair<const char*, double>>& figures, cli::Report& report);
 
 }  // namespace convoy::bench

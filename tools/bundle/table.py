@@ -49,9 +49,9 @@ ROWS = [
     *solver_rows("100³", "bench/solver-100", "bench/cusolver-100"),
     *solver_rows("the given matrices", "bench/matrices", "bench/matrices-cusolver"),
     Row(
-        "SpGEMM from the host, against cuSPARSE with its operands on the device",
+        "SpGEMM against cuSPARSE, both with operands and result on the device",
         "bench/spgemm",
-        "gain/against cuSPARSE without its copies",
+        "gain/against cuSPARSE, on the device",
     ),
     Row(
         "SDDMM against cuSPARSE, both preprocessed",

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <variant>
 
 #include "cli/commands.hpp"
 #include "cli/matrix_options.hpp"
@@ -18,12 +19,17 @@ struct ProductArguments {
   bool is_triple = false;
   bool transpose_a = false;
   bool transpose_b = false;
+  bool complement_mask = false;
+  Semiring semiring = Semiring::plus_times;
   io::GraphOptions graph;
   io::TextOptions text;
   int repeat = 1;
 };
 
-using Matrix = CsrMatrix<double>;
+/// By their paths, so that a file is read once.
+template <class T>
+using Blocks = std::map<std::string, CsrMatrix<T>>;
+using AnyBlocks = std::variant<Blocks<double>, Blocks<std::complex<double>>>;
 
 bool sizes_fit(const ProductArguments& arguments, io::OperandSize a, io::OperandSize b,
                io::OperandSize mask) {
@@ -34,9 +40,24 @@ bool sizes_fit(const ProductArguments& arguments, io::OperandSize a, io::Operand
          (arguments.mask.empty() || (mask.rows == a.rows && mask.cols == b.cols));
 }
 
-/// Rows with this rank's share of the entries; by their paths, so that a file is read once.
-std::map<std::string, Matrix> read_row_blocks(Runtime& runtime, const ProductArguments& arguments,
-                                              const Report& report) {
+/// Rows with this rank's share of the entries.
+template <class T>
+Blocks<T> take_blocks(Runtime& runtime, const std::vector<io::OperandFile>& files,
+                      std::vector<io::OperandPart>& parts, bool is_triple) {
+  Blocks<T> blocks;
+  const std::int32_t a_rows = parts[0].matrix.rows;
+  RowRange rows{};
+  for (std::size_t at = 0; at < files.size(); ++at) {
+    io::Triplets& share = parts[at].matrix;
+    // A's rows name the rows of P that lie near them.
+    if (at == 0 || !is_triple || share.rows != a_rows) rows = io::rows_by_entries(runtime, share);
+    blocks[files[at].path] = io::take_csr_rows<T>(runtime, std::move(share), rows);
+  }
+  return blocks;
+}
+
+AnyBlocks read_row_blocks(Runtime& runtime, const ProductArguments& arguments,
+                          const Report& report) {
   std::vector<io::OperandFile> files;
   const auto place_of = [&](const std::string& path) -> std::size_t {
     return std::ranges::find(files, path, &io::OperandFile::path) - files.begin();
@@ -50,47 +71,35 @@ std::map<std::string, Matrix> read_row_blocks(Runtime& runtime, const ProductArg
   };
   std::vector<io::OperandPart> parts = io::read_operand_parts(
       runtime, files, fit, warnings_of(report), arguments.graph, arguments.text);
-  for (std::size_t at = 0; at < files.size(); ++at) {
-    if (!parts[at].matrix.is_complex) continue;
-    throw InputError(files[at].path + ": the entries are complex; products take real matrices");
-  }
-  std::map<std::string, Matrix> blocks;
-  const std::int32_t a_rows = parts[0].matrix.rows;
-  RowRange rows{};
-  for (std::size_t at = 0; at < files.size(); ++at) {
-    io::Triplets& share = parts[at].matrix;
-    // A's rows name the rows of P that lie near them.
-    if (at == 0 || !arguments.is_triple || share.rows != a_rows)
-      rows = io::rows_by_entries(runtime, share);
-    blocks[files[at].path] = io::take_csr_rows(runtime, std::move(share), rows);
-  }
-  return blocks;
+  if (parts[0].matrix.is_complex || parts[place_of(arguments.b)].matrix.is_complex)
+    return take_blocks<std::complex<double>>(runtime, files, parts, arguments.is_triple);
+  io::Triplets& allowed = parts[place_of(mask)].matrix;  // Only its places count.
+  allowed.is_complex = false;
+  allowed.imaginary.clear();
+  return take_blocks<double>(runtime, files, parts, arguments.is_triple);
 }
 
-void multiply_on(Runtime& runtime, const ProductArguments& arguments, Report& report) {
-  if (runtime.rank() == 0 && !arguments.output.empty()) io::check_sparse_output(arguments.output);
-  const Stopwatch reading;
-  std::map<std::string, Matrix> blocks;
-  read_together(runtime, [&] { blocks = read_row_blocks(runtime, arguments, report); });
-  const Matrix& a = blocks.at(arguments.a);
-  const Matrix& b = blocks.at(arguments.b);
-  std::optional<CsrView<double>> mask;
+template <class T>
+void multiply_blocks(Runtime& runtime, const ProductArguments& arguments, const Blocks<T>& blocks,
+                     double read_seconds, Report& report) {
+  const CsrMatrix<T>& a = blocks.at(arguments.a);
+  const CsrMatrix<T>& b = blocks.at(arguments.b);
+  std::optional<CsrView<T>> mask;
   if (!arguments.mask.empty()) mask = blocks.at(arguments.mask);
-  const double read_seconds = reading.seconds();
-
   const auto multiply = [&] {
     constexpr ResultRows where = ResultRows::by_products;
-    if (arguments.is_triple) return SparseProduct<>::triple(runtime, a, b, where);
-    return SparseProduct<>(runtime, a, b,
-                           {arguments.transpose_a, arguments.transpose_b, mask, where});
+    if (arguments.is_triple) return SparseProduct<T>::triple(runtime, a, b, where);
+    return SparseProduct<T>(runtime, a, b,
+                            {arguments.transpose_a, arguments.transpose_b, mask, where,
+                             arguments.complement_mask, arguments.semiring});
   };
-  std::unique_ptr<SparseProduct<>> product;
+  std::unique_ptr<SparseProduct<T>> product;
   double multiply_seconds = INFINITY;
   for (int turn = 0; turn < arguments.repeat; ++turn) {
     product.reset();
     multiply_seconds =
         std::min(multiply_seconds,
-                 seconds_of([&] { product = std::make_unique<SparseProduct<>>(multiply()); }));
+                 seconds_of([&] { product = std::make_unique<SparseProduct<T>>(multiply()); }));
   }
   const std::int64_t rows = sum_over_ranks(runtime, product->result().rows);
   const std::int64_t entries = sum_over_ranks(runtime, std::ssize(product->result().values));
@@ -119,6 +128,16 @@ void multiply_on(Runtime& runtime, const ProductArguments& arguments, Report& re
              reduce_over_ranks(runtime, product->products(), Reduction::max));
 }
 
+void multiply_on(Runtime& runtime, const ProductArguments& arguments, Report& report) {
+  if (runtime.rank() == 0 && !arguments.output.empty()) io::check_sparse_output(arguments.output);
+  const Stopwatch reading;
+  AnyBlocks blocks;
+  read_together(runtime, [&] { blocks = read_row_blocks(runtime, arguments, report); });
+  std::visit(
+      [&](const auto& own) { multiply_blocks(runtime, arguments, own, reading.seconds(), report); },
+      blocks);
+}
+
 void add_product(Command program, bool is_triple) {
   auto& arguments = program.keep<ProductArguments>();
   arguments.is_triple = is_triple;
@@ -135,6 +154,11 @@ void add_product(Command program, bool is_triple) {
     command.flag("--transpose-b", arguments.transpose_b, "Take Bᵀ for B");
     command.option("--mask", arguments.mask, "Keep only the entries that this matrix has")
         .names_input();
+    command.flag("--complement-mask", arguments.complement_mask,
+                 "Keep those that the mask lacks instead");
+    command.choice<Semiring>("--semiring", arguments.semiring,
+                             {"plus-times", "min-plus", "or-and", "plus-pair"},
+                             "What stands for the sum and for the multiplication");
   }
   add_graph_options(command, arguments.graph);
   add_text_options(command, arguments.text);

@@ -6,6 +6,7 @@
 #include "convoy/io/matrix_files.hpp"
 #include "convoy/row_blocks.hpp"
 #include "problems/grids.hpp"
+#include "spgemm/accumulators.hpp"
 #include "spgemm/kinds.hpp"
 #include "support/testing.hpp"
 #include "workloads/resident.hpp"

@@ -121,7 +121,7 @@ void BlockTasks<T>::count(const Panels<T>& b, const PatternPieces* mask,
   std::partial_sum(row_starts.begin(), row_starts.end(), row_starts.begin());
 }
 
-template class BlockTasks<float>;
-template class BlockTasks<double>;
+#define CONVOY_INSTANTIATE(T) template class BlockTasks<T>
+CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

@@ -80,13 +80,14 @@ struct CsrProduct<T>::State {
 
   void multiply(const Csr<T>& a, const Csr<T>& b, OwnPattern b_pattern,
                 const CsrProductOptions& options) {
+    const Rules rules = rules_of<T>(options);
     OwnPattern a_pattern = own_pattern(runtime, a);
     std::optional<OwnPattern> mask;
     if (options.mask) mask = read_mask(runtime, *options.mask);
     const Csr<T>& left = factors.emplace_back(runtime, a, options.transpose_a, a_pattern).take(a);
     const Csr<T>& right = factors.emplace_back(runtime, b, options.transpose_b, b_pattern).take(b);
     stages.emplace_back(runtime, left, std::move(a_pattern), right, std::move(b_pattern.row_starts),
-                        std::move(mask));
+                        std::move(mask), rules);
   }
 
   Runtime& runtime;

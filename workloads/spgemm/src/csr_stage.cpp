@@ -8,14 +8,14 @@ namespace convoy::spgemm {
 
 template <class T>
 CsrStage<T>::CsrStage(Runtime& runtime, const Csr<T>& a, OwnPattern a_pattern, const Csr<T>& b,
-                      Offsets b_starts, std::optional<OwnPattern> mask)
+                      Offsets b_starts, std::optional<OwnPattern> mask, Rules rules)
     : runtime_(runtime),
       a_(std::move(a_pattern)),
       b_starts_(std::move(b_starts)),
       mask_(std::move(mask)),
       segments_(segment_bounds(a.values().spread())),
       plan_(runtime, pattern_of(a_), b_starts_, segment_bounds(b.values().spread()),
-            {mask_.has_value(), segments_}, starts_),
+            {rules, segments_}, starts_),
       tasks_(runtime, plan_, pattern_of(a_)),
       b_start_pieces_(wrap_starts(runtime, b_starts_, segment_bounds(b.values().spread()))) {
   if (mask_) mask_pieces_ = {runtime, pattern_of(*mask_), plan_.cuts};

@@ -15,7 +15,7 @@ class CsrStage {
  public:
   /// Waits for the counts, and submits the rest. The patterns are this rank's parts.
   CsrStage(Runtime& runtime, const Csr<T>& a, OwnPattern a_pattern, const Csr<T>& b,
-           Offsets b_starts, std::optional<OwnPattern> mask);
+           Offsets b_starts, std::optional<OwnPattern> mask, Rules rules = {});
   CsrStage(const CsrStage&) = delete;
   CsrStage& operator=(const CsrStage&) = delete;
 

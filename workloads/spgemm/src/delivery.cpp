@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "named_rows.hpp"
+#include "number_types.hpp"
 #include "result_memory.hpp"
 
 namespace convoy::spgemm {
@@ -70,7 +71,7 @@ void Delivery<T>::place(std::vector<E> arrived, const Offsets& starts,
   });
 }
 
-template class Delivery<float>;
-template class Delivery<double>;
+#define CONVOY_INSTANTIATE(T) template class Delivery<T>
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

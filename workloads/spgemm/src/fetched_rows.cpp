@@ -2,6 +2,7 @@
 
 #include "huge_pages.hpp"
 #include "named_rows.hpp"
+#include "number_types.hpp"
 
 namespace convoy::spgemm {
 
@@ -45,7 +46,7 @@ std::vector<E> FetchedRows::fetch(std::span<const E> own) const {
   return all_to_all(runtime_, packed).items;
 }
 
-template std::vector<float> FetchedRows::fetch(std::span<const float>) const;
-template std::vector<double> FetchedRows::fetch(std::span<const double>) const;
+#define CONVOY_INSTANTIATE(T) template std::vector<T> FetchedRows::fetch(std::span<const T>) const
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

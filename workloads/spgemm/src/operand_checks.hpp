@@ -1,10 +1,12 @@
-// What both forms of the product ask of their operands. The checks throw InputError.
+// What all forms of the product ask of their operands. The checks throw InputError.
 #pragma once
 
 #include <fmt/core.h>
 
+#include "convoy/semiring.hpp"
 #include "inlined_xxhash.hpp"
 #include "row_pattern.hpp"
+#include "spgemm/algebra.hpp"
 
 namespace convoy::spgemm {
 
@@ -29,6 +31,17 @@ inline void check_mask(Shape mask, Shape product) {
   if (mask.rows == product.rows && mask.cols == product.cols) return;
   throw InputError(fmt::format("the mask is {} x {}, and the product {} x {}", mask.rows, mask.cols,
                                product.rows, product.cols));
+}
+
+template <class T, class Options>
+Rules rules_of(const Options& options) {
+  if (options.complement_mask && !options.mask)
+    throw InputError("there is no mask to take the complement of");
+  if (options.semiring > Semiring::plus_pair) throw InputError("the semiring is none of the four");
+  if (options.semiring != Semiring::plus_times && !std::is_arithmetic_v<T>)
+    throw InputError("the values are complex, and this semiring takes real ones");
+  const Masking masking = options.complement_mask ? Masking::drop : Masking::keep;
+  return {options.mask ? masking : Masking::none, static_cast<Algebra>(options.semiring)};
 }
 
 inline std::uint64_t digest_of(RowPattern pattern, std::uint64_t seed) {

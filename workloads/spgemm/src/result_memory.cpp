@@ -4,6 +4,7 @@
 
 #include "available_memory.hpp"
 #include "convoy/partition.hpp"
+#include "number_types.hpp"
 
 namespace convoy::spgemm {
 
@@ -29,7 +30,7 @@ void allocate_entries(Runtime& runtime, CsrMatrix<T>& matrix) {
   });
 }
 
-template void allocate_entries(Runtime&, CsrMatrix<float>&);
-template void allocate_entries(Runtime&, CsrMatrix<double>&);
+#define CONVOY_INSTANTIATE(T) template void allocate_entries(Runtime&, CsrMatrix<T>&)
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

@@ -15,7 +15,7 @@ namespace {
 
 /// Gives each row its products and its entries of A, added up: what its time and memory follow.
 void count_steps(Runtime& runtime, RowPattern a, std::span<const std::int64_t> b_starts,
-                 RowPlan& plan, Offsets& steps) {
+                 const RowPattern* kept, RowPlan& plan, Offsets& steps) {
   const auto own_rows = static_cast<Index>(b_starts.size() - 1);
   const std::int64_t* halo_starts = plan.halo ? plan.halo->received.starts.data() : nullptr;
   resize_in_huge_pages(steps, a.starts.size());
@@ -26,11 +26,13 @@ void count_steps(Runtime& runtime, RowPattern a, std::span<const std::int64_t> b
     for (auto row = part.begin; row < part.end; ++row) {
       std::int64_t sum = a.starts[row + 1] - a.starts[row];
       std::int64_t longest = 0;
-      for (auto at = a.starts[row], end = a.starts[row + 1]; at < end; ++at) {
+      const std::int64_t most = kept != nullptr ? kept->starts[row + 1] - kept->starts[row]
+                                                : std::numeric_limits<Index>::max();
+      for (auto at = a.starts[row], end = most > 0 ? a.starts[row + 1] : 0; at < end; ++at) {
         const Index named = a.columns[at];
         const std::int64_t* start =
             named < own_rows ? &b_starts[named] : &halo_starts[named - own_rows];
-        sum += start[1] - start[0];
+        sum += std::min(start[1] - start[0], most);
         longest = std::max(longest, start[1] - start[0]);
       }
       steps[row + 1] = sum;
@@ -46,7 +48,7 @@ void plan_blocks(const Runtime& runtime, RowPattern a, Offsets& steps, const Blo
                  RowPlan& plan) {
   constexpr std::int64_t products_per_strip = 8192;
   std::partial_sum(steps.begin(), steps.end(), steps.begin());
-  const Units rows(steps, {.cost = RowKind::cost_of({1, 1, false}, 0), .bytes = entry_bytes},
+  const Units rows(steps, {.cost = RowKind::cost_of({1, 1, {}}, 0), .bytes = entry_bytes},
                    {.cost = RowKind::cost_of({}, 1), .bytes = 2 * sizeof(std::int64_t)});
   plan.cuts = Partition::for_tasks(runtime, rows, {.breaks = rules.breaks}).bounds();
 
@@ -59,7 +61,7 @@ void plan_blocks(const Runtime& runtime, RowPattern a, Offsets& steps, const Blo
     const std::int64_t products = products_before(end) - products_before(first);
     const auto strip = std::clamp<std::int64_t>((end - first) * products_per_strip / (products + 1),
                                                 1, Block::warp_size);
-    plan.work.push_back({static_cast<double>(products), static_cast<int>(strip), rules.has_mask});
+    plan.work.push_back({static_cast<double>(products), static_cast<int>(strip), rules.rules});
   }
   for (Index row = a.rows(); row > 0; --row)
     steps[row] = products_before(row) - products_before(row - 1);
@@ -102,7 +104,7 @@ RowPlan::RowPlan(Runtime& runtime, RowPattern a, std::span<const std::int64_t> b
     for (int packet = 0; packet < halo->received.size(); ++packet)
       panel_rows.push_back(static_cast<Index>(b_cuts.back() + halo->received.row_bounds[packet]));
   }
-  count_steps(runtime, a, b_starts, *this, products_by_row);
+  count_steps(runtime, a, b_starts, rules.kept, *this, products_by_row);
   plan_blocks(runtime, a, products_by_row, rules, *this);
   for (Index block = 0; block < blocks(); ++block)
     list_panels(a.columns_in(cuts[block], cuts[block + 1]), *this);

@@ -9,11 +9,14 @@
 namespace convoy::spgemm {
 
 struct BlockRules {
-  bool has_mask = false;
+  Rules rules = {};
   /// Rows at which a block must begin.
   std::span<const std::int64_t> breaks = {};
   /// Every rank has a B of its own, with all the rows that its A names.
   bool is_b_local = false;
+  /// A mask for A's rows. No row of B then counts for more products than the mask's row has
+  /// entries.
+  const RowPattern* kept = nullptr;
 };
 
 struct RowPlan {

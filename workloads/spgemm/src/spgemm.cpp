@@ -7,6 +7,7 @@
 #include "operand_checks.hpp"
 #include "overflow_check.hpp"
 #include "step.hpp"
+#include "streamed_triple.hpp"
 #include "transposition.hpp"
 
 namespace convoy {
@@ -40,9 +41,9 @@ struct Signature {
 template <class T>
 class Operand {
  public:
-  Operand(CsrView<T> given, bool is_canonical)
-      : copy_(is_canonical ? CsrMatrix<T>() : canonical(given.copy())),
-        view_(is_canonical ? given : copy_) {}
+  Operand(CsrView<T> given, bool is_canonical) : view_(given) {
+    if (!is_canonical || !is_aligned(given.values)) view_ = copy_ = canonical(given.copy());
+  }
   Operand(const Operand&) = delete;
   Operand& operator=(const Operand&) = delete;
   const CsrView<T>& matrix() const { return view_; }
@@ -58,9 +59,9 @@ Shape whole_shape(Runtime& runtime, CsrView<T> block, const char* name) {
   return convoy::whole_shape(runtime, {block.rows, block.cols}, name);
 }
 
-void check_same_options(Runtime& runtime, std::initializer_list<bool> options) {
+void check_same_options(Runtime& runtime, std::initializer_list<int> options) {
   std::int64_t bits = 0;
-  for (const bool is_set : options) bits = 2 * bits + (is_set ? 1 : 0);
+  for (const int option : options) bits = 256 * bits + option;
   if (!is_same_on_all_ranks(runtime, bits))
     throw UsageError("the ranks differ in the product's options, or in having a mask");
 }
@@ -69,10 +70,10 @@ void check_same_options(Runtime& runtime, std::initializer_list<bool> options) {
 
 template <class T>
 struct SparseProduct<T>::State {
-  State(Runtime& its_runtime, bool triple, ResultRows rows)
+  State(Runtime& its_runtime, bool triple, ResultRows rows, Rules rules = {})
       : runtime(its_runtime),
         is_triple(triple),
-        first(runtime, is_triple ? ResultRows::by_products : rows),
+        first(runtime, is_triple ? ResultRows::by_products : rows, rules),
         second(runtime, rows) {}
 
   Runtime& runtime;
@@ -82,6 +83,7 @@ struct SparseProduct<T>::State {
   std::array<std::optional<Transposition<T>>, 2> transposes{};
   Step<T> first;
   Step<T> second;
+  std::optional<StreamedTriple<T>> streamed;
 
   void sign(CsrView<T> a, CsrView<T> b) {
     const bool is_same = share_a_pattern(a, b);
@@ -109,6 +111,11 @@ struct SparseProduct<T>::State {
   }
 
   void multiply_triple(CsrView<T> a, CsrView<T> p) {
+    if (streamed) return streamed->refill(a, p);
+    if (can_stream_triple(runtime, pattern_of(p), p.cols)) {
+      streamed.emplace(runtime, a, p, second.result());
+      return;
+    }
     std::optional<CsrView<T>> left;
     bool is_done = false;
     first.run(a, p, nullptr, [&](const RowPieces<T>& pieces, const Offsets& cuts) {
@@ -139,11 +146,12 @@ SparseProduct<T>::SparseProduct(std::unique_ptr<State> state) : state_(std::move
 
 template <class T>
 SparseProduct<T>::SparseProduct(Runtime& runtime, CsrView<T> a, CsrView<T> b,
-                                const ProductOptions<T>& options)
-    : SparseProduct(std::make_unique<State>(runtime, false, options.result_rows)) {
+                                const ProductOptions<T>& options) {
   const Phase phase = runtime.phase("multiply");
   check_same_options(runtime, {options.transpose_a, options.transpose_b, options.mask.has_value(),
-                               options.result_rows == ResultRows::as_given});
+                               options.result_rows == ResultRows::as_given, options.complement_mask,
+                               static_cast<int>(options.semiring)});
+  state_ = std::make_unique<State>(runtime, false, options.result_rows, rules_of<T>(options));
   state_->sign(a, b);
   state_->is_transposed = {options.transpose_a, options.transpose_b};
   const Shape left = whole_shape(runtime, a, "A");
@@ -205,10 +213,11 @@ CsrMatrix<T> SparseProduct<T>::result() && {
 
 template <class T>
 std::int64_t SparseProduct<T>::products() const {
+  if (state_->streamed) return state_->streamed->products();
   return state_->first.products() + state_->second.products();
 }
 
-template class SparseProduct<float>;
-template class SparseProduct<double>;
+#define CONVOY_INSTANTIATE(T) template class SparseProduct<T>
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "block_tasks.hpp"
+#include "number_types.hpp"
 
 namespace convoy::spgemm {
 
@@ -11,9 +12,9 @@ namespace convoy::spgemm {
 template <class T>
 struct RowPieces : PatternPieces {
   RowPieces(Runtime& runtime, RowPattern pattern, std::span<const T> entries, const Offsets& cuts);
-  Panels<T> panels() const;
+  Panels<Stored<T>> panels() const;
 
-  Collection<T> values;
+  Collection<Stored<T>> values;
   std::size_t size;
 };
 
@@ -21,7 +22,8 @@ struct RowPieces : PatternPieces {
 template <class T>
 class Stage {
  public:
-  Stage(Runtime& runtime, RowPlan& plan, CsrView<T> a, const Panels<T>& b, CsrMatrix<T>& result);
+  Stage(Runtime& runtime, RowPlan& plan, CsrView<T> a, const Panels<Stored<T>>& b,
+        CsrMatrix<T>& result);
 
   /// The result's row starts come as the plan left them. Waits for the counts, and not the rest.
   /// Both return the result's pieces, so that a later stage waits only for the blocks that it
@@ -34,10 +36,10 @@ class Stage {
 
   Runtime& runtime_;
   const RowPlan& plan_;
-  const Panels<T>& b_;
+  const Panels<Stored<T>>& b_;
   CsrMatrix<T>& result_;
-  BlockTasks<T> tasks_;
-  Collection<T> a_values_;
+  BlockTasks<Stored<T>> tasks_;
+  Collection<Stored<T>> a_values_;
   PatternPieces mask_;
   std::optional<RowPieces<T>> result_pieces_;
 };

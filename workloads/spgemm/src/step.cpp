@@ -12,7 +12,7 @@ template <class T>
 void Step<T>::run(CsrView<T> a, CsrView<T> b, const RowPattern* mask, const Next& next) {
   if (!plan_) plan_in_place(a, b, panel_cuts(runtime_, b.row_starts), mask);
   if (!bands_) return run_in_place(a, b, mask, next);
-  if (!operands_) plan_tiles(a, b, mask != nullptr, *bands_);
+  if (!operands_) plan_tiles(a, b, *bands_);
   run_tiles(a, b, mask, next);
 }
 
@@ -29,19 +29,22 @@ template <class T>
 void Step<T>::plan_in_place(CsrView<T> a, CsrView<T> b, const Offsets& b_cuts,
                             const RowPattern* mask) {
   b_cuts_ = b_cuts;
-  const RowPlan& plan = plan_.emplace(runtime_, pattern_of(a), b.row_starts, b_cuts_,
-                                      BlockRules{mask != nullptr}, result_.row_starts);
+  const RowPattern* kept = rules_.masking == Masking::keep ? mask : nullptr;
+  // Ranks share the products of whole rows, and their blocks of the mask may not be A's.
+  const BlockRules rules{.rules = rules_, .kept = runtime_.ranks() == 1 ? kept : nullptr};
+  const RowPlan& plan =
+      plan_.emplace(runtime_, pattern_of(a), b.row_starts, b_cuts_, rules, result_.row_starts);
   products_ = plan.products;
   result_.rows = a.rows;
   result_.cols = b.cols;
   if (!plan.halo) return;
   const Packets& received = plan.halo->received;
   bands_ = choose_bands(runtime_, {products_, received.row_bounds.back() + received.starts.back(),
-                                   pattern_of(a), pattern_of(b), mask, b.cols});
+                                   pattern_of(a), pattern_of(b), kept, b.cols});
 }
 
 template <class T>
-void Step<T>::plan_tiles(CsrView<T> a, CsrView<T> b, bool has_mask, int bands) {
+void Step<T>::plan_tiles(CsrView<T> a, CsrView<T> b, int bands) {
   plan_.reset();
   sharing_ = share_products(runtime_, pattern_of(a), pattern_of(b), b.cols,
                             std::exchange(result_.row_starts, {}), bands);
@@ -53,7 +56,7 @@ void Step<T>::plan_tiles(CsrView<T> a, CsrView<T> b, bool has_mask, int bands) {
   made() = {sharing_.rows.end - sharing_.rows.begin, b.cols, {}, {}, {}};
   products_ = plan_
                   .emplace(runtime_, pattern_of(own.a), own.b.row_starts, b_cuts_,
-                           BlockRules{.has_mask = has_mask, .is_b_local = true}, made().row_starts)
+                           BlockRules{.rules = rules_, .is_b_local = true}, made().row_starts)
                   .products;
 }
 
@@ -96,14 +99,14 @@ template <class T>
 void Step<T>::multiply(CsrView<T> a, const RowPieces<T>& b, const RowPattern* mask,
                        const Next& next) {
   RowPlan& plan = plan_.value();
-  const Panels<T> panels = b.panels();
+  const auto panels = b.panels();
   Stage<T> stage(runtime_, plan, a, panels, made());
   const RowPieces<T>& c =
       std::exchange(is_counted_, true) ? stage.refill() : stage.count_and_fill(mask);
   if (!next || !next(c, plan.cuts)) runtime_.wait();
 }
 
-template class Step<float>;
-template class Step<double>;
+#define CONVOY_INSTANTIATE(T) template class Step<T>
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

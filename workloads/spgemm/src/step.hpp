@@ -14,7 +14,8 @@ namespace convoy::spgemm {
 template <class T>
 class Step {
  public:
-  Step(Runtime& runtime, ResultRows result_rows) : runtime_(runtime), result_rows_(result_rows) {}
+  Step(Runtime& runtime, ResultRows result_rows, Rules rules = {})
+      : runtime_(runtime), result_rows_(result_rows), rules_(rules) {}
 
   /// Gets the result's pieces and their cuts while its tasks may still run, and returns whether it
   /// has waited for them. It is not called for a result that has yet to be joined.
@@ -32,7 +33,7 @@ class Step {
 
  private:
   void plan_in_place(CsrView<T> a, CsrView<T> b, const Offsets& b_cuts, const RowPattern* mask);
-  void plan_tiles(CsrView<T> a, CsrView<T> b, bool has_mask, int bands);
+  void plan_tiles(CsrView<T> a, CsrView<T> b, int bands);
   void run_in_place(CsrView<T> a, CsrView<T> b, const RowPattern* mask, const Next& next);
   void run_tiles(CsrView<T> a, CsrView<T> b, const RowPattern* mask, const Next& next);
   void multiply(CsrView<T> a, const RowPieces<T>& b, const RowPattern* mask, const Next& next);
@@ -42,6 +43,7 @@ class Step {
 
   Runtime& runtime_;
   ResultRows result_rows_;
+  Rules rules_;
   std::optional<RowPlan> plan_;
   Offsets b_cuts_;
   std::int64_t products_ = 0;

@@ -5,6 +5,7 @@
 
 #include "available_memory.hpp"
 #include "convoy/row_blocks.hpp"
+#include "number_types.hpp"
 #include "result_memory.hpp"
 #include "row_pattern.hpp"
 
@@ -85,7 +86,7 @@ void Transposition<T>::refresh(std::span<const T> values) {
   for (std::size_t at = 0; at < arrived.size(); ++at) result_.values[places_[at]] = arrived[at];
 }
 
-template class Transposition<float>;
-template class Transposition<double>;
+#define CONVOY_INSTANTIATE(T) template class Transposition<T>
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "convoy/arrays.hpp"
+#include "convoy/semiring.hpp"
 
 namespace convoy {
 
@@ -17,6 +18,9 @@ struct CsrProductOptions {
   bool transpose_b = false;
   /// Keeps only the entries that this has. It has the result's shape.
   std::optional<Edges> mask = {};
+  /// Keeps the entries that the mask lacks instead.
+  bool complement_mask = false;
+  Semiring semiring = Semiring::plus_times;
 };
 
 /// A product, and the plan to make it again from new values. An operand's rows may be unsorted, and

@@ -37,7 +37,7 @@ struct DeviceProductOptions {
 ///
 /// Operands and masks have sorted rows without repeats, and under 2 GiB in each array. The runtime
 /// and all their arrays must stay as they are until `fill` returns; for `refill`, so must the row
-/// starts and columns of the operands and the result. On several ranks all make each call, and each
+/// starts and columns of them all and of the result. On several ranks all make each call, and each
 /// multiplies matrices of its own. Throws InputError for arrays or shapes that do not fit.
 template <class T = double>
 class DeviceProduct {

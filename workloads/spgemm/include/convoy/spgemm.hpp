@@ -1,4 +1,4 @@
-// Products of sparse matrices, for float and double.
+// Products of sparse matrices, for float, double and their complex forms.
 //
 // Results have sorted rows, keep the entries that cancel, and have the same bits on every run. On
 // several ranks, each gives some consecutive rows of every operand, in rank order and with their
@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "convoy/runtime.hpp"
+#include "convoy/semiring.hpp"
 #include "convoy/sparse.hpp"
 
 namespace convoy {
@@ -29,6 +30,9 @@ struct ProductOptions {
   /// Keeps only the entries that this has, whatever their values. It has the result's shape.
   std::optional<CsrView<T>> mask = {};
   ResultRows result_rows = ResultRows::as_given;
+  /// Keeps the entries that the mask lacks instead.
+  bool complement_mask = false;
+  Semiring semiring = Semiring::plus_times;
 };
 
 /// A product, and the plan to make it again from new values. The runtime must outlive every call.
@@ -40,7 +44,7 @@ class SparseProduct {
   /// A·B
   SparseProduct(Runtime& runtime, CsrView<T> a, CsrView<T> b,
                 const ProductOptions<T>& options = {});
-  /// Pᵀ·A·P. It also holds A·P, for `refill`.
+  /// Pᵀ·A·P. With GPUs or several ranks it also holds Pᵀ and A·P, for `refill`.
   static SparseProduct triple(Runtime& runtime, CsrView<T> a, CsrView<T> p,
                               ResultRows result_rows = ResultRows::as_given);
 
@@ -53,7 +57,7 @@ class SparseProduct {
 
   const CsrMatrix<T>& result() const&;
   CsrMatrix<T> result() &&;
-  /// The multiplications that this rank makes.
+  /// The multiplications that this rank makes; under a mask, a bound on those that count.
   std::int64_t products() const;
 
  private:

@@ -1,0 +1,211 @@
+// A warp finds the slots of 32 products at once, and then adds them one term at a time. That needs
+// no atomics, and fixes the order.
+#pragma once
+
+#include "spgemm/warp_rows.cuh"
+
+namespace convoy::spgemm {
+
+inline constexpr int lanes = Block::warp_size;
+
+template <class T>
+struct SummingWarp {
+  T sums[sum_slots];
+  T factors[lanes];
+  int slots[sum_slots];
+  int offsets[lanes];
+  Extent searched[lanes];  // Empty for a term that is read.
+  union {
+    std::uint8_t is_found[sum_slots];
+    std::uint16_t used_slots[slice_entries];
+  };
+};
+
+template <class T>
+struct Fetched {
+  int column;  // Or `empty_slot`.
+  T factor;
+  T value;
+};
+
+/// One warp's sums, for one row or slice after another.
+template <class T>
+class WarpSums {
+ public:
+  CONVOY_DEVICE WarpSums(Block block, Algebra algebra, Pattern a, Pattern b, Read<T> a_values,
+                         Read<T> b_values)
+      : block_(block),
+        own_(block.shared<SummingWarp<T>[BySummingWarps<T>::warps]>()[block.warp()]),
+        algebra_(algebra),
+        a_(a),
+        b_(b),
+        a_values_(a_values),
+        b_values_(b_values) {
+    static_assert(BySummingWarps<T>::warps * sizeof own_ <= BySummingWarps<T>::shared_bytes);
+  }
+
+  /// Makes a row of `size` entries.
+  CONVOY_DEVICE void fill(int row, Columns mask_columns, Extent dropped, int size,
+                          std::int32_t* columns, T* values) const {
+    const ColumnTable table = cleared_table(size);
+    const Extent entries = a_.row(row);
+    for (int first = entries.begin; first < entries.end; first += lanes) {
+      const int entry = first + block_.lane();
+      const Extent term = entry < entries.end ? b_.row(a_.columns[entry]) : Extent{0, 0};
+      stage(entry, term, [](int) {})
+          .for_each([&](Terms32::Product product) { return read(product); },
+                    [&](Terms32::Product product, Fetched<T> fetched) {
+                      const bool is_kept =
+                          product.exists &&
+                          (dropped.size() == 0 ||
+                           find_column(mask_columns.data(), dropped, fetched.column) < 0);
+                      add<false>(product, is_kept ? table.insert(block_, fetched.column).slot : -1,
+                                 fetched);
+                      return true;
+                    });
+    }
+    Compaction used{Warp(block_)};
+    for (const int slot : Warp(block_).split(table.size())) {
+      const bool is_used = own_.slots[slot] != empty_slot;
+      const int place = used.add(is_used);
+      if (is_used) own_.used_slots[place] = static_cast<std::uint16_t>(slot);
+    }
+    block_.sync_warp();
+    if (size <= lanes) return write_sorted<1>(table, size, columns, values);
+    if (size <= 2 * lanes) return write_sorted<2>(table, size, columns, values);
+    if (size <= 4 * lanes) return write_sorted<4>(table, size, columns, values);
+    write_sorted<slice_entries / lanes>(table, size, columns, values);
+  }
+
+  /// Sums the entries of a row in `size` wanted columns. With `Marks` it returns how many have
+  /// products.
+  template <bool Marks>
+  CONVOY_DEVICE int sum(int row, const std::int32_t* wanted, int size, bool is_whole_row, T* values,
+                        std::uint8_t* is_found) const {
+    const ColumnTable table = cleared_table(size);
+    for (const int at : Warp(block_).split(size)) {
+      [[maybe_unused]] const int slot = table.insert(block_, wanted[at]).slot;
+      if constexpr (Marks) own_.is_found[slot] = 0;
+    }
+    const int low = wanted[0];
+    const int high = wanted[size - 1];
+    const Extent entries = a_.row(row);
+    for (int first = entries.begin; first < entries.end; first += lanes) {
+      const int entry = first + block_.lane();
+      Extent term = entry < entries.end ? b_.row(a_.columns[entry]) : Extent{0, 0};
+      if (!is_whole_row || term.size() > size) term = narrowed(b_.columns.data(), term, low, high);
+      // In a term that is far longer, each wanted column is looked up.
+      const bool is_searched = term.size() / search_cost > size;
+      const bool has_searches = block_.ballot(is_searched) != 0;
+      const auto note = [&](int place) {
+        if (has_searches) own_.searched[place] = is_searched ? term : Extent{0, 0};
+      };
+      stage(entry, is_searched ? Extent{0, size} : term, note)
+          .for_each(
+              [&](Terms32::Product product) {
+                return has_searches && product.exists && own_.searched[product.term].size() > 0
+                           ? search(product, wanted)
+                           : read(product);
+              },
+              [&](Terms32::Product product, Fetched<T> fetched) {
+                add<Marks>(product, fetched.column == empty_slot ? -1 : table.find(fetched.column),
+                           fetched);
+                return true;
+              });
+    }
+    block_.sync_warp();
+    int found = 0;
+    for (const int at : Warp(block_).split(size)) {
+      const int slot = table.find(wanted[at]);
+      values[at] = own_.sums[slot];
+      if constexpr (Marks) found += is_found[at] = own_.is_found[slot];
+    }
+    return Marks ? block_.reduce_warp(found, [](int x, int y) { return x + y; }) : 0;
+  }
+
+ private:
+  CONVOY_DEVICE ColumnTable cleared_table(int size) const {
+    const ColumnTable table(own_.slots, 4 * size, sum_slots);
+    const T empty = empty_sum<T>(algebra_);
+    block_.sync_warp();
+    for (const int slot : Warp(block_).split(table.size())) {
+      own_.slots[slot] = empty_slot;
+      own_.sums[slot] = empty;
+    }
+    block_.sync_warp();
+    return table;
+  }
+
+  /// Shows the lanes' terms to one another. `note(place)` may add to that.
+  template <class Note>
+  CONVOY_DEVICE Terms32 stage(int entry, Extent term, Note note) const {
+    const T factor = term.size() > 0 ? a_values_[entry] : T{0};
+    const Terms32 terms(block_, term.size());
+    if (term.size() > 0) {
+      own_.offsets[terms.own_term()] = term.begin - terms.own_first();
+      own_.factors[terms.own_term()] = factor;
+      note(terms.own_term());
+    }
+    block_.sync_warp();
+    return terms;
+  }
+
+  CONVOY_DEVICE Fetched<T> read(Terms32::Product product) const {
+    if (!product.exists) return {empty_slot, T{0}, T{0}};
+    const int at = own_.offsets[product.term] + product.number;
+    return {b_.columns[at], own_.factors[product.term], b_values_[at]};
+  }
+
+  CONVOY_DEVICE Fetched<T> search(Terms32::Product product, const std::int32_t* wanted) const {
+    const int column = wanted[own_.offsets[product.term] + product.number];
+    const int at = find_column(b_.columns.data(), own_.searched[product.term], column);
+    if (at < 0) return {empty_slot, T{0}, T{0}};
+    return {column, own_.factors[product.term], b_values_[at]};
+  }
+
+  /// One term's columns differ, so its lanes meet in no slot. It ends with a `sync_warp`.
+  template <bool Marks>
+  CONVOY_DEVICE void add(Terms32::Product product, int slot, Fetched<T> fetched) const {
+    const int turn = slot < 0 ? -1 : product.term;
+    const auto in_turns = [&](Algebra algebra) {
+      for (int term = product.first_term; term <= product.last_term; ++term) {
+        if (term == turn) {
+          own_.sums[slot] = add_product(algebra, own_.sums[slot], fetched.factor, fetched.value);
+          if constexpr (Marks) own_.is_found[slot] = 1;
+        }
+        block_.sync_warp();
+      }
+    };
+    dense::is_complex<T> || algebra_ == Algebra::plus_times ? in_turns(Algebra::plus_times)
+                                                            : in_turns(algebra_);
+  }
+
+  template <int Count>
+  CONVOY_DEVICE void write_sorted(ColumnTable table, int size, std::int32_t* columns,
+                                  T* values) const {
+    int keys[Count];
+    CONVOY_UNROLL
+    for (int turn = 0; turn < Count; ++turn) {
+      const int at = turn * lanes + block_.lane();
+      keys[turn] = at < size ? own_.slots[own_.used_slots[at]] : empty_slot;
+    }
+    sort_in_registers(block_, keys);
+    CONVOY_UNROLL
+    for (int turn = 0; turn < Count; ++turn) {
+      const int at = turn * lanes + block_.lane();
+      if (at >= size) continue;
+      columns[at] = keys[turn];
+      values[at] = own_.sums[table.find(keys[turn])];
+    }
+  }
+
+  Block block_;
+  SummingWarp<T>& own_;
+  Algebra algebra_;
+  Pattern a_;
+  Pattern b_;
+  Read<T> a_values_;
+  Read<T> b_values_;
+};
+
+}  // namespace convoy::spgemm
