@@ -104,7 +104,6 @@ def test_other_types_and_strides_are_converted():
         (lambda: spgemm([[1e200]], [[1, 1e200]]), OverflowError, "row 1, column 2"),
         (lambda: sddmm([[1]], [[1e200]], [[1e200]]), OverflowError, "row 1, column 1"),
         (lambda: spsolve([[1]], [2**53 + 1]), ValueError, "would round"),
-        (lambda: spgemm(1j * system(), system()), TypeError, "real"),
         (lambda: sddmm(system(), np.ones((60, 4)), np.ones((60, 5))), ValueError, "5"),
         (lambda: sddmm(system(), np.ones(60), np.ones(60)), ValueError, "two axes"),
     ],

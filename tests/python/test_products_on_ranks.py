@@ -39,6 +39,7 @@ def one_rank():
     assert_same(coarse, p.T @ a @ p)
     mixed = A.astype(np.float32 if world.rank == 0 else np.float64)
     assert spgemm(mixed, mixed).dtype == np.float64
+    assert spgemm(mixed * 1j if world.rank == 0 else A, mixed).dtype == np.complex128
 
     sampled = p @ p.T * (a != 0)
     assert_same(sddmm(A, p[own], p[own]), sampled)
@@ -46,8 +47,8 @@ def one_rank():
     assert np.array_equal(plan.values(p[own], p[even_share(90)]), sampled[own][a[own] != 0])
 
     is_wrong = world.rank == 2
-    with pytest.raises(TypeError if is_wrong else convoy.InputError, match="real matrices"):
-        spgemm(A * 1j if is_wrong else A, A)
+    with pytest.raises(TypeError if is_wrong else convoy.InputError, match="hold numbers"):
+        spgemm([["a"]] if is_wrong else A, A)
     with pytest.raises(TypeError if is_wrong else convoy.InputError, match="out must be"):
         plan.values(p[own], p[even_share(90)], out=np.empty(A.nnz, int if is_wrong else float))
     assert_same(spgemm(A, A), a @ a)

@@ -14,14 +14,17 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from convoy import _arrays, _ranks
+from convoy._device_csr import CsrArrays
 from convoy._runtime import core, info, place_of
 from convoy._sampled import SampledProduct, sddmm
-from convoy._spgemm import rap, spgemm
+from convoy._spgemm import Product, rap, spgemm
 from convoy.errors import InputError, SingularError
 
 __all__ = [
+    "CsrArrays",
     "Factorization",
     "Inertia",
+    "Product",
     "SampledProduct",
     "even_share",
     "rap",
