@@ -68,7 +68,8 @@ class PendingMessage {
     }
     mark_ = sends_zeros ? std::byte{0} : std::byte{1};
     // The host reads the mark of a message that is not bare.
-    if (!transfer_.sends && !owns_handle_) node_ = landing_.reserve(bytes_, transfer_.bare_bytes > 0);
+    if (!transfer_.sends && !owns_handle_)
+      node_ = landing_.reserve(bytes_, transfer_.bare_bytes > 0);
     if (!node_) return post();
     starpu_data_acquire_on_node_cb(handle_, *node_, STARPU_W, post_where_allocated, this);
   }
@@ -279,7 +280,8 @@ class MpiMessenger final : public Messenger {
           new CountedMessage(job, transfer, tag, communicator_, failure_, counted_bytes_);
     } else {
       trigger->callback_func = PendingMessage::start;
-      trigger->callback_arg = new PendingMessage(job, transfer, tag, communicator_, failure_, landing_);
+      trigger->callback_arg =
+          new PendingMessage(job, transfer, tag, communicator_, failure_, landing_);
     }
     return trigger;
   }

@@ -94,8 +94,8 @@ StepId Rank::plan_message(const Job& job, detail::Transfer transfer, std::uint64
                                  .bytes = transfer.bytes_of(*job.batch->slabs.front().slab),
                                  .tag = tag},
                                 after);
-  const bool lands_on_gpu =
-      setup().cluster.gpu_aware_mpi && job.dispatcher->machine().gpus == 1 && transfer.bare_bytes > 0;
+  const bool lands_on_gpu = setup().cluster.gpu_aware_mpi && job.dispatcher->machine().gpus == 1 &&
+                            transfer.bare_bytes > 0;
   if (!transfer.sends) memories_.note_write(*buffer, lands_on_gpu ? 0 : main_memory, step);
   return step;
 }
