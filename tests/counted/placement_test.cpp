@@ -83,6 +83,22 @@ TEST_CASE_METHOD(Bench, "data moves once its many uses have paid for that", "[pl
   CHECK(first(sum[0]) == 1 + rounds);
 }
 
+TEST_CASE_METHOD(Bench, "a recording goes where its runs are fastest", "[placement]") {
+  constexpr int elements = 1 << 20;
+  const auto even = ones(8, elements);
+  const auto odd = ones(8, elements);
+  const Graph two_steps = runtime.record([&] {
+    for (const auto& [from, to] : {std::pair{&even, &odd}, {&odd, &even}}) {
+      for (int plane = 0; plane < 8; ++plane)
+        runtime.submit<Pretend>((*to)[plane], (*from)[plane],
+                                Claim{{.bytes = 16.0 * elements}, 500});
+    }
+  });
+  for (int run = 0; run < 3; ++run) runtime.run(two_steps);
+  CHECK(cuda_tasks() == 3 * 16);
+  CHECK(runtime.statistics().gpu.bytes_from_device < elements);
+}
+
 TEST_CASE_METHOD(Bench, "little work follows its data", "[placement]") {
   const auto table = ones(2, 1 << 18);
   runtime.submit<Pretend>(table[0], table[1], huge);

@@ -21,6 +21,8 @@ constexpr double cold_start_seconds = 5e-3;
 constexpr double expected_replays = 64;
 /// Estimates are rough, so sharing must promise to end within this part of the time.
 constexpr double sharing_margin = 0.9;
+/// A recording would repeat the mistake, if its kernels are faster than they are rated.
+constexpr double recorded_sharing_margin = 0.5;
 
 /// Ranks the components from the one that suits the cores best to the one that suits the GPUs best,
 /// and finds how many of them the cores should take.
@@ -49,14 +51,17 @@ class Split {
     std::uint32_t last = 0;
   };
 
+  double runs() const { return window_.is_recorded() ? expected_replays : 1; }
+
   /// What a collection gets from a GPU will be fetched some day.
   double seconds_to_move(const Components::UsedSlab& used, WorkerClass to) const {
     const Slab& slab = *used.slab;
     if (slab.planned_side == to) return 0;
+    // Each run would make this move, and the move back.
+    if (slab.is_in_open_recording) return 2 * costs_.copy_seconds(slab.bytes);
     const int trips = (slab.planned_side ? 1 : 0) +
                       (to == cuda && used.is_written && !slab.is_temporary() ? 1 : 0);
-    const double runs = window_.is_recorded() ? expected_replays : 1;
-    return std::max(trips * costs_.copy_seconds(slab.bytes) / runs - slab.forgone_seconds, 0.0);
+    return std::max(trips * costs_.copy_seconds(slab.bytes) / runs() - slab.forgone_seconds, 0.0);
   }
 
   double seconds_to_start_gpus() const {
@@ -64,7 +69,7 @@ class Split {
     for (const auto& [slab, is_written] : components_.slabs()) {
       cold -= slab->planned_side == cuda ? cold_start_seconds : slab->forgone_seconds;
     }
-    return costs_.round_trip_seconds() + std::max(cold, 0.0);
+    return costs_.round_trip_seconds() + std::max(cold, 0.0) / runs();
   }
 
   void find_users() {
@@ -123,10 +128,11 @@ class Split {
       loads[back][cuda].add(components_.load(ranking_[back], cuda));
     }
 
+    const double margin = window_.is_recorded() ? recorded_sharing_margin : sharing_margin;
     const auto seconds = [&](std::size_t split) {
       const double longer =
           std::max(loads[split][cpu].seconds(machine_), loads[split][cuda].seconds(machine_));
-      return split == 0 || split == count ? longer : (longer + handovers[split]) / sharing_margin;
+      return split == 0 || split == count ? longer : (longer + handovers[split]) / margin;
     };
     for_cores_ =
         std::ranges::min(std::views::reverse(std::views::iota(0UL, count + 1)), {}, seconds);

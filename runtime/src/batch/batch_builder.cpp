@@ -150,6 +150,7 @@ void BatchBuilder::find_slabs(std::span<const TaskId> tasks, BatchId id, Batch& 
         slab->visit = visit;
         slab->slot = static_cast<std::uint32_t>(batch.slabs.size());
         slab->planned_side = batch.where;
+        slab->is_in_open_recording = window_.is_recorded();
         slab->last_planned_batch = id;
         batch.slabs.push_back({slab});
       }

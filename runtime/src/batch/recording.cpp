@@ -42,6 +42,7 @@ std::shared_ptr<Recording> make_recording(std::vector<std::shared_ptr<Batch>> ba
     recording->tasks += batch->tasks;
     if (!batch->cuda.operations.empty()) make_resident(*batch, machine);
     for (const auto& [slab, written, overwritten] : batch->slabs) {
+      slab->is_in_open_recording = false;
       if (!slab->is_temporary() && std::exchange(slab->visit, visit) != visit) {
         recording->slabs.emplace_back(slab, slab->planned_side.value_or(batch->where));
       }

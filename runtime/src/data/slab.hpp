@@ -33,6 +33,7 @@ struct Slab {
 
   /// Where its latest values will be once the planned batches have run; nowhere if it is unwritten.
   std::optional<WorkerClass> planned_side;
+  bool is_in_open_recording = false;
   float forgone_seconds = 0;  // What staying on its side has cost lately; see Placement.
   std::optional<BatchId> last_planned_batch;
   /// A visit's number and its note on this slab, so that a planner can list slabs without a set.
