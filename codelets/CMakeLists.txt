@@ -26,9 +26,10 @@ convoy_add_family(spgemm KERNELS spgemm/kernels.cu spgemm/whole_patterns.cu spge
 # A row that ranks share may change accumulators, so all of those must round alike.
 target_compile_options(convoy_spgemm_codelets PRIVATE -ffp-contract=off)
 
-convoy_add_family(sddmm KERNELS sddmm/kernels.cu SOURCES sddmm/cpu.cpp USES PkgConfig::HIGHWAY)
+convoy_add_family(sddmm KERNELS sddmm/multiply.cu sddmm/sample.cu sddmm/softmax.cu
+  SOURCES sddmm/multiply_cpu.cpp sddmm/sample_cpu.cpp sddmm/softmax_cpu.cpp USES PkgConfig::HIGHWAY)
 # These loops are vectors already; the compiler would only add slow ones for the addresses.
-set_source_files_properties(sddmm/cpu.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+target_compile_options(convoy_sddmm_codelets PRIVATE -fno-tree-vectorize)
 
 convoy_add_family(lda KERNELS lda/kernels.cu SOURCES lda/count_cpu.cpp lda/sample_cpu.cpp)
 # The dense sampler's products are exact, so fusing them changes no result.

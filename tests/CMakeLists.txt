@@ -74,6 +74,7 @@ add_library(convoy_test_cases OBJECT
   workloads/lda/model_test.cpp
   workloads/lda/sampler_test.cpp
   workloads/sddmm/sddmm_test.cpp
+  workloads/sddmm/sparse_plan_test.cpp
   workloads/solver/analysis_test.cpp
   workloads/solver/answers_test.cpp
   workloads/solver/features_test.cpp

@@ -113,7 +113,8 @@ convoy_add_workload(spgemm PRIVATE convoy_support convoy::xxhash SOURCES
   streamed_triple.cpp)
 set_source_files_properties(spgemm/src/streamed_triple.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 convoy_add_workload(sddmm SOURCES
-  csr_operands.cpp dense_operand.cpp overflow_check.cpp plan.cpp row_order.cpp sddmm.cpp tiling.cpp)
+  csr_operands.cpp dense_arrays.cpp operand.cpp operation_checks.cpp overflow_check.cpp panels.cpp
+  plan.cpp row_order.cpp schedules.cpp sddmm.cpp side.cpp sparse_plan.cpp steps.cpp)
 convoy_add_workload(lda PUBLIC convoy_io PRIVATE convoy_support convoy::xxhash SOURCES
   chain.cpp coherence.cpp column_counts.cpp corpus_totals.cpp expectation.cpp grid.cpp inference.cpp
   layout.cpp model_file.cpp model_rows.cpp top_words.cpp topics.cpp trainer.cpp word_counts.cpp

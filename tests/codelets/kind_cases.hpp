@@ -53,6 +53,11 @@ class Bench {
             if constexpr (dense::is_complex<T>) result.numbers.back().imag(value.im);
           }
         });
+      } else if constexpr (requires { widen(T{}); }) {
+        result.tolerance = 0x1p-7;  // The last place of a bfloat16.
+        runtime_.inspect((*collection)[0], [&](View<const T> view) {
+          for (const T value : view) result.numbers.emplace_back(widen(value));
+        });
       } else if constexpr (requires { T::is_doubles; }) {
         result.tolerance = 1e-11;
         runtime_.inspect((*collection)[0], [&](View<const T> view) {

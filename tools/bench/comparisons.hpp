@@ -30,6 +30,8 @@ void compare_products_on_gpu(const std::vector<std::string>& names, cli::Report&
 
 /// Sampled products beside cuSPARSE: the standard set, and each file.
 void compare_sampling_on_gpu(const std::vector<std::string>& files, cli::Report& report);
+/// The same for a sparse matrix, and its transpose, times a dense one.
+void compare_spmm_on_gpu(const std::vector<std::string>& files, cli::Report& report);
 
 /// On generated documents of the NYTimes set's length and vocabulary.
 void sample_topics_on_gpu(int documents, cli::Report& report);
@@ -42,6 +44,8 @@ void measure_growth(const std::vector<std::string>& starts, cli::Report& report)
 
 /// Sampled products of one pattern and depth, with a kept plan and as single calls.
 void time_sampling(const std::vector<std::string>& arguments, cli::Report& report);
+/// The same for SpMM, with MKL's time beside it.
+void time_spmm(const std::vector<std::string>& arguments, cli::Report& report);
 /// Trains a topic model for as many sweeps as each line of the standard input asks. After each it
 /// writes the last sweep's counts, and prints the seconds that a run of that length takes.
 void sweep_on_request(const std::vector<std::string>& arguments, cli::Report& report);

@@ -56,6 +56,8 @@ void add_benchmarks(cli::Command program) {
 #ifdef CONVOY_WITH_CUDA
       {"gpu-sddmm",
        {compare_sampling_on_gpu, "[FILE]...  sampled products on the GPU beside cuSPARSE"}},
+      {"gpu-spmm",
+       {compare_spmm_on_gpu, "[FILE]...  sparse times dense on the GPU beside cuSPARSE"}},
       {"gpu-gbdt", {sized(boost_on_gpu, 50000), "[ROWS]  trees on 784 features and 10 outputs"}},
       {"gpu-lda", {sized(sample_topics_on_gpu, 300000), "[DOCUMENTS]  tokens/s at 1,024 topics"}},
       {"gpu-spgemm",

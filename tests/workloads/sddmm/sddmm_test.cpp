@@ -175,11 +175,12 @@ TEST_CASE("large sampled products match the reference", "[sddmm][ranks]") {
 TEST_CASE("tensor cores keep to their bounds", "[sddmm][gpu]") {
   Runtime runtime(on_gpu());
   const Matrix s = problems::shuffled_blocks(64, 32, 1, 0.9);
+  CHECK(check_product(runtime, s, {.depth = 16}) < 2e-7);
   for (const Precision precision : {Precision::tf32, Precision::fp16, Precision::bf16}) {
     // An error of single precision's size would show that they were not used.
     CHECK(check_product(runtime, s, {.depth = 36, .precision = precision}) > 1e-5);
     check_product(runtime, s, {.depth = 1, .precision = precision});
-    check_product(runtime, s, {.depth = 19, .precision = precision, .size = 1e-5});
+    check_product(runtime, s, {.depth = 20, .precision = precision, .size = 1e-5});
     check_product(runtime, s, {.depth = 16, .precision = precision, .size = 1e7});
   }
 }
@@ -206,16 +207,16 @@ TEST_CASE("a plan finds shuffled blocks", "[sddmm]") {
 
 TEST_CASE("a plan keeps the order that tiles better", "[sddmm]") {
   Runtime runtime(on_cpu());
-  // Neighbouring rows share a tile, though each is more like those that are 16 further on.
+  // Neighbouring rows share a panel, though every other row has a column of its own.
   Matrix band{96, 4000, {0}, {}, {}};
   for (int row = 0; row < band.rows; ++row) {
-    for (int at = 0; at < 16; ++at) band.columns.push_back(row / 16 * 16 + at);
-    for (int at = 0; at < 40; ++at) band.columns.push_back(100 + row % 16 * 40 + at);
+    for (int at = 0; at < 16; ++at) band.columns.push_back(row / 16 * 4 + at);
+    if (row % 2 == 0) band.columns.push_back(100 + row);
     band.row_starts.push_back(std::ssize(band.columns));
   }
   const SamplingFacts kept = SampledProduct(runtime, band).facts();
   CHECK(kept.entries_in_tiles == kept.entries_in_tiles_before);
-  CHECK(kept.entries_in_tiles == 96 * 16);
+  CHECK(kept.entries_in_tiles == kept.entries);
   CHECK(SampledProduct(runtime, band, {.planning = Planning::none}).facts().tiles == 0);
 }
 

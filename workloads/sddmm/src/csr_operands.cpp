@@ -1,8 +1,8 @@
 // Plans and operands for data that lives in the runtime.
 #include <algorithm>
 
-#include "operands.hpp"
 #include "own_rows.hpp"
+#include "sampled_state.hpp"
 
 namespace convoy {
 namespace {
@@ -50,36 +50,44 @@ void check_operands(const Plan& plan, const Ragged<T>& a, const Ragged<T>& b, co
   check_terms(plan, terms);
 }
 
+std::shared_ptr<Plan> plan_of(Runtime& runtime, const Edges& pattern, SamplingOptions options) {
+  const Phase phase = runtime.phase("plan tiles");
+  const OwnPattern own = own_pattern(runtime, pattern);
+  options.borrows_pattern = false;
+  return std::make_shared<Plan>(runtime, Pattern{pattern.targets(), own.row_starts, own.columns},
+                                options, OwnedPattern{}, residence_of(runtime, pattern));
+}
+
 }  // namespace
 
 SampledProduct::SampledProduct(Runtime& runtime, const Edges& pattern,
-                               const SamplingOptions& options) {
-  const Phase phase = runtime.phase("plan tiles");
-  const OwnPattern own = own_pattern(runtime, pattern);
-  plan_ = std::make_shared<Plan>(runtime, Pattern{pattern.targets(), own.row_starts, own.columns},
-                                 options, residence_of(runtime, pattern));
-}
+                               const SamplingOptions& options)
+    : SparsePlan(plan_of(runtime, pattern, options)) {}
 
 template <class T>
-SampledOperands<T>::SampledOperands(std::shared_ptr<const Plan> plan, const Ragged<T>& a,
+SampledOperands<T>::SampledOperands(std::shared_ptr<Plan> plan, const Ragged<T>& a,
                                     const Ragged<T>& b, Csr<T>& p, const SamplingTerms<T>& terms,
                                     const Csr<T>* scale) {
   Runtime& runtime = plan->runtime;
   runtime.together([&] { check_operands(*plan, a, b, p, terms, scale); });
   const int depth = common_depth(runtime, a, b);
-  state_.reset(new State{
-      plan,
-      terms_of(terms, depth),
-      1,
-      {*plan, segment_pieces(a), segment_bounds(a.spread()), depth, false},
-      {*plan, segment_pieces(b), segment_bounds(b.spread()), depth, runtime.ranks() > 1}});
-  state_->wrap_scale(terms.scale);
-  if (scale != nullptr) state_->scale = segment_pieces(scale->values());
-  state_->p = segment_pieces(p.values());
+  runtime.together([&] {
+    state_.reset(new State{{plan, false}});
+    StepsOn<T>& steps = state_->steps;
+    const auto add_entries = [&](const Csr<T>& matrix) {
+      return &steps.add(segment_pieces(matrix.values()), plan->side().section_entries(), 1,
+                        Axis::entries);
+    };
+    state_->a = &steps.add(segment_pieces(a), segment_bounds(a.spread()), depth, Axis::rows);
+    state_->b = &steps.add(segment_pieces(b), segment_bounds(b.spread()), depth, Axis::columns);
+    state_->p = add_entries(p);
+    if (scale != nullptr) state_->scale = add_entries(*scale);
+    state_->add_product(terms);
+  });
 }
 
 #define CONVOY_INSTANTIATE(T)                                                                      \
-  template SampledOperands<T>::SampledOperands(std::shared_ptr<const Plan>, const Ragged<T>&,      \
+  template SampledOperands<T>::SampledOperands(std::shared_ptr<Plan>, const Ragged<T>&,            \
                                                const Ragged<T>&, Csr<T>&, const SamplingTerms<T>&, \
                                                const Csr<T>*)
 CONVOY_INSTANTIATE(float);

@@ -4,42 +4,9 @@
 
 #include "convoy/partition.hpp"
 #include "overflow.hpp"
+#include "sddmm/array_kinds.hpp"
 
 namespace convoy::sddmm {
-namespace {
-
-/// Calls `visit(row, col, place)`, in this rank's numbering and with the place in the section.
-template <class Visit>
-void for_each_entry(const Plan& plan, std::size_t section, Visit visit) {
-  const Work& work = plan.work;
-  for (auto task = plan.section_tile_tasks[section]; task < plan.section_tile_tasks[section + 1];
-       ++task) {
-    for (auto at = work.tile_bounds[task]; at < work.tile_bounds[task + 1]; ++at) {
-      const Tile& tile = work.tiles[at];
-      std::int64_t next = work.place_bounds[task] + tile.first_place;
-      for (int cell = 0; cell < side * side; ++cell) {
-        if ((tile.cells[cell / side] >> cell % side & 1U) != 0)
-          visit(tile.rows[cell / side], tile.cols[cell % side], work.places[next++]);
-      }
-    }
-  }
-  for (auto at = work.quad_bounds[plan.section_quad_tasks[section]];
-       at < work.quad_bounds[plan.section_quad_tasks[section + 1]]; ++at) {
-    const Quad& quad = work.quads[at];
-    for (int entry = 0; entry < 4; ++entry) visit(quad.row, quad.cols[entry], quad.places[entry]);
-  }
-}
-
-template <class T>
-std::vector<bool> finite_elements(Runtime& runtime, Piece<T> piece) {
-  std::vector<bool> are_finite;
-  runtime.inspect(piece, [&](View<const T> values) {
-    for (const T value : values) are_finite.push_back(std::isfinite(value));
-  });
-  return are_finite;
-}
-
-}  // namespace
 
 template <class T>
 bool has_non_finite(Runtime& runtime, std::span<const Piece<T>> p) {
@@ -69,39 +36,42 @@ bool has_non_finite(Runtime& runtime, std::span<const Piece<T>> p) {
 }
 
 template <class T>
-void check_overflow(const Plan& plan, const DenseOperand<T>& a, const DenseOperand<T>& b,
-                    std::span<const Piece<T>> scale, std::span<const Piece<T>> p) {
-  Runtime& runtime = plan.runtime;
-  const std::size_t sections = plan.section_entries.size() - 1;
-  const Index own_cols = plan.own_cols.end - plan.own_cols.begin;
+void check_overflow(const Steps& steps, const Operand<T>& a, const Operand<T>& b,
+                    const Operand<T>* scale, const Operand<T>& p) {
+  Plan& plan = steps.plan();
+  Side& side = plan.side();
+  const Pattern pattern = side.pattern();
+  const Index own_cols = plan.own_columns();
   std::optional<EntryPlace> found;
-  const std::vector<Index>& received = plan.halo.received.items;
-  b.exchange_halo();
-  runtime.locally([&] {
-    for (int head = 0; head * sections < p.size() && !found; ++head) {
+  b.fetch_halo(steps.table());
+  plan.runtime.locally([&] {
+    const std::vector<bool> in_scale =
+        scale ? scale->finite_rows(0, plan.entries) : std::vector<bool>(plan.entries, true);
+    for (int head = 0; head < p.shape().heads && !found; ++head) {
       const std::vector<bool> in_a = a.finite_rows(head, plan.rows);
-      const std::vector<bool> in_b = b.finite_rows(head, own_cols + received.size());
-      for (std::size_t section = 0; section < sections; ++section) {
-        const std::vector<bool> in_p = finite_elements(runtime, p[head * sections + section]);
-        const std::vector<bool> in_scale = scale.empty() ? std::vector<bool>(in_p.size(), true)
-                                                         : finite_elements(runtime, scale[section]);
-        for_each_entry(plan, section, [&](Index row, Index col, Index place) {
-          if (in_p[place] || !in_a[row] || !in_b[col] || !in_scale[place]) return;
-          col = col < own_cols ? plan.own_cols.begin + col : received[col - own_cols];
-          if (!found ||
-              std::pair(found->row, found->col) > std::pair<std::int64_t, std::int64_t>(row, col))
-            found = {row, col};
-        });
+      const std::vector<bool> in_b = b.finite_rows(head, pattern.cols);
+      const std::vector<bool> in_p = p.finite_rows(head, plan.entries);
+      for (const Section& section : side.sections()) {
+        for (Index row = section.rows.begin; row < section.rows.end && !found; ++row) {
+          for (auto at = pattern.starts[row]; at < pattern.starts[row + 1]; ++at) {
+            const std::int64_t place = side.place_of(section, at);
+            Index col = pattern.columns[at];
+            if (in_p[place] || !in_a[row] || !in_b[col] || !in_scale[place]) continue;
+            col = col < own_cols ? plan.own_cols.begin + col
+                                 : plan.halo.received.items[col - own_cols];
+            if (!found || col < found->col) found = {row, col};
+          }
+        }
       }
     }
   });
-  refuse_overflow<T>(runtime, plan.rows, found, plan.first_row);
+  refuse_overflow<T>(plan.runtime, plan.rows, found, plan.options.first_row);
 }
 
-#define CONVOY_INSTANTIATE(T)                                                               \
-  template bool has_non_finite(Runtime&, std::span<const Piece<T>>);                        \
-  template void check_overflow(const Plan&, const DenseOperand<T>&, const DenseOperand<T>&, \
-                               std::span<const Piece<T>>, std::span<const Piece<T>>)
+#define CONVOY_INSTANTIATE(T)                                                      \
+  template bool has_non_finite(Runtime&, std::span<const Piece<T>>);               \
+  template void check_overflow(const Steps&, const Operand<T>&, const Operand<T>&, \
+                               const Operand<T>*, const Operand<T>&)
 CONVOY_INSTANTIATE(float);
 CONVOY_INSTANTIATE(double);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dense_operand.hpp"
+#include "steps.hpp"
 
 namespace convoy::sddmm {
 
@@ -10,7 +10,7 @@ bool has_non_finite(Runtime& runtime, std::span<const Piece<T>> p);
 
 /// Collective, and slow. Throws NoAnswerError for an entry that is not finite though its terms are.
 template <class T>
-void check_overflow(const Plan& plan, const DenseOperand<T>& a, const DenseOperand<T>& b,
-                    std::span<const Piece<T>> scale, std::span<const Piece<T>> p);
+void check_overflow(const Steps& steps, const Operand<T>& a, const Operand<T>& b,
+                    const Operand<T>* scale, const Operand<T>& p);
 
 }  // namespace convoy::sddmm

@@ -3,31 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
-#include "convoy/partition.hpp"
+#include "huge_pages.hpp"
 #include "parcels.hpp"
 #include "pattern_checks.hpp"
-#include "row_order.hpp"
 
 namespace convoy::sddmm {
 namespace {
-
-/// The cells at which a tile is no slower than its entries one by one. A GPU's is the paper's 30%.
-constexpr int min_cells_on_gpu = 77;
-constexpr int min_cells_on_cores = 120;
-
-/// A section's tasks share its piece of P, and of the scale.
-Offsets cut_sections(const Runtime& runtime, Pattern pattern, int min_sections) {
-  const Units rows(pattern.starts, {.cost = {256, 12}, .bytes = 2 * sizeof(double)});
-  const Grain grain = min_sections > 0 ? Grain::coarsest : Grain::per_gpu;
-  const Partition parts = Partition::for_tasks(runtime, rows, {.grain = grain});
-  const int sections = std::max(min_sections, 1);
-  if (parts.size() >= sections) return parts.bounds();
-  Offsets bounds(sections + 1UL);
-  for (int section = 0; section < sections; ++section)
-    bounds[section + 1] = share_by_entries(pattern.starts, section, sections).end;
-  return bounds;
-}
 
 /// Collective. Each rank's first, and their end.
 Offsets rows_of_b(Runtime& runtime, Index cols, std::optional<Index> own) {
@@ -39,15 +22,24 @@ Offsets rows_of_b(Runtime& runtime, Index cols, std::optional<Index> own) {
       fmt::format("the pattern has {} columns, but B has {} rows in all", cols, bounds.back()));
 }
 
+template <class T>
+void keep_copy(std::span<const T>& given, std::vector<T>& copy) {
+  if (given.data() == copy.data()) return;
+  reserve_in_huge_pages(copy, given.size());
+  copy.assign(given.begin(), given.end());
+  given = copy;
+}
+
 }  // namespace
 
-Plan::Plan(Runtime& its_runtime, Pattern pattern, const SamplingOptions& options,
-           Residence residence)
+Plan::Plan(Runtime& its_runtime, Pattern pattern, const SamplingOptions& its_options,
+           OwnedPattern owned, Residence residence)
     : runtime(its_runtime),
       edges(std::move(residence.edges)),
+      options(its_options),
       rows(static_cast<Index>(pattern.starts.size()) - 1),
       cols(pattern.cols),
-      first_row(options.first_row) {
+      entries(std::ssize(pattern.columns)) {
   runtime.together([&] {
     check_pattern(rows, cols, pattern.starts, pattern.columns);
     if (options.sections < 0) throw UsageError("the number of sections is negative");
@@ -56,52 +48,76 @@ Plan::Plan(Runtime& its_runtime, Pattern pattern, const SamplingOptions& options
   const Offsets b_rows =
       edges ? residence.b_rows_by_rank : rows_of_b(runtime, cols, options.rows_of_b);
   own_cols = range_at(b_rows, runtime.rank());
-  std::vector<Index> local_columns;
   if (runtime.ranks() > 1) {
+    std::vector<Index> local_columns;
     halo = find_halo(runtime, pattern.columns, b_rows, local_columns);
-    pattern.columns = local_columns;
+    owned.columns = std::move(local_columns);
+    pattern.columns = owned.columns;
+    pattern.cols = own_columns() + static_cast<Index>(halo.received.items.size());
+    sent_rows =
+        own_pieces<Index>(runtime, "sent rows", halo.sent.items, without_empty(halo.sent.bounds));
   }
-
-  facts.entries = std::ssize(pattern.columns);
-  const Offsets sections =
-      edges ? residence.section_rows : cut_sections(runtime, pattern, options.sections);
   runtime.together([&] {
-    for (std::size_t section = 0; section + 1 < sections.size(); ++section)
-      plan_section(pattern, range_at(sections, section), options.planning);
+    if (!options.borrows_pattern) {
+      keep_copy(pattern.starts, owned.starts);
+      keep_copy(pattern.columns, owned.columns);
+    }
+    forward_ = std::make_unique<Side>(runtime, pattern, std::move(owned), options,
+                                      std::move(residence.section_rows));
   });
-  facts.tiles = std::ssize(work.tiles);
-  facts.entries_in_tiles = std::ssize(work.places);
-  tiles = own_pieces<Tile>(runtime, "tiles", work.tiles, work.tile_bounds);
-  places = own_pieces<Index>(runtime, "places", work.places, work.place_bounds);
-  quads = own_pieces<Quad>(runtime, "remainder", work.quads, work.quad_bounds);
-  sent_rows =
-      own_pieces<Index>(runtime, "sent rows", halo.sent.items, without_empty(halo.sent.bounds));
 }
 
-void Plan::plan_section(Pattern pattern, RowRange section, Planning planning) {
-  if (planning == Planning::none) {
-    add_rows_as_they_are(runtime, pattern, section, work);
-  } else {
-    const int min_cells = runtime.has_gpu() ? min_cells_on_gpu : min_cells_on_cores;
-    const std::int64_t origin = pattern.starts[section.begin];
-    Panels panels = panels_in_order(pattern, section);
-    if (planning == Planning::full) {
-      const std::int64_t before = count_in_tiles(runtime, pattern, panels, min_cells);
-      facts.entries_in_tiles_before += before;
-      // The given order reads A and writes P in sequence, so a small gain does not pay.
-      const std::int64_t count = pattern.starts[section.end] - origin;
-      if (const std::int64_t to_beat = before + count / 50; to_beat < count) {
-        Panels similar = panels_of_similar_rows(runtime, pattern, section);
-        if (count_in_tiles(runtime, pattern, similar, min_cells) > to_beat)
-          panels = std::move(similar);
-      }
-    }
-    add_panels(runtime, pattern, panels, min_cells, origin, work);
-    if (planning == Planning::columns) facts.entries_in_tiles_before = std::ssize(work.places);
+Side& Plan::side(bool is_transposed) {
+  if (is_transposed && !transposed_) {
+    OwnedPattern owned = forward_->transposed();
+    const Pattern pattern{rows, owned.starts, owned.columns};
+    transposed_ = std::make_unique<Side>(runtime, pattern, std::move(owned), options);
   }
-  section_entries.push_back(pattern.starts[section.end]);
-  section_tile_tasks.push_back(std::ssize(work.tile_bounds) - 1);
-  section_quad_tasks.push_back(std::ssize(work.quad_bounds) - 1);
+  return is_transposed ? *transposed_ : *forward_;
+}
+
+const SamplingFacts& Plan::facts() {
+  if (facts_) return *facts_;
+  SamplingFacts facts{entries};
+  for (Section& section : forward_->sections()) {
+    const CountedPanels& panels = forward_->panels(section);
+    facts.entries_in_tiles_before += panels.dense_entries_in_given_order;
+    for (Index panel = 0; panel < panels.size(); ++panel) {
+      if (!panels.is_dense(panel, usual_fill(runtime))) continue;
+      facts.tiles += tiles_for(panels.counts[panel].columns);
+      facts.entries_in_tiles += panels.counts[panel].entries;
+    }
+  }
+  return facts_.emplace(facts);
+}
+
+OwnedPattern compressed(const EntryList& list) {
+  if (list.rows < 0 || list.cols < 0 || list.row_of.size() != list.column_of.size()) {
+    throw InputError(fmt::format("a pattern of {} x {} lists {} rows and {} columns of entries",
+                                 list.rows, list.cols, list.row_of.size(), list.column_of.size()));
+  }
+  check_places_fit(std::ssize(list.row_of), "a list of entries");
+  OwnedPattern result{Offsets(list.rows + 1UL), {list.column_of.begin(), list.column_of.end()}};
+  for (std::size_t at = 0; at < list.row_of.size(); ++at) {
+    const Index row = list.row_of[at];
+    const Index column = list.column_of[at];
+    if (row < 0 || row >= list.rows || column < 0 || column >= list.cols) {
+      throw InputError(
+          fmt::format("entry {} is in row {}, column {} (from 0), but the pattern is {} x {}", at,
+                      row, column, list.rows, list.cols));
+    }
+    ++result.starts[row + 1];
+  }
+  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
+  if (std::ranges::is_sorted(list.row_of)) return result;
+  result.places.resize(list.row_of.size());
+  Offsets next = result.starts;
+  for (Index at = 0; at < std::ssize(list.row_of); ++at) {
+    const std::int64_t to = next[list.row_of[at]]++;
+    result.columns[to] = list.column_of[at];
+    result.places[to] = at;
+  }
+  return result;
 }
 
 }  // namespace convoy::sddmm

@@ -1,8 +1,11 @@
 #pragma once
 
-#include "convoy/sddmm.hpp"
 #include "named_rows.hpp"
-#include "tiling.hpp"
+#include "side.hpp"
+
+namespace convoy {
+class Edges;
+}
 
 namespace convoy::sddmm {
 
@@ -13,32 +16,33 @@ struct Residence {
   Offsets section_rows;
 };
 
+/// A rank numbers the columns of its own rows of B from 0, and then those of its halo.
 struct Plan {
-  /// Collective.
-  Plan(Runtime& runtime, Pattern pattern, const SamplingOptions& options, Residence residence = {});
+  /// Collective. The pattern may lie in `owned`.
+  Plan(Runtime& runtime, Pattern pattern, const SamplingOptions& options, OwnedPattern owned = {},
+       Residence residence = {});
+
+  Side& side(bool is_transposed = false);
+  const SamplingFacts& facts();
+  Index own_columns() const { return own_cols.end - own_cols.begin; }
 
   Runtime& runtime;
   std::shared_ptr<const Edges> edges;  // Null for a pattern in host memory.
+  SamplingOptions options;
   Index rows;
   Index cols;
-  std::optional<std::int64_t> first_row;
+  std::int64_t entries;
   RowRange own_cols{};
-  HaloRows halo;  // Of B.
-  SamplingFacts facts;
-
-  /// Where each section's entries and tasks begin, and the last one's end.
-  Offsets section_entries{0};
-  Offsets section_tile_tasks{0};
-  Offsets section_quad_tasks{0};
-
-  Work work;
-  Collection<Tile> tiles;
-  Collection<Index> places;
-  Collection<Quad> quads;
+  HaloRows halo;
   Collection<Index> sent_rows;  // For each rank that gets any.
 
  private:
-  void plan_section(Pattern pattern, RowRange section, Planning planning);
+  std::unique_ptr<Side> forward_;
+  std::unique_ptr<Side> transposed_;
+  std::optional<SamplingFacts> facts_;
 };
+
+/// Throws InputError for an entry outside the pattern.
+OwnedPattern compressed(const EntryList& list);
 
 }  // namespace convoy::sddmm

@@ -9,11 +9,12 @@
 #include <numeric>
 
 #include "convoy/partition.hpp"
-#include "sddmm/kinds.hpp"
+#include "sddmm/units.hpp"
 
 namespace convoy::sddmm {
 namespace {
 
+constexpr int side = panel_height;
 constexpr int hashes = 32;
 constexpr int bands = hashes / 2;
 /// Shorter rows could not fill a tile.
@@ -161,6 +162,14 @@ std::vector<Index> rows_of_length(Pattern pattern, RowRange range, std::size_t l
 Panels panels_in_order(Pattern pattern, RowRange rows) {
   Panels panels;
   add_panels(panels, rows_of_length(pattern, rows, 1, SIZE_MAX), side);
+  return panels;
+}
+
+Panels panels_by_length(Pattern pattern, RowRange range) {
+  std::vector<Index> rows = rows_of_length(pattern, range, 1, SIZE_MAX);
+  std::ranges::stable_sort(rows, std::greater{}, [&](Index row) { return pattern[row].size(); });
+  Panels panels;
+  add_panels(panels, rows, side);
   return panels;
 }
 

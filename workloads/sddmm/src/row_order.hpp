@@ -7,6 +7,8 @@
 namespace convoy::sddmm {
 
 Panels panels_in_order(Pattern pattern, RowRange rows);
+/// In a power-law graph, the longest rows have the commonest columns in common.
+Panels panels_by_length(Pattern pattern, RowRange range);
 Panels panels_of_similar_rows(Runtime& runtime, Pattern pattern, RowRange rows);
 
 }  // namespace convoy::sddmm

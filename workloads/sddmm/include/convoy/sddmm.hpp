@@ -7,11 +7,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 
-#include "convoy/runtime.hpp"
-#include "convoy/sparse.hpp"
+#include "convoy/sparse_plan.hpp"
 
 namespace convoy {
 
@@ -21,28 +19,6 @@ template <class T>
 class Ragged;
 template <class T>
 class Csr;
-
-enum class Planning : std::uint8_t {
-  none,     // For a pattern used once.
-  columns,  // Dense tiles within each 16 consecutive rows.
-  full,     // Similar rows are brought together first.
-};
-
-/// What a GPU rounds the operands of dense tiles to. All else is in the operands' own type.
-enum class Precision : std::uint8_t { strict, tf32, fp16, bf16 };
-
-struct SamplingOptions {
-  Planning planning = Planning::full;
-  /// The least number of runs of rows that are planned apart, and whose results can be on different
-  /// GPUs. By default one for each GPU.
-  int sections = 0;
-  /// How many consecutive rows of B this rank will give, if not its `even_share`. It does not apply
-  /// to a pattern in the runtime.
-  std::optional<std::int32_t> rows_of_b = {};
-  /// The number by which errors call this rank's first row. Neighbouring ranks that each take some
-  /// entries of one long row need it; otherwise the ranks' rows are counted.
-  std::optional<std::int32_t> first_row = {};
-};
 
 /// Rows of `depth` consecutive elements, in the memory of the host or of a GPU.
 template <class T>
@@ -66,19 +42,6 @@ struct SamplingTerms {
   int heads = 1;
   Precision precision = Precision::strict;
 };
-
-/// A plan's counts, on this rank.
-struct SamplingFacts {
-  std::int64_t entries = 0;
-  std::int64_t tiles = 0;
-  std::int64_t entries_in_tiles = 0;
-  /// The same with the rows in their own order.
-  std::int64_t entries_in_tiles_before = 0;
-};
-
-namespace sddmm {
-struct Plan;
-}
 
 /// Arrays that a plan has wrapped, as by `Runtime::wrap`: until this is destroyed they are reached
 /// only through their pieces. Each is cut between rows, into one piece unless it is over 1 GiB; P
@@ -105,24 +68,20 @@ class SampledOperands {
  private:
   friend class SampledProduct;
   struct State;
-  SampledOperands(std::shared_ptr<const sddmm::Plan> plan, DenseRows<T> a, DenseRows<T> b,
-                  std::span<T> p, const SamplingTerms<T>& terms, bool is_p_overwritten = false);
-  SampledOperands(std::shared_ptr<const sddmm::Plan> plan, const Ragged<T>& a, const Ragged<T>& b,
+  SampledOperands(std::shared_ptr<sddmm::Plan> plan, DenseRows<T> a, DenseRows<T> b, std::span<T> p,
+                  const SamplingTerms<T>& terms, bool is_p_overwritten = false);
+  SampledOperands(std::shared_ptr<sddmm::Plan> plan, const Ragged<T>& a, const Ragged<T>& b,
                   Csr<T>& p, const SamplingTerms<T>& terms, const Csr<T>* scale);
   std::unique_ptr<State> state_;
 };
 
-/// The plan for a pattern, whatever the operands' depth and type, float or double. P follows the
-/// pattern's own order, which need not be sorted; a repeated entry is computed for each place.
-/// Throws InputError for sizes that do not fit. The runtime must outlive every call.
-class SampledProduct {
+/// A SparsePlan whose sampled product of floats or doubles can add to P, names an entry that
+/// overflows, and takes data that lives in the runtime. P follows the pattern's own order. Throws
+/// InputError for sizes that do not fit.
+class SampledProduct : public SparsePlan {
  public:
-  SampledProduct(Runtime& runtime, std::int32_t cols, std::span<const std::int64_t> row_starts,
-                 std::span<const std::int32_t> columns, const SamplingOptions& options = {});
-  /// Of a CsrMatrix or a CsrView.
-  template <class Matrix>
-  SampledProduct(Runtime& runtime, const Matrix& pattern, const SamplingOptions& options = {})
-      : SampledProduct(runtime, pattern.cols, pattern.row_starts, pattern.columns, options) {}
+  using SparsePlan::bind;
+  using SparsePlan::SparsePlan;
   /// Of a pattern in the runtime, which is read once. Each of its segments is a section.
   SampledProduct(Runtime& runtime, const Edges& pattern, const SamplingOptions& options = {});
   template <class T>
@@ -138,7 +97,7 @@ class SampledProduct {
   template <class T>
   SampledOperands<T> bind(DenseRows<T> a, DenseRows<T> b, std::type_identity_t<std::span<T>> p,
                           const SamplingTerms<T>& terms = {}) const {
-    return {plan_, a, b, p, terms};
+    return {plan(), a, b, p, terms};
   }
 
   /// The same for data in the runtime, where a list of `a` or `b` is a row. `p` and `scale` are on
@@ -146,13 +105,8 @@ class SampledProduct {
   template <class T>
   SampledOperands<T> bind(const Ragged<T>& a, const Ragged<T>& b, Csr<T>& p,
                           const SamplingTerms<T>& terms = {}, const Csr<T>* scale = nullptr) const {
-    return {plan_, a, b, p, terms, scale};
+    return {plan(), a, b, p, terms, scale};
   }
-
-  const SamplingFacts& facts() const;
-
- private:
-  std::shared_ptr<const sddmm::Plan> plan_;
 };
 
 }  // namespace convoy

@@ -43,6 +43,8 @@ struct SamplingOptions {
   /// The number by which errors call this rank's first row. Neighbouring ranks that each take some
   /// entries of one long row need it; otherwise the ranks' rows are counted.
   std::optional<std::int32_t> first_row = {};
+  /// Spares the copy of a pattern in compressed rows, which must then outlive the plan, unchanged.
+  bool borrows_pattern = false;
 };
 
 /// A plan's counts, on this rank.
@@ -153,7 +155,8 @@ class BoundOperation {
 
 /// The plan serves every operation, depth and type, and each operation's part of it is made on its
 /// first use. The pattern is in the host's memory, and is copied. It need not be sorted, and a
-/// repeated entry counts for each of its places. Cheap to copy. The runtime must outlive every call.
+/// repeated entry counts for each of its places. Cheap to copy. The runtime must outlive every
+/// call.
 class SparsePlan {
  public:
   SparsePlan(Runtime& runtime, std::int32_t cols, std::span<const std::int64_t> row_starts,
