@@ -27,17 +27,21 @@ CONVOY_HOST_DEVICE T empty_sum([[maybe_unused]] Algebra algebra) {
   }
 }
 
+/// A GPU is told what to fuse, or each kernel could round in its own way.
 template <class T>
 CONVOY_HOST_DEVICE T add_product([[maybe_unused]] Algebra algebra, T sum, T a, T b) {
   if constexpr (dense::is_complex<T>) {
 #ifdef __CUDA_ARCH__
-    // Or each kernel could fuse other pairs, and round in its own way.
     return {fma(-a.im, b.im, fma(a.re, b.re, sum.re)), fma(a.im, b.re, fma(a.re, b.im, sum.im))};
 #else
     return sum + a * b;
 #endif
   } else {
+#ifdef __CUDA_ARCH__
+    if (algebra == Algebra::plus_times) return fma(a, b, sum);
+#else
     if (algebra == Algebra::plus_times) return sum + a * b;
+#endif
     if (algebra == Algebra::min_plus) return a + b < sum ? a + b : sum;
     if (algebra == Algebra::or_and) return a != 0 && b != 0 ? T{1} : sum;
     return sum + 1;

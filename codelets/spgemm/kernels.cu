@@ -9,13 +9,6 @@
 #include "spgemm/segment_kinds.hpp"
 #include "spgemm/teams.cuh"
 
-// Unrolled copies of complex sums would spill.
-#ifdef __CUDACC__
-#define CONVOY_NO_UNROLL _Pragma("unroll 1")
-#else
-#define CONVOY_NO_UNROLL
-#endif
-
 namespace convoy::spgemm {
 namespace {
 
@@ -225,7 +218,7 @@ struct Summation {
     T* const sums = shared.sums + team.index() * (summed_slots / team.in_block);
     const int size = slice.size();
     const Algebra algebra = patterns.rules.algebra;
-    CONVOY_NO_UNROLL
+    CONVOY_SPGEMM_ROLLED
     for (const int at : team.split(size)) {
       keys[at] = columns[slice.begin + at];
       sums[at] = empty_sum<T>(algebra);
@@ -258,7 +251,7 @@ struct Summation {
       }
       team.sync();
     }
-    CONVOY_NO_UNROLL
+    CONVOY_SPGEMM_ROLLED
     for (const int at : team.split(size)) values[slice.begin + at] = sums[at];
     team.sync();
   }

@@ -13,6 +13,13 @@
 #include "convoy/search.hpp"
 #include "spgemm/algebra.hpp"
 
+// For loops of a few turns, whose unrolled forms cost registers and a long start.
+#ifdef __CUDACC__
+#define CONVOY_SPGEMM_ROLLED _Pragma("unroll 1")
+#else
+#define CONVOY_SPGEMM_ROLLED
+#endif
+
 namespace convoy::spgemm {
 
 using Starts = Read<std::int64_t>;

@@ -7,9 +7,12 @@
 
 namespace convoy::spgemm {
 
+/// Through a shuffle, from which the compiler learns that the lanes agree on all that follows.
+CONVOY_DEVICE inline int warp_of(Block block) { return block.shuffle(block.warp(), 0); }
+
 /// This warp's share of `count` items, among all the task's warps.
 CONVOY_DEVICE inline Block::Strided split_across_warps(Block block, std::int64_t count) {
-  return {block.index() * block.warps() + block.warp(), block.count() * block.warps(),
+  return {block.index() * block.warps() + warp_of(block), block.count() * block.warps(),
           static_cast<int>(count)};
 }
 
@@ -36,33 +39,32 @@ CONVOY_DEVICE inline Extent narrowed(const std::int32_t* columns, Extent row, in
           part.end + (columns[part.end] <= high ? 1 : 0)};
 }
 
-/// Up to 32 terms, one from each lane, whose products the lanes take 32 at a time and in order. So
-/// no lane idles, however short the rows of B are. Every lane makes each call.
+/// Up to 32 terms, one from each lane, whose products the lanes take 32 at a time and in order.
+/// Short terms share a turn, so that no lane idles. Every lane makes each call.
 class Terms32 {
  public:
   /// A lane's product among 32.
   struct Product {
-    bool exists;
-    int number;      // Among all the terms' products.
+    int number;      // Among all the terms' products, or -1.
     int term;        // Empty terms are not numbered.
     int first_term;  // Those of all 32.
     int last_term;
+
+    CONVOY_DEVICE bool exists() const { return number >= 0; }
   };
 
-  CONVOY_DEVICE Terms32(Block block, int size) : block_(block), has_term_(size > 0) {
-    const int through = block.scan_warp(size);
-    first_ = through - size;
-    products_ = block.shuffle(through, Block::warp_size - 1);
-    term_ = votes_below(block.ballot(has_term_), block.lane());
+  CONVOY_DEVICE Terms32(Block block, int size)
+      : block_(block), size_(size), end_(block.scan_warp(size)), terms_(block.ballot(size > 0)) {
+    products_ = block.shuffle(end_, Block::warp_size - 1);
   }
 
   CONVOY_DEVICE int products() const { return products_; }
   /// The numbers of this lane's term, and of its first product.
-  CONVOY_DEVICE int own_term() const { return term_; }
-  CONVOY_DEVICE int own_first() const { return first_; }
+  CONVOY_DEVICE int own_term() const { return votes_below(terms_, block_.lane()); }
+  CONVOY_DEVICE int own_first() const { return end_ - size_; }
 
-  /// Calls `use(product, fetch(product))` for each 32, until it returns false. The next 32 are
-  /// fetched meanwhile.
+  /// Calls `use(product, fetch(product))` for each turn, until it returns false. The next turn's
+  /// are fetched meanwhile.
   template <class Fetch, class Use>
   CONVOY_DEVICE void for_each(Fetch fetch, Use use) const {
     if (products_ == 0) return;
@@ -81,20 +83,20 @@ class Terms32 {
 
  private:
   CONVOY_DEVICE Product locate(int first, int last_term) const {
-    const auto lane_of_start = static_cast<unsigned>(first_ - first);
+    const auto lane_of_start = static_cast<unsigned>(own_first() - first);
     const std::uint32_t starts =
-        join_bits(block_, has_term_ && lane_of_start < Block::warp_size ? 1U << lane_of_start : 0);
+        join_bits(block_, size_ > 0 && lane_of_start < Block::warp_size ? 1U << lane_of_start : 0);
     const int number = first + block_.lane();
-    return {number < products_, number,
+    return {number < products_ ? number : -1,
             last_term + hardware::count_bits(starts << (Block::warp_size - 1 - block_.lane())),
             last_term + static_cast<int>(starts & 1U), last_term + hardware::count_bits(starts)};
   }
 
   Block block_;
-  bool has_term_;
-  int first_;
+  int size_;
+  int end_;  // Of this lane's products.
+  std::uint32_t terms_;
   int products_;
-  int term_;
 };
 
 /// A set of columns in shared memory.
@@ -105,12 +107,23 @@ class ColumnTable {
     bool is_new;
   };
 
-  /// The least power of two from `wanted` slots, within 32 and `most`. It must then be cleared.
+  /// The least power of two from `wanted` slots, within 128 and `most`. It must then be cleared.
   CONVOY_DEVICE ColumnTable(int* slots, int wanted, int most) : slots_(slots) {
     for (; size_ < wanted && size_ < most; size_ *= 2) --shift_;
   }
 
   CONVOY_DEVICE int size() const { return size_; }
+
+  /// For a warp, whose lanes all take the same turns.
+  template <class Visit>
+  CONVOY_DEVICE void for_each_slot(Block block, Visit visit) const {
+    CONVOY_SPGEMM_ROLLED
+    for (int first = 0; first < size_; first += least_size) {
+      CONVOY_UNROLL
+      for (int offset = 0; offset < least_size; offset += Block::warp_size)
+        visit(first + offset + block.lane());
+    }
+  }
 
   CONVOY_DEVICE Place insert(Block block, int column) const {
     for (int at = home_of(column);; at = (at + 1) & (size_ - 1)) {
@@ -130,14 +143,16 @@ class ColumnTable {
   }
 
  private:
+  static constexpr int least_size = 128;
+
   /// The high bits of a product part columns that are a power of two apart.
   CONVOY_DEVICE int home_of(int column) const {
     return static_cast<int>(column * 0x9e3779b1U >> shift_);
   }
 
   int* slots_;
-  int size_ = Block::warp_size;
-  unsigned shift_ = 27;
+  int size_ = least_size;
+  unsigned shift_ = 25;
 };
 
 /// Sorts a warp's keys, of which number i is `keys[i / 32]` in lane i % 32. It is a bitonic network

@@ -35,7 +35,7 @@ class WarpSums {
   CONVOY_DEVICE WarpSums(Block block, Algebra algebra, Pattern a, Pattern b, Read<T> a_values,
                          Read<T> b_values)
       : block_(block),
-        own_(block.shared<SummingWarp<T>[BySummingWarps<T>::warps]>()[block.warp()]),
+        own_(block.shared<SummingWarp<T>[BySummingWarps<T>::warps]>()[warp_of(block)]),
         algebra_(algebra),
         a_(a),
         b_(b),
@@ -56,7 +56,7 @@ class WarpSums {
           .for_each([&](Terms32::Product product) { return read(product); },
                     [&](Terms32::Product product, Fetched<T> fetched) {
                       const bool is_kept =
-                          product.exists &&
+                          product.exists() &&
                           (dropped.size() == 0 ||
                            find_column(mask_columns.data(), dropped, fetched.column) < 0);
                       add<false>(product, is_kept ? table.insert(block_, fetched.column).slot : -1,
@@ -65,11 +65,11 @@ class WarpSums {
                     });
     }
     Compaction used{Warp(block_)};
-    for (const int slot : Warp(block_).split(table.size())) {
+    table.for_each_slot(block_, [&](int slot) {
       const bool is_used = own_.slots[slot] != empty_slot;
       const int place = used.add(is_used);
       if (is_used) own_.used_slots[place] = static_cast<std::uint16_t>(slot);
-    }
+    });
     block_.sync_warp();
     if (size <= lanes) return write_sorted<1>(table, size, columns, values);
     if (size <= 2 * lanes) return write_sorted<2>(table, size, columns, values);
@@ -83,7 +83,8 @@ class WarpSums {
   CONVOY_DEVICE int sum(int row, const std::int32_t* wanted, int size, bool is_whole_row, T* values,
                         std::uint8_t* is_found) const {
     const ColumnTable table = cleared_table(size);
-    for (const int at : Warp(block_).split(size)) {
+    CONVOY_SPGEMM_ROLLED
+    for (int at = block_.lane(); at < size; at += lanes) {
       [[maybe_unused]] const int slot = table.insert(block_, wanted[at]).slot;
       if constexpr (Marks) own_.is_found[slot] = 0;
     }
@@ -103,7 +104,7 @@ class WarpSums {
       stage(entry, is_searched ? Extent{0, size} : term, note)
           .for_each(
               [&](Terms32::Product product) {
-                return has_searches && product.exists && own_.searched[product.term].size() > 0
+                return has_searches && product.exists() && own_.searched[product.term].size() > 0
                            ? search(product, wanted)
                            : read(product);
               },
@@ -115,7 +116,8 @@ class WarpSums {
     }
     block_.sync_warp();
     int found = 0;
-    for (const int at : Warp(block_).split(size)) {
+    CONVOY_SPGEMM_ROLLED
+    for (int at = block_.lane(); at < size; at += lanes) {
       const int slot = table.find(wanted[at]);
       values[at] = own_.sums[slot];
       if constexpr (Marks) found += is_found[at] = own_.is_found[slot];
@@ -128,10 +130,10 @@ class WarpSums {
     const ColumnTable table(own_.slots, 4 * size, sum_slots);
     const T empty = empty_sum<T>(algebra_);
     block_.sync_warp();
-    for (const int slot : Warp(block_).split(table.size())) {
+    table.for_each_slot(block_, [&](int slot) {
       own_.slots[slot] = empty_slot;
       own_.sums[slot] = empty;
-    }
+    });
     block_.sync_warp();
     return table;
   }
@@ -151,7 +153,7 @@ class WarpSums {
   }
 
   CONVOY_DEVICE Fetched<T> read(Terms32::Product product) const {
-    if (!product.exists) return {empty_slot, T{0}, T{0}};
+    if (!product.exists()) return {empty_slot, T{0}, T{0}};
     const int at = own_.offsets[product.term] + product.number;
     return {b_.columns[at], own_.factors[product.term], b_values_[at]};
   }
@@ -168,13 +170,15 @@ class WarpSums {
   CONVOY_DEVICE void add(Terms32::Product product, int slot, Fetched<T> fetched) const {
     const int turn = slot < 0 ? -1 : product.term;
     const auto in_turns = [&](Algebra algebra) {
-      for (int term = product.first_term; term <= product.last_term; ++term) {
+      int term = product.first_term;
+      CONVOY_SPGEMM_ROLLED
+      do {
         if (term == turn) {
           own_.sums[slot] = add_product(algebra, own_.sums[slot], fetched.factor, fetched.value);
           if constexpr (Marks) own_.is_found[slot] = 1;
         }
         block_.sync_warp();
-      }
+      } while (term++ < product.last_term);
     };
     dense::is_complex<T> || algebra_ == Algebra::plus_times ? in_turns(Algebra::plus_times)
                                                             : in_turns(algebra_);

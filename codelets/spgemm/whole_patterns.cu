@@ -44,7 +44,7 @@ struct CountingWarp {
 /// Returns the row's size, or -1 if it is beyond a warp's limits.
 CONVOY_DEVICE int count_by_hashing(Block block, Pattern a, Pattern b, int row, Columns mask_columns,
                                    Extent dropped) {
-  CountingWarp& own = block.shared<CountingWarp[CountByHashing::warps]>()[block.warp()];
+  CountingWarp& own = block.shared<CountingWarp[CountByHashing::warps]>()[warp_of(block)];
   const Extent entries = a.row(row);
   if (entries.size() > max_hashed_terms) return -1;
   ColumnTable table(own.slots, 0, 0);
@@ -62,17 +62,17 @@ CONVOY_DEVICE int count_by_hashing(Block block, Pattern a, Pattern b, int row, C
     if (first == entries.begin) {
       const bool is_all = entries.size() <= Block::warp_size;
       table = ColumnTable(own.slots, is_all ? 3 * products : count_slots, count_slots);
-      for (const int at : Warp(block).split(table.size())) own.slots[at] = empty_slot;
+      table.for_each_slot(block, [&](int slot) { own.slots[slot] = empty_slot; });
     }
     if (term.size() > 0) own.offsets[terms.own_term()] = term.begin - terms.own_first();
     block.sync_warp();
     terms.for_each(
         [&](Terms32::Product product) {
-          return product.exists ? b.columns[own.offsets[product.term] + product.number] : 0;
+          return product.exists() ? b.columns[own.offsets[product.term] + product.number] : 0;
         },
         [&](Terms32::Product product, int column) {
           const bool is_kept =
-              product.exists &&
+              product.exists() &&
               (dropped.size() == 0 || find_column(mask_columns.data(), dropped, column) < 0);
           size += hardware::count_bits(block.ballot(is_kept && table.insert(block, column).is_new));
           return size <= max_hashed_count;
