@@ -59,7 +59,8 @@ struct Terms {
 
 template <class E>
 [[gnu::noinline]] void grow(std::vector<E>& buffer, std::size_t size) {
-  buffer.resize(std::bit_ceil(size));
+  buffer.reserve(std::bit_ceil(size));
+  buffer.resize(size);
 }
 
 template <class E>
@@ -148,16 +149,15 @@ class DenseAccumulator {
     return size;
   }
 
-  /// What falls outside `columns` stays behind as garbage, so these sums are not those of `fill`.
+  /// `columns` must be all of the row's.
   void refill(const Terms<T>& terms, std::span<const std::int32_t> columns, T* values) {
     cover(terms);
-    T* sums = at_least(loose_sums_, width_);
+    T* sums = at_least(sums_, width_);
     const std::size_t base = base_;
-    for (const std::int32_t column : columns) sums[column - base] = T{0};
     for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
       sums[at] += term.factor * term.values[index];
     });
-    for (const std::int32_t column : columns) *values++ = sums[column - base];
+    for (const std::int32_t column : columns) *values++ = std::exchange(sums[column - base], T{0});
   }
 
  private:
@@ -171,7 +171,7 @@ class DenseAccumulator {
     const std::size_t high = terms.high;
     if (low >= base_ && high < base_ + width_) [[likely]]
       return;
-    width_ = std::max({width_, page, std::bit_ceil(terms.span())});
+    width_ = std::max(width_, (terms.span() + terms.span() / 8) / page * page + page);
     // Most of the room goes ahead, where later rows' columns usually lie.
     base_ = high < width_ ? 0 : low - std::min(low, (width_ - terms.span()) / 4);
   }
@@ -235,7 +235,6 @@ class DenseAccumulator {
   std::vector<std::uint32_t> stamps_;
   std::uint32_t stamp_ = 0;
   std::vector<T> sums_;
-  std::vector<T> loose_sums_;
   std::vector<std::uint8_t> column_flags_;
   std::vector<std::uint8_t> group_flags_;
 };

@@ -157,7 +157,7 @@ struct FillRows : SummingKind<T> {
   }
 };
 
-/// Writes the values for the given columns. Products that fall elsewhere are dropped.
+/// Writes the values for the columns that FillRows gave.
 template <class T>
 struct RefillRows : SummingKind<T> {
   static constexpr const char* name = CONVOY_SPGEMM_NAME("refill_rows");
