@@ -186,13 +186,29 @@ def test_errors_name_both_sides():
         (lambda: spgemm(a, b, mask=a), ValueError, "mask is 6 x 5, and the product 6 x 6"),
         (lambda: spgemm(a, A.T), ValueError, "A is on GPU 0, and B is on the host"),
         (lambda: spgemm(A, A.T, mask=a), ValueError, "A is on the host, and the mask is on GPU 0"),
-        (lambda: spgemm(a, b._replace(indptr=Elsewhere(A.indptr, 1))), ValueError, "0, and B.indptr is on GPU 1"),
-        (lambda: spgemm(to_arrays(A.astype("f")), b), TypeError, "A holds float32 and B holds float64"),
-        (lambda: Product(A, A.T).refill(1j * A, A.T), TypeError, "complex128, and the product float64"),
+        (
+            lambda: spgemm(a, b._replace(indptr=Elsewhere(A.indptr, 1))),
+            ValueError,
+            "0, and B.indptr is on GPU 1",
+        ),
+        (
+            lambda: spgemm(to_arrays(A.astype("f")), b),
+            TypeError,
+            "A holds float32 and B holds float64",
+        ),
+        (
+            lambda: Product(A, A.T).refill(1j * A, A.T),
+            TypeError,
+            "complex128, and the product float64",
+        ),
         (lambda: Product(A, A.T).refill(a, b), ValueError, "GPU 0, and the product is on the host"),
         (lambda: spgemm(1j * A, A.T, semiring="min_plus"), ValueError, "complex"),
         (lambda: spgemm(A, A.T, semiring="max_plus"), ValueError, "'min_plus'"),
-        (lambda: spgemm(a._replace(indices=Elsewhere(a.indices.array + 2**32)), b), ValueError, "A: entry 0"),
+        (
+            lambda: spgemm(a._replace(indices=Elsewhere(a.indices.array + 2**32)), b),
+            ValueError,
+            "A: entry 0",
+        ),
     ]:
         with pytest.raises(error, match=words):
             call()

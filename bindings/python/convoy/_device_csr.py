@@ -91,7 +91,9 @@ def arrays_of(matrix: Any, name: str, copies_pattern: bool = False) -> CsrArrays
     indices = matrix.indices
     types = _describe(matrix.indptr)[0], _describe(indices)[0]
     if not set(types) <= {"int32", "int64"}:
-        raise TypeError(f"{name}'s indptr is {types[0]} and its indices {types[1]}, not int32 or int64")
+        raise TypeError(
+            f"{name}'s indptr is {types[0]} and its indices {types[1]}, not int32 or int64"
+        )
     if types[1] == "int64":
         # Narrowing must not bring a wrong index into range.
         indices = _library_of(indices).clip(indices, -1, _arrays.LARGEST_INDEX)

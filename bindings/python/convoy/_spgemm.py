@@ -152,7 +152,9 @@ class _TripleOnGpu:
         if not hasattr(P, "tocsr"):
             raise TypeError("on a GPU, P must be a CuPy matrix; otherwise call spgemm twice")
         if tuple(A.shape) != (P.shape[0],) * 2:
-            raise InputError(f"A is {tuple(A.shape)} and P is {P.shape}; A must be square, with P's rows")
+            raise InputError(
+                f"A is {tuple(A.shape)} and P is {P.shape}; A must be square, with P's rows"
+            )
         self._middle = _OnGpu(A, P, options)
         self._last = _OnGpu(P.T, self._middle.result, options)
         self.result = self._last.result
