@@ -3,7 +3,7 @@
 import convoy
 import numpy as np
 import scipy.sparse
-from convoy.linalg import Factorization, Product, rap, sddmm, spgemm, spsolve
+from convoy.linalg import Factorization, Product, SparsePlan, rap, sddmm, spgemm, spsolve
 
 random = np.random.default_rng(0)
 A = scipy.sparse.diags([-1.0, 2.5, -1.2], [-1, 0, 1], shape=(1000, 1000), format="csr")
@@ -17,6 +17,9 @@ factors.refactorize(2 * A)
 half = factors.solve(b)
 square, coarse = spgemm(A, A), rap(A, P)
 sampled = sddmm(A, U, V)
+plan = SparsePlan(A)
+spread = plan.spmm(U)
+attended = plan.attention(U, V, V)
 
 common_neighbours = spgemm(A, A, mask=A, semiring="plus_pair")
 product = Product(A, A)
@@ -26,6 +29,8 @@ assert np.allclose(A @ x, b) and np.allclose(2 * half, x)
 assert abs(square - A @ A).max() < 1e-12 and abs(coarse - P.T @ A @ P).max() < 1e-12
 assert common_neighbours[5, 6] == 2 and abs(doubled - 2 * square).max() == 0
 assert np.allclose(sampled.diagonal(), (U * V).sum(axis=1))
+assert np.allclose(spread, A @ U)
+assert np.allclose(attended[0], np.average(V[:2], axis=0, weights=np.exp(V[:2] @ U[0] / 32**0.5)))
 
 counts = np.kron(np.eye(2, dtype=int), random.integers(1, 5, (100, 8)))
 X = random.random((2000, 5))

@@ -12,6 +12,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN convoy
   core/module.cpp
   core/sddmm.cpp
   core/session.cpp
+  core/sparse_plan.cpp
   core/spgemm.cpp)
 set_target_properties(_core PROPERTIES COMPILE_WARNING_AS_ERROR ${CONVOY_WERROR})
 target_link_libraries(_core PRIVATE convoy_gbdt convoy_lda convoy_sddmm convoy_solver convoy_spgemm

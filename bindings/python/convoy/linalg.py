@@ -17,6 +17,7 @@ from convoy import _arrays, _ranks
 from convoy._device_csr import CsrArrays
 from convoy._runtime import core, info, place_of
 from convoy._sampled import SampledProduct, sddmm
+from convoy._sparse_plan import SparsePlan, attention, spmm
 from convoy._spgemm import Product, rap, spgemm
 from convoy.errors import InputError, SingularError
 
@@ -26,11 +27,14 @@ __all__ = [
     "Inertia",
     "Product",
     "SampledProduct",
+    "SparsePlan",
+    "attention",
     "even_share",
     "rap",
     "rows_of",
     "sddmm",
     "spgemm",
+    "spmm",
     "spsolve",
 ]
 

@@ -45,6 +45,7 @@ nb::object to_numpy(std::vector<T> values) {
 
 void bind_linalg(nb::module_& module);
 void bind_sddmm(nb::module_& module);
+void bind_sparse_plan(nb::module_& module);
 void bind_lda(nb::module_& module);
 void bind_gbdt(nb::module_& module);
 void bind_spgemm(nb::module_& module);

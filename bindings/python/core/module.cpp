@@ -56,6 +56,7 @@ NB_MODULE(_core, module) {
   module.def("stop", stop).def("facts", facts);
   bind_linalg(module);
   bind_sddmm(module);
+  bind_sparse_plan(module);
   bind_lda(module);
   bind_gbdt(module);
   bind_spgemm(module);
