@@ -1,9 +1,26 @@
 #!/usr/bin/env bash
 # install_test.sh BUILD_FOLDER STARPU_PREFIX: an outside project builds against a prefix that has
 # been moved, and its kind and its plug-in run.
+# shellcheck source=tools/setup/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../tools/setup/common.sh"
 # shellcheck source=tests/support/testing.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../support/testing.sh"
 alone=(hiding "$1" "$root" "$2" --)
+
+# The main build has compiled the examples for every card, so one is enough here.
+export CUDAARCHS=90-real
+if command -v ccache >/dev/null; then
+  CCACHE_DIR=$(ccache --get-config cache_dir)
+  export CCACHE_DIR CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache
+  # Generated sources hold whole paths, so ccache needs the same folder in each run.
+  mkdir -p "$cache"
+  exec 9>"$cache/test-install.lock"
+  flock 9
+  rm -rf "$cache/test-install"
+  mv "$work" "$cache/test-install"
+  work=$cache/test-install
+  cd "$work"
+fi
 
 # tools/run builds the command alone, and an installation must be whole after that.
 if [[ -e $1/build.ninja ]]; then
