@@ -18,7 +18,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
   test_packages=(
     catch2 libmumps-seq-dev libgraphblas-dev patchelf iproute2 procps
     chromium graphviz dpkg-dev file gfortran git python3-dev python3-venv
-    libopenblas0-openmp pajeng python3-torch
+    libopenblas0-openmp pajeng
   )
   lint_packages=(clang-format-19 clang-tidy-22 shellcheck git python3-venv)
 }

@@ -2,12 +2,15 @@
 
 import atexit
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
 from convoy.errors import InputError
+
+# Each forgets objects of the runtime that can be made again.
+at_stop: list[Callable[[], None]] = []
 
 
 @cache
@@ -48,6 +51,8 @@ def start(
 
 def stop() -> None:
     """Ends the runtime, with its factorizations and plans. Fitted estimators stay usable."""
+    for forget in at_stop:
+        forget()
     core().stop()
 
 
