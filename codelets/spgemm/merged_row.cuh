@@ -20,7 +20,7 @@ class MergedRow {
   CONVOY_DEVICE int products() const {
     int sum = 0;
     CONVOY_UNROLL
-    for (int term = 0; term < max_merged_terms; ++term) sum += left_[term].size();
+    for (const Extent term : left_) sum += term.size();
     return sum;
   }
 

@@ -79,7 +79,7 @@ struct Pattern {
 
 CONVOY_HOST_DEVICE bool has_faults(Read<std::int64_t> faults) {
   std::int64_t any = 0;
-  for (int at = 0; at < faults.size(); ++at) any |= faults[at];
+  for (const std::int64_t count : faults) any |= count;
   return any != 0;
 }
 

@@ -96,10 +96,11 @@ void compare_products_on_gpu(const std::vector<std::string>& names, cli::Report&
   for (const std::string& name : or_standard_products(names)) {
     const ProductProblem problem = product_named(name);
     Times own;
-    std::optional<SparseProduct<>> product;
+    std::unique_ptr<SparseProduct<>> product;
     own.host_to_host = fastest_run([&] {
       product.reset();
-      return cli::seconds_of([&] { product = problem.multiply(runtime); });
+      return cli::seconds_of(
+          [&] { product = std::make_unique<SparseProduct<>>(problem.multiply(runtime)); });
     });
     const Fingerprint wanted = Fingerprint::of(product->result());
     product.reset();

@@ -342,7 +342,8 @@ TEST_CASE("a product on a GPU's arrays copies nothing, and waits twice", "[spgem
   Runtime runtime(on_gpu());
   // Values that round.
   Matrix given = problems::rmat(9);
-  for (std::size_t at = 0; at < given.values.size(); ++at) given.values[at] = 1 / (3.0 + at % 97);
+  for (std::size_t at = 0; at < given.values.size(); ++at)
+    given.values[at] = 1 / (3.0 + static_cast<double>(at % 97));
   UserMatrix<double> a(runtime, given);
   UserArray<std::int64_t> starts(runtime, a.rows + 1UL);
   DeviceProduct<> product(runtime, a.view(), a.view(), starts.span());

@@ -69,12 +69,12 @@ struct DeviceProduct<T>::State {
       : runtime(its_runtime),
         rules(rules_of<T>(options)),
         pattern(runtime, pattern_view(a), pattern_view(b), options.mask, rules),
-        first_values(std::in_place, runtime, pattern, a.values, b.values) {}
+        first_values(std::make_unique<Values<T>>(runtime, pattern, a.values, b.values)) {}
 
   Runtime& runtime;
   Rules rules;
   DevicePattern pattern;
-  std::optional<Values<T>> first_values;  // Until `fill`.
+  std::unique_ptr<Values<T>> first_values;  // Until `fill`.
   std::span<std::int64_t> row_starts;
   std::span<const Index> result_columns;
   Collection<std::int64_t> starts;
