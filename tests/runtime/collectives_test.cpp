@@ -193,6 +193,26 @@ TEST_CASE("collectives move and fold pieces on GPUs", "[collectives][gpu]") {
   all_patterns_work(on_gpu());
 }
 
+TEST_CASE("a large temporary is received and passed on with no copy", "[collectives][gpu]") {
+  Runtime runtime(on_gpu());
+  Given values(runtime, {large});
+  const int rank = runtime.rank();
+  Piece<Word> travelling;
+  runtime.locally([&] {
+    travelling = runtime.temporary<Word>({large});
+    if (rank == 0) runtime.copy(values.pieces[0], travelling);
+  });
+  const std::uint64_t tasks_before = runtime.statistics().tasks;
+  for (int from = 0; from + 1 < runtime.ranks(); ++from) {
+    using Parcels = std::vector<Parcel<Word>>;
+    exchange<Word, Word>(runtime, rank == from ? Parcels{{from + 1, travelling}} : Parcels(),
+                         rank == from + 1 ? Parcels{{from, travelling}} : Parcels());
+  }
+  runtime.wait();
+  if (rank > 0) CHECK(runtime.statistics().tasks == tasks_before);
+  CHECK_SAME(contents(runtime, travelling), given_by(0, large));
+}
+
 TEST_CASE("large pieces go from GPU to GPU where MPI can", "[.gpu-aware]") {
   all_patterns_work(on_gpu());
   Runtime runtime(on_gpu());

@@ -38,6 +38,12 @@ ROWS = [
         "bench/launches",
         "gain/planned against a launch each",
     ),
+    Row(
+        "Runtime: a tiny task and the wait for it",
+        "bench/round-trips",
+        "microseconds/a task and a wait",
+        "{:.0f} µs",
+    ),
     Row("Solver, 50³: fused against unfused", "bench/solver", ", factorization against unfused"),
     *solver_rows("up to 50³", "bench/solver", "bench/cusolver"),
     Row(
@@ -56,7 +62,12 @@ ROWS = [
     Row(
         "SDDMM against cuSPARSE, both preprocessed",
         "bench/sddmm",
-        "gain/fp32 against cuSPARSE's fp32",
+        "gain/sddmm in fp32 against cuSPARSE",
+    ),
+    Row(
+        "SpMM against cuSPARSE, both preprocessed",
+        "bench/spmm",
+        "gain/spmm in fp32 against cuSPARSE",
     ),
     Row(
         "LDA, K = 1,024",

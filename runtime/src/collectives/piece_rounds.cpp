@@ -67,9 +67,10 @@ class RoundWriter {
 
   /// A receive into a piece would wait for the sends from it, and those for the peer's receives.
   void add_large(Transfer transfer, Slice slice) {
-    const bool is_in_place =
-        tasks_.engine().sends_in_place() &&
-        (transfer.sends || (fold_.number == Number::none && !sent_rows_.contains(slice.piece.row)));
+    const bool is_in_place = (transfer.sends || (fold_.number == Number::none &&
+                                                 !sent_rows_.contains(slice.piece.row))) &&
+                             (tasks_.engine().sends_in_place() ||
+                              (is_whole(slice) && store_.make_whole_slab(slice.piece)));
     if (!is_in_place)
       return link(transfer.sends, slice, tasks_.bare(transfer, slice.count, element_bytes_));
     if (!transfer.sends) store_.at(slice.piece).unwritten = false;

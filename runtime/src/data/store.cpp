@@ -219,9 +219,28 @@ void Store::discard(PieceId temporary) {
   PieceEntry& entry = entries_[temporary.row];
   entry.generation = 0;
   discarded_rows_.push_back(temporary.row);
-  Slab& slab = *slabs_[entry.where.slab];
+  leave_slab(entry);
+}
+
+void Store::leave_slab(const PieceEntry& temporary) {
+  Slab& slab = *slabs_[temporary.where.slab];
   if (--slab.live_temporaries == 0 && &slab != open_[0].slab && &slab != open_[1].slab)
     emptied_slabs_.push_back(slab.id);
+}
+
+bool Store::make_whole_slab(PieceId piece) {
+  PieceEntry& entry = at(piece);
+  if (!entry.temporary) return false;
+  const std::size_t bytes = temporary_bytes_[piece.row];
+  const Slab& now = *slabs_[entry.where.slab];
+  const bool is_open = &now == open_[0].slab || &now == open_[1].slab;
+  if (now.bytes == bytes && !is_open) return true;
+  if (!entry.unwritten) return false;
+  Slab& own = new_temporary_slab(bytes);
+  leave_slab(entry);
+  own.live_temporaries = 1;
+  entry.where = operand_at(own.id, 0, {entry.where.rows, entry.where.cols});
+  return true;
 }
 
 void Store::discard_recorded_temporaries() {

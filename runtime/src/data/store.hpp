@@ -65,6 +65,8 @@ class Store {
   std::vector<PieceId> add_message(std::span<const Part> parts, bool recorded);
   /// The name goes stale now; the row and the slab are freed by `sweep`.
   void discard(PieceId temporary);
+  /// Whether the piece is a temporary that is all of its slab. An unwritten one is moved to be so.
+  bool make_whole_slab(PieceId piece);
   void discard_recorded_temporaries();
   /// Later temporaries start new slabs. The open ones shrink to what they hold, if they still can.
   void seal_open_slabs();
@@ -107,6 +109,7 @@ class Store {
   };
 
   std::size_t slab_bytes_for(const Layout& layout, std::size_t element_bytes) const;
+  void leave_slab(const PieceEntry& temporary);
   void seal(OpenSlab& open);
   std::uint32_t foreign_slab(int owner) const { return 1 + owner - (owner > rank_ ? 1 : 0); }
   PieceId place_temporary(Slab& slab, std::size_t offset, Shape shape, std::size_t bytes,
