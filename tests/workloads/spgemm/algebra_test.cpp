@@ -409,6 +409,8 @@ void check_refusals(const Options& options) {
                 product.fill(columns.span().first(2), values.span()));
   product.fill(columns.span(), values.span());
   CHECK_REFUSED(UsageError, "filled once", product.fill(columns.span(), values.span()));
+  CHECK_REFUSED(UsageError, "into its operands",
+                product.refill(tall.values.span(), values.span(), values.span()));
   CHECK(values.get() == Vector{3, 2, 4});
 }
 

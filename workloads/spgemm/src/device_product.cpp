@@ -29,6 +29,12 @@ std::span<const Stored<T>> aligned(std::span<const T> values) {
   throw InputError(fmt::format("complex values must start at a multiple of {} bytes", sizeof(T)));
 }
 
+template <class T>
+bool overlap(std::span<const T> x, std::span<const T> y) {
+  const std::less<> is_before;
+  return is_before(x.data(), y.data() + y.size()) && is_before(y.data(), x.data() + x.size());
+}
+
 template <class E>
 Collection<E> output_pieces(Runtime& runtime, const char* name, std::span<const E> array,
                             const Offsets& bounds) {
@@ -264,6 +270,8 @@ void DeviceProduct<T>::refill(std::span<const T> a_values, std::span<const T> b_
   runtime.locally([&] {
     if (state.first_values) throw UsageError("a product must be filled before it is refilled");
     check_length("values", values.size(), "the result", entries());
+    if (overlap<T>(values, a_values) || overlap<T>(values, b_values))
+      throw UsageError("a product cannot be refilled into its operands' values");
     factors.emplace(runtime, state.pattern, a_values, b_values);
     columns = own_pieces(runtime, "columns", state.result_columns, state.band_entries);
     no_columns = whole_piece<Index>(runtime, "no columns", 0);
