@@ -246,6 +246,11 @@ class Gpus(Case):
         self.assertEqual(many["phases"]["steps"]["bytes_sent"], 10 * 2 * 8 * 512**2)
         self.assert_near(many["gpu_peak_bytes"], 2 * 8 * 512**3)
 
+    def test_fewer_multiprocessors_make_a_lone_block_faster(self) -> None:
+        line = "bench topic-sweeps --documents 1 --words 2 --topics 60000 --device cuda"
+        many, few = (report(1, line, gpu_multiprocessors=count) for count in (132, 33))
+        self.assertLess(few["simulated"]["gpu_seconds"], many["simulated"]["gpu_seconds"] / 2)
+
     def test_two_gpus_share_the_work(self) -> None:
         line = "--device cuda --shapes-only --until steps --trace two.json bin/heat 512 2"
         report(2, f"--gpus-per-rank 2 {line}")

@@ -38,6 +38,22 @@ void add_bench(Command program) {
   add_on_grid("ranks", "Each rank's share of a 3-D solve", bench_ranks);
   add_on_grid("exchange", "The balance, bytes and time of products on ranks", bench_exchange);
 
+  struct Corpus {
+    int documents = 30'000;
+    int words = 10'000;
+    int topics = 1000;
+  };
+  auto& corpus = bench.keep<Corpus>();
+  const Command sweeps =
+      bench.add("topic-sweeps", "A sweep of a topic model on generated documents",
+                "convoy simulate --ranks 16 bench topic-sweeps");
+  sweeps.option("--documents", corpus.documents, "Of 332 tokens on average").within(1, 1e9);
+  sweeps.option("--words", corpus.words, "In the vocabulary").within(2, 1e8);
+  sweeps.option("--topics", corpus.topics, "Up to 65535");
+  sweeps.computes([&](Runtime& runtime, Report& report) {
+    bench_topic_sweeps(runtime, corpus.documents, corpus.words, corpus.topics, report);
+  });
+
   const Command shares = bench.add("shares", "Each rank's time, memory and bytes in a workload",
                                    "mpirun -np 4 convoy bench shares sddmm");
   const std::vector<std::string> workloads{"sddmm", "lda", "gbdt"};

@@ -30,6 +30,7 @@ constexpr std::array figures{
     Figure{"link_seconds", &Cluster::link_seconds, 0, 10},
     Figure{"gpu_aware_mpi", &Cluster::gpu_aware_mpi},
     Figure{"gpu_memory", &Cluster::gpu_memory, 1e8, 1e13},
+    Figure{"gpu_multiprocessors", &Cluster::gpu_multiprocessors, 1, 4096},
     Figure{"gpu_flops", &Cluster::gpu_flops, 1e6, 1e18},
     Figure{"tensor_flops", &Cluster::tensor_flops, 1e6, 1e18},
     Figure{"gpu_bytes", &Cluster::gpu_bytes, 1e6, 1e18},

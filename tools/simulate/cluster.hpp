@@ -19,6 +19,7 @@ struct Cluster {
   double link_seconds = 2e-6;
   bool gpu_aware_mpi = true;
   double gpu_memory = 80 * 0x1p30;
+  int gpu_multiprocessors = counted::h100::multiprocessors;
   double gpu_flops = counted::h100::flops;
   double tensor_flops = counted::h100::tensor_flops;
   double gpu_bytes = counted::h100::bytes;

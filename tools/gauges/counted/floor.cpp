@@ -34,8 +34,8 @@ void LaunchFloor::add_task(const convoy::CudaCost& cost, std::uint64_t blocks, b
   const int threads = resources_.threads / resources_.chains_per_block;
   const auto slowdown = [&](double needed) { return std::max(needed / threads, 1.0); };
   const double all_blocks =
-      h100::multiprocessors * std::max(flop_seconds(cost) * slowdown(threads_for_peak_flops),
-                                       byte_seconds(cost) * slowdown(threads_for_peak_bytes));
+      multiprocessors_ * std::max(flop_seconds(cost) * slowdown(threads_for_peak_flops),
+                                  byte_seconds(cost) * slowdown(threads_for_peak_bytes));
   add(cost_, cost);
   ++tasks_;
   if (!follows) teams_ += blocks;
@@ -46,7 +46,7 @@ void LaunchFloor::add_task(const convoy::CudaCost& cost, std::uint64_t blocks, b
 
 double LaunchFloor::card_seconds() const {
   return std::max({flop_seconds(cost_), byte_seconds(cost_),
-                   block_seconds_ / (h100::multiprocessors * resources_.resident_blocks())});
+                   block_seconds_ / (multiprocessors_ * resources_.resident_blocks())});
 }
 
 double LaunchFloor::seconds() const { return std::max(card_seconds(), slowest_); }

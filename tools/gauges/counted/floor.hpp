@@ -51,7 +51,9 @@ inline void add(convoy::CudaCost& sum, const convoy::CudaCost& cost) {
 /// One launch, alone on the card. Its times leave out the cost of launching.
 class LaunchFloor {
  public:
-  explicit LaunchFloor(Resources resources) : resources_(resources) {}
+  /// With fewer `multiprocessors`, each has a larger share of the card's rates.
+  explicit LaunchFloor(Resources resources, int multiprocessors = h100::multiprocessors)
+      : resources_(resources), multiprocessors_(multiprocessors) {}
 
   /// The task's blocks share its cost evenly. One that `follows` runs on the threads of the one
   /// before it.
@@ -72,6 +74,7 @@ class LaunchFloor {
 
  private:
   Resources resources_;
+  int multiprocessors_;
   convoy::CudaCost cost_;
   std::uint64_t tasks_ = 0;
   std::uint64_t teams_ = 0;   // The blocks, warps or threads that have a chain to run.

@@ -40,10 +40,11 @@ counted::LaunchFloor floor_of(const Batch& batch, const CudaOperation& operation
   counted::LaunchFloor floor(
       operation.is_library_call
           ? counted::library_resources
-          : counted::Resources{
-                body.threads,
-                body.max_registers > 0 ? body.max_registers : counted::default_registers,
-                operation.shared_bytes, body.tasks_per_block});
+          : counted::Resources{body.threads,
+                               body.max_registers > 0 ? body.max_registers
+                                                      : counted::default_registers,
+                               operation.shared_bytes, body.tasks_per_block},
+      cluster.gpu_multiprocessors);
   for_tasks_of_launch(
       batch, operation, [&](const RecordHeader& header, std::uint32_t blocks, bool follows) {
         floor.add_task(on_h100(declared_cost(header, operation.is_library_call), cluster),
@@ -74,6 +75,7 @@ MachineCosts costs_of(const Cluster& cluster) {
   MachineCosts costs{.gpu_flops = cluster.gpu_flops,
                      .tensor_flops = cluster.tensor_flops,
                      .gpu_bytes = cluster.gpu_bytes,
+                     .multiprocessors = static_cast<double>(cluster.gpu_multiprocessors),
                      .copy_bytes = cluster.copy_bytes};
   costs.core_flops *= cluster.core_speed;
   costs.core_bytes *= cluster.core_speed;
@@ -99,10 +101,11 @@ double copy_seconds(const Buffer& buffer, const Cluster& cluster) {
   return h100::launch_seconds + h100::wait_seconds + static_cast<double>(buffer.bytes()) / rate;
 }
 
-float fill_of(const Batch& batch) {
+float fill_of(const Batch& batch, const Cluster& cluster) {
   float sum = 0;
   for (const CudaOperation& operation : batch.cuda.operations) {
-    const float fill = static_cast<float>(operation.blocks) / h100::multiprocessors;
+    const float fill =
+        static_cast<float>(operation.blocks) / static_cast<float>(cluster.gpu_multiprocessors);
     sum += operation.is_library_call ? 1 : std::min(fill, 1.F);
   }
   return sum / static_cast<float>(std::max<std::size_t>(batch.cuda.operations.size(), 1));

@@ -16,7 +16,7 @@ double clearing_seconds(const detail::Buffer& buffer, const Cluster& cluster);
 double copy_seconds(const detail::Buffer& buffer, const Cluster& cluster);
 
 /// The share of the multiprocessors that get a block, averaged over the launches.
-float fill_of(const detail::Batch& batch);
+float fill_of(const detail::Batch& batch, const Cluster& cluster);
 std::vector<KindLoad> kinds_of(const detail::Batch& batch, const Cluster& cluster,
                                PlanWriter& names);
 

@@ -48,7 +48,7 @@ Session::Session(Settings& settings, const Binding& binding) {
   machine_.cpu_workers = cluster.cpu_workers(binding.has_peers() ? rank->setup().ranks : 1, gpus);
   if (gpus > 0) {
     machine_.cuda_workers = machine_.gpus = gpus;
-    machine_.multiprocessors = counted::h100::multiprocessors;
+    machine_.multiprocessors = cluster.gpu_multiprocessors;
     machine_.gpu_memory = static_cast<std::size_t>(cluster.usable_gpu_memory());
   }
   settings.costs = simulation::costs_of(cluster);

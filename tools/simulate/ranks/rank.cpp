@@ -127,7 +127,7 @@ StepId Rank::plan_batch(const Job& job, std::vector<StepId> after) {
        .priority = job.task->priority,
        .name = plan_.name(batch.closed_because),
        .launches = static_cast<std::uint32_t>(batch.cuda.operations.size()),
-       .fill = fill_of(batch),
+       .fill = fill_of(batch, cluster),
        .tasks = batch.tasks,
        .bytes = has_launches ? batch.work_layout().uploaded : 0,
        .seconds = seconds},
