@@ -52,7 +52,7 @@ void CountDocuments::cpu(Read<DocumentPlace> places, Read<std::int32_t> order, R
     counter.drain([&](int topic, std::int64_t count) {
       length += write_cells(topic, count, row + 1 + length);
     });
-    row[0] = length;
+    finish_row(row, length);
   }
 }
 

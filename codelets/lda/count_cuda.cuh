@@ -1,5 +1,6 @@
-// A segment's topics are counted without sorting them: a bitmap of those present gives each its
-// place in the row, and the tokens then add themselves there.
+// A row's topics are counted without sorting them. Where each topic can have a counter in shared
+// memory, one pass fills those. Otherwise a bitmap of the topics that are present gives each its
+// place in the row, and a second pass adds the tokens there.
 #pragma once
 
 #include "convoy/block_scan.hpp"
@@ -9,9 +10,15 @@
 namespace convoy::lda {
 
 struct Marks {
-  static constexpr int words = Counting::window / 32;
+  static constexpr int window = 16384;  // The topics that are marked at a time.
+  static constexpr int words = window / 32;
   unsigned bits[words];
   int before[words + 1];
+};
+
+union WarpMemory {
+  unsigned counters[RowCounting::counters_of_warp];
+  Marks marks;
 };
 
 /// A warp, or the whole block.
@@ -25,8 +32,38 @@ struct Team {
   }
   CONVOY_DEVICE bool is_first_warp() const { return !is_block || block.warp() == 0; }
   CONVOY_DEVICE void sync() const { is_block ? block.sync() : block.sync_warp(); }
+  CONVOY_DEVICE int size() const { return is_block ? Counting::threads : Block::warp_size; }
+
   CONVOY_DEVICE Marks& marks() const {
-    return block.shared<Marks[Counting::warps]>()[is_block ? 0 : block.warp()];
+    return block.shared<WarpMemory[Counting::warps]>()[is_block ? 0 : block.warp()].marks;
+  }
+  CONVOY_DEVICE int max_counters() const {
+    return (is_block ? Counting::warps : 1) * RowCounting::counters_of_warp;
+  }
+  CONVOY_DEVICE unsigned* counters() const {
+    return block.shared<unsigned[Counting::warps * RowCounting::counters_of_warp]>() +
+           (is_block ? 0 : block.warp() * RowCounting::counters_of_warp);
+  }
+
+  /// Calls `visit(topic)` for this member's share, which it loads 16 bytes at a time.
+  template <class Visit>
+  CONVOY_DEVICE void for_each_topic(const Topic* topics, int count, Visit visit) const {
+    constexpr int in_vector = 16 / sizeof(Topic);
+    const auto to_edge =
+        static_cast<int>(-reinterpret_cast<std::uintptr_t>(topics) % 16 / sizeof(Topic));
+    const int head = count < 2 * size() ? count : to_edge;
+    const int vectors = (count - head) / in_vector;
+    for (int at = member(); at < head; at += size()) visit(topics[at]);
+    for (int at = member(); at < vectors; at += size()) {
+      std::uint32_t pairs[in_vector / 2];
+      hardware::load_16_bytes(pairs, topics + head + at * in_vector);
+      CONVOY_UNROLL
+      for (const std::uint32_t pair : pairs) {
+        visit(static_cast<int>(pair & 0xffffU));
+        visit(static_cast<int>(pair >> 16U));
+      }
+    }
+    if (const int at = head + vectors * in_vector + member(); at < count) visit(topics[at]);
   }
 };
 
@@ -37,20 +74,42 @@ CONVOY_DEVICE inline void add_to(Block block, DocumentCell& sum, DocumentCell am
   block.atomic_add(sum, amount);
 }
 
-/// `for_each(visit)` calls `visit(topic, amount)` for this member's share. Returns the row's
-/// length.
+/// In these three, `for_each(visit)` calls `visit(topic)` for this member's share of the tokens.
+template <class ForEach>
+CONVOY_DEVICE void fill_counters(Team team, int topics, ForEach for_each) {
+  unsigned* counters = team.counters();
+  for (int topic = team.member(); topic < topics; topic += team.size()) counters[topic] = 0;
+  team.sync();
+  for_each([&](int topic) { team.block.atomic_add(counters[topic], 1); });
+  team.sync();
+}
+
+/// Returns the row's length to the team's first warp, as the next does.
 template <class Cell, class ForEach>
-CONVOY_DEVICE int count_segment(Team team, int topics, View<Cell> row, ForEach for_each) {
+CONVOY_DEVICE int count_densely(Team team, int topics, View<Cell> row, ForEach for_each) {
+  fill_counters(team, topics, for_each);
+  Compaction kept{Warp(team.block)};
+  for (int done = 0; team.is_first_warp() && done < topics; done += Block::warp_size) {
+    const int topic = done + team.block.lane();
+    const Cell count = topic < topics ? team.counters()[topic] : 0;
+    const int place = kept.add(count != 0);
+    if (count != 0) row[place] = cell_of(topic, count);
+  }
+  return kept.size();
+}
+
+template <class Cell, class ForEach>
+CONVOY_DEVICE int count_sparsely(Team team, int topics, View<Cell> row, ForEach for_each) {
   using hardware::count_bits;
   const Block block = team.block;
   Marks& marks = team.marks();
   int length = 0;
-  for (int first = 0; first < topics; first += Counting::window) {
-    const int words = topics - first < Counting::window ? (topics - first + 31) / 32 : Marks::words;
-    const auto is_inside = [&](unsigned offset) { return offset < Counting::window; };
+  for (int first = 0; first < topics; first += Marks::window) {
+    const int words = topics - first < Marks::window ? (topics - first + 31) / 32 : Marks::words;
+    const auto is_inside = [&](unsigned offset) { return offset < Marks::window; };
     for (const int word : team.split(0, words)) marks.bits[word] = 0;
     team.sync();
-    for_each([&](int topic, Cell) {
+    for_each([&](int topic) {
       if (is_inside(topic - first))
         block.atomic_or(marks.bits[(topic - first) / 32], 1U << topic % 32);
     });
@@ -70,16 +129,25 @@ CONVOY_DEVICE int count_segment(Team team, int topics, View<Cell> row, ForEach f
     }
     length = marks.before[words];
     team.sync();
-    for_each([&](int topic, Cell amount) {
+    for_each([&](int topic) {
       if (!is_inside(topic - first)) return;
       const int word = (topic - first) / 32;
       add_to(block,
              row[marks.before[word] + count_bits(marks.bits[word] & ((1U << topic % 32) - 1))],
-             cell_of(0, amount));
+             cell_of(0, Cell{1}));
     });
     team.sync();
   }
   return length;
+}
+
+/// The row has at most `room` cells, and a pass over all the topics would not repay a few.
+template <class Cell, class ForEach>
+CONVOY_DEVICE int count_row(Team team, int topics, int room, bool fits_counters, View<Cell> row,
+                            ForEach for_each) {
+  return fits_counters && topics <= team.max_counters() && room >= topics / 16
+             ? count_densely(team, topics, row, for_each)
+             : count_sparsely(team, topics, row, for_each);
 }
 
 template <class T>
@@ -98,6 +166,18 @@ CONVOY_DEVICE inline int row_of_warp(Block block) {
   return block.index() * Counting::warps + block.warp();
 }
 
+/// For one word's tokens in all batches, where `bounds` is as for CountWords.
+CONVOY_DEVICE inline auto tokens_of_word(Team team, View<const std::int32_t> bounds,
+                                         const Many<Read<Topic>>& topics, int words, int word) {
+  return [=, &topics](auto visit) {
+    for (int batch = 0; batch < topics.size(); ++batch) {
+      const int begin = bounds[batch * (words + 1) + word];
+      team.for_each_topic(topics[batch].data() + begin,
+                          bounds[batch * (words + 1) + word + 1] - begin, visit);
+    }
+  };
+}
+
 CONVOY_DEVICE void CountDocuments::cuda(Block block, Read<DocumentPlace> places,
                                         Read<std::int32_t> order, Read<Topic> topics,
                                         Disjoint<DocumentCell> rows, Scratch<WordCell> scratch,
@@ -108,35 +188,44 @@ CONVOY_DEVICE void CountDocuments::cuda(Block block, Read<DocumentPlace> places,
   const DocumentPlace place = places[range.first + index];
   const int end = places[range.first + index + 1].first_token;
   const auto for_each = [&](auto visit) {
-    for (const int at : team.split(place.first_token, end)) visit(topics[order[at]], 1);
+    // Each topic takes two dependent loads, so several go at once.
+    constexpr int at_once = 4;
+    for (int first = place.first_token + team.member(); first < end;
+         first += at_once * team.size()) {
+      int loaded[at_once];
+      CONVOY_UNROLL
+      for (int i = 0; i < at_once; ++i)
+        loaded[i] = first + i * team.size() < end ? order[first + i * team.size()] : -1;
+      CONVOY_UNROLL
+      for (int& token : loaded) token = token >= 0 ? topics[token] : -1;
+      CONVOY_UNROLL
+      for (const int topic : loaded) {
+        if (topic >= 0) visit(topic);
+      }
+    }
   };
   const View<DocumentCell> cells = from<DocumentCell>(rows, place.row + 1);
   int length = 0;
   if (scratch.size() == 0) {
-    length = count_segment(team, range.topics, cells, for_each);
+    length = count_row(team, range.topics, end - place.first_token, true, cells, for_each);
   } else {
-    const int wide_cells = count_segment<WordCell>(team, range.topics, scratch, for_each);
+    const int wide_cells = count_sparsely<WordCell>(team, range.topics, scratch, for_each);
     for (int at = 0; at < wide_cells && team.member() == 0; ++at)
       length += write_cells(topic_of(scratch[at]), count_of(scratch[at]), &cells[length]);
   }
-  if (team.member() == 0) rows[static_cast<int>(place.row)] = length;
+  if (team.member() == 0) finish_row(&rows[static_cast<int>(place.row)], length);
 }
 
 CONVOY_DEVICE void CountWords::cuda(Block block, Read<std::int32_t> bounds,
                                     Many<Read<Topic>> topics, Read<std::int32_t> slots,
                                     Write<WordCell> rows, WordRange range) {
-  const Team team{block, range.words == 1};
-  const int word = team.is_block ? 0 : row_of_warp(block);
+  const Team team{block, range.has_long_words()};
+  const int word = team.is_block ? block.index() : row_of_warp(block);
   if (word >= range.words) return;
   const int start = range.words + slots[word];
-  const int length =
-      count_segment(team, range.topics, from<WordCell>(rows, start), [&](auto visit) {
-        for (int batch = 0; batch < topics.size(); ++batch) {
-          const Read<Topic> of_batch = topics[batch];
-          const int first = batch * (range.words + 1) + word;
-          for (const int at : team.split(bounds[first], bounds[first + 1])) visit(of_batch[at], 1);
-        }
-      });
+  const int length = count_row(team, range.topics, slots[word + 1] - slots[word],
+                               range.tokens <= UINT32_MAX, from<WordCell>(rows, start),
+                               tokens_of_word(team, bounds, topics, range.words, word));
   if (team.member() == 0) rows[word] = header_of({start, length});
 }
 
@@ -151,8 +240,8 @@ CONVOY_DEVICE void JoinTopics::cuda(Block block, Many<Read<Topic>> slices, Write
 CONVOY_DEVICE void GatherTopics::cuda(Block block, Read<std::int32_t> bounds,
                                       Many<Read<Topic>> topics, Read<std::int32_t> starts,
                                       Disjoint<Topic> gathered, WordRange range, int first) {
-  const Team team{block, range.words == 1};
-  const int word = team.is_block ? 0 : row_of_warp(block);
+  const Team team{block, range.has_long_words()};
+  const int word = team.is_block ? block.index() : row_of_warp(block);
   if (word >= range.words) return;
   int next = starts[first + word];
   for (int batch = 0; batch < topics.size(); ++batch) {
@@ -167,15 +256,16 @@ CONVOY_DEVICE void GatherTopics::cuda(Block block, Read<std::int32_t> bounds,
 CONVOY_DEVICE void TallyWords::cuda(Block block, Read<std::int32_t> bounds,
                                     Many<Read<Topic>> topics, Disjoint<std::int32_t> tallies,
                                     WordRange range, int first) {
+  const Team team{block, true};
   const int row = first + block.index() * range.topics;
-  for (const int topic : block.split(range.topics)) tallies[row + topic] = 0;
+  const auto for_each = tokens_of_word(team, bounds, topics, range.words, block.index());
+  const bool is_shared = range.topics <= team.max_counters();
+  if (is_shared) fill_counters(team, range.topics, for_each);
+  for (const int topic : block.split(range.topics))
+    tallies[row + topic] = is_shared ? static_cast<std::int32_t>(team.counters()[topic]) : 0;
+  if (is_shared) return;
   block.sync();
-  for (int batch = 0; batch < topics.size(); ++batch) {
-    const Read<Topic> of_batch = topics[batch];
-    const int bound = batch * (range.words + 1) + block.index();
-    for (const int at : Team{block, true}.split(bounds[bound], bounds[bound + 1]))
-      block.atomic_add(tallies[row + of_batch[at]], 1);
-  }
+  for_each([&](int topic) { block.atomic_add(tallies[row + topic], 1); });
 }
 
 CONVOY_DEVICE void ListWords::cuda(Block block, Read<std::int32_t> tallies, Write<WordCell> rows,

@@ -3,6 +3,7 @@
 // A piece of word rows is written only where its headers point; nothing reads the rest.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "convoy/block.hpp"
@@ -11,13 +12,16 @@
 
 namespace convoy::lda {
 
-/// On a GPU a warp counts a row, through a bitmap of this many topics at a time.
 struct Counting {
   static constexpr int threads = 256;
   static constexpr int max_registers = 64;
   static constexpr int warps = threads / Block::warp_size;
-  static constexpr int window = 8192;
-  static constexpr std::size_t shared_bytes = warps * (window / 4 + 8);
+};
+
+/// On a GPU a warp or a block counts a row in shared memory.
+struct RowCounting : Counting {
+  static constexpr int counters_of_warp = 1280;
+  static constexpr std::size_t shared_bytes = warps * counters_of_warp * sizeof(unsigned);
 };
 
 /// Where a document's tokens start in the batch's order by document, and where its row does.
@@ -35,7 +39,7 @@ struct DocumentRange {
 
 /// `order` lists the tokens by document. A document too long for one cell's count must have a task
 /// to itself, and scratch for a cell of each topic.
-struct CountDocuments : Counting {
+struct CountDocuments : RowCounting {
   static constexpr const char* name = "lda_count_documents";
   static constexpr double bytes_per_token = 50;
 
@@ -46,6 +50,11 @@ struct CountDocuments : Counting {
   static Cost cost(Read<DocumentPlace>, Read<std::int32_t>, Read<Topic>, Disjoint<DocumentCell>,
                    Scratch<WordCell>, DocumentRange range) {
     return {0, bytes_per_token * range.tokens};
+  }
+  static CudaCost cuda_cost(Read<DocumentPlace>, Read<std::int32_t>, Read<Topic>,
+                            Disjoint<DocumentCell>, Scratch<WordCell>, DocumentRange range) {
+    const double room = std::min<double>(range.tokens, 1.0 * range.count * range.topics);
+    return {0, 6.0 * range.tokens + 4 * likely_cells(room) + 16.0 * range.count};
   }
   static void cpu(Read<DocumentPlace> places, Read<std::int32_t> order, Read<Topic> topics,
                   Disjoint<DocumentCell> rows, Scratch<WordCell> scratch, DocumentRange range);
@@ -70,22 +79,33 @@ struct WordRange {
   std::int32_t words;
   std::int32_t topics;
   std::int64_t tokens;
+
+  /// Whether a word gets a whole block, or else a warp.
+  CONVOY_HOST_DEVICE bool has_long_words() const { return words == 1 || tokens >= 2048LL * words; }
+  int blocks() const {
+    return has_long_words() ? words : (words + Counting::warps - 1) / Counting::warps;
+  }
 };
 
 /// `bounds` has a column for each batch: where each word's tokens start, and the last one's end.
-/// `slots` says where each word's row starts, after the headers. A word alone gets a whole block.
-struct CountWords : Counting {
+/// `slots` says where each word's row starts, after the headers.
+struct CountWords : RowCounting {
   static constexpr const char* name = "lda_count_words";
   static constexpr double bytes_per_token = 30;
   static constexpr double bytes_per_word = 200;
 
   static int blocks(Read<std::int32_t>, Many<Read<Topic>>, Read<std::int32_t>, Write<WordCell>,
                     WordRange range) {
-    return (range.words + warps - 1) / warps;
+    return range.blocks();
   }
   static Cost cost(Read<std::int32_t>, Many<Read<Topic>>, Read<std::int32_t>, Write<WordCell>,
                    WordRange range) {
     return {0, bytes_per_token * static_cast<double>(range.tokens) + bytes_per_word * range.words};
+  }
+  static CudaCost cuda_cost(Read<std::int32_t> bounds, Many<Read<Topic>>, Read<std::int32_t>,
+                            Write<WordCell> rows, WordRange range) {
+    return {0, 2.0 * static_cast<double>(range.tokens) + 4.0 * bounds.size() +
+                   8 * likely_cells(rows.size())};
   }
   static void cpu(Read<std::int32_t> bounds, Many<Read<Topic>> topics, Read<std::int32_t> slots,
                   Write<WordCell> rows, WordRange range);
@@ -98,6 +118,9 @@ struct JoinTopics : Counting {
   static constexpr const char* name = "lda_join_topics";
 
   static int blocks(Many<Read<Topic>>, Write<Topic> whole) { return whole.size() / 8192 + 1; }
+  static CudaCost cuda_cost(Many<Read<Topic>>, Write<Topic> whole) {
+    return {0, 4.0 * whole.size()};
+  }
   static void cpu(Many<Read<Topic>> slices, Write<Topic> whole);
   CONVOY_DEVICE static void cuda(Block block, Many<Read<Topic>> slices, Write<Topic> whole);
 };
@@ -109,11 +132,15 @@ struct GatherTopics : Counting {
 
   static int blocks(Read<std::int32_t>, Many<Read<Topic>>, Read<std::int32_t>, Disjoint<Topic>,
                     WordRange range, int) {
-    return (range.words + warps - 1) / warps;
+    return range.blocks();
   }
   static Cost cost(Read<std::int32_t> bounds, Many<Read<Topic>>, Read<std::int32_t>,
                    Disjoint<Topic>, WordRange range, int) {
     return {0, 4.0 * static_cast<double>(range.tokens) + 20.0 * bounds.size()};
+  }
+  static CudaCost cuda_cost(Read<std::int32_t> bounds, Many<Read<Topic>>, Read<std::int32_t>,
+                            Disjoint<Topic>, WordRange range, int) {
+    return {0, 4.0 * (static_cast<double>(range.tokens) + bounds.size() + range.words)};
   }
   static void cpu(Read<std::int32_t> bounds, Many<Read<Topic>> topics, Read<std::int32_t> starts,
                   Disjoint<Topic> gathered, WordRange range, int first);
@@ -123,7 +150,7 @@ struct GatherTopics : Counting {
 };
 
 /// As CountWords, but into a count for every topic of each word, from the element `first` on.
-struct TallyWords : Counting {
+struct TallyWords : RowCounting {
   static constexpr const char* name = "lda_tally_words";
 
   static int blocks(Read<std::int32_t>, Many<Read<Topic>>, Disjoint<std::int32_t>, WordRange range,
@@ -133,6 +160,10 @@ struct TallyWords : Counting {
   static Cost cost(Read<std::int32_t>, Many<Read<Topic>>, Disjoint<std::int32_t>, WordRange range,
                    int) {
     return {0, 10.0 * static_cast<double>(range.tokens) + 4.0 * range.words * range.topics};
+  }
+  static CudaCost cuda_cost(Read<std::int32_t>, Many<Read<Topic>>, Disjoint<std::int32_t>,
+                            WordRange range, int) {
+    return {0, 2.0 * static_cast<double>(range.tokens) + 4.0 * range.words * range.topics};
   }
   static void cpu(Read<std::int32_t> bounds, Many<Read<Topic>> topics,
                   Disjoint<std::int32_t> tallies, WordRange range, int first);
@@ -171,6 +202,10 @@ struct SumTopics : Counting {
   /// A cell is read, and its topic's total is read and written.
   static Cost cost(Read<WordCell> rows, Reduce<std::int64_t>, int) {
     return {0, 24.0 * rows.size()};
+  }
+  static CudaCost cuda_cost(Read<WordCell> rows, Reduce<std::int64_t> totals, int) {
+    const double cells = likely_cells(rows.size());
+    return {0, 8 * cells + 16 * std::min<double>(cells / 2, totals.size())};
   }
   static void cpu(Read<WordCell> rows, Reduce<std::int64_t> totals, int words);
   CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Reduce<std::int64_t> totals,
@@ -239,6 +274,12 @@ struct SumDocuments : Counting {
       add(topic, statistic_of(statistic, alpha[topic], count));
     });
   }
+  static CudaCost cuda_cost(Read<DocumentPlace>, Read<DocumentCell>, Read<double>,
+                            Reduce<std::int64_t>, DocumentRange range, Statistic) {
+    const double cells =
+        likely_cells(std::min<double>(range.tokens, 1.0 * range.count * range.topics));
+    return {200 * cells, 4 * cells + 24 * std::min<double>(cells / 2, range.topics)};
+  }
   static void cpu(Read<DocumentPlace> places, Read<DocumentCell> rows, Read<double> alpha,
                   Reduce<std::int64_t> sums, DocumentRange range, Statistic statistic);
   CONVOY_DEVICE static void cuda(Block block, Read<DocumentPlace> places, Read<DocumentCell> rows,
@@ -288,6 +329,9 @@ struct SumWords : Counting {
   }
   static Cost cost(Read<WordCell> rows, Reduce<std::int64_t>, int, double) {
     return {200.0 * rows.size(), 0};
+  }
+  static CudaCost cuda_cost(Read<WordCell> rows, Reduce<std::int64_t> sums, int words, double) {
+    return {200 * likely_cells(rows.size()), SumTopics::cuda_cost(rows, sums, words).bytes};
   }
   static void cpu(Read<WordCell> rows, Reduce<std::int64_t> sums, int words, double beta);
   CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Reduce<std::int64_t> sums,

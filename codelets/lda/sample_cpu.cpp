@@ -251,10 +251,11 @@ CONVOY_CLONED void sample_densely(const Operands& in, const float* rows) {
 }  // namespace
 
 void WeighTopics::cpu(Read<std::int64_t> totals, Read<double> alpha, Write<TopicWeights> weights,
-                      Priors priors) {
+                      Write<float> rough_weights, Priors priors) {
   Weight sum = 0;
   for (int topic = 0; topic < totals.size(); ++topic) {
     weights[topic] = weigh(totals[topic], alpha[topic], priors);
+    round(weights[topic], topic, rough_weights);
     sum += std::exchange(weights[topic].smooth_before, sum);
   }
   weights[totals.size()] = {0, 0, sum, 0, 0};
@@ -271,10 +272,10 @@ void WeighWords::cpu(Read<WordCell> rows, Read<TopicWeights> weights, Write<Weig
   }
 }
 
-void Sample::cpu(Read<Segment> segments, Read<std::uint32_t> documents,
-                 Read<DocumentCell> document_rows, Read<WordCell> word_rows, Read<Weight> word_sums,
-                 Read<TopicWeights> weights, Read<Clock> clock, Disjoint<Topic> topics,
-                 Sampling sampling) {
+void SparseSampling::cpu(Read<Segment> segments, Read<std::uint32_t> documents,
+                         Read<DocumentCell> document_rows, Read<WordCell> word_rows,
+                         Read<Weight> word_sums, Read<TopicWeights> weights, Read<float>,
+                         Read<Clock> clock, Disjoint<Topic> topics, Sampling sampling) {
   sample_sparsely({segments, documents, word_rows.data(), word_sums.data(), weights, clock[0],
                    topics.data(), sampling.priors},
                   document_rows.data());

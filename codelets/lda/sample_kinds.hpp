@@ -1,6 +1,8 @@
 // The tasks that weigh the counts and redraw the tokens' topics.
 #pragma once
 
+#include <algorithm>
+
 #include "convoy/block.hpp"
 #include "lda/tables.hpp"
 
@@ -25,21 +27,36 @@ struct WeighTopics {
             priors.scale / (static_cast<double>(others) + priors.all_betas)};
   }
 
+  /// The rough weights are each topic's `base` and then each one's `per_count`.
+  CONVOY_HOST_DEVICE static void round(const TopicWeights& own, int topic, View<float> rough) {
+    rough[topic] = static_cast<float>(own.base);
+    rough[rough.size() / 2 + topic] = static_cast<float>(own.per_count);
+  }
+
+  static CudaCost cuda_cost(Read<std::int64_t> totals, Read<double>, Write<TopicWeights>,
+                            Write<float>, Priors) {
+    return {50.0 * totals.size(), 64.0 * totals.size()};
+  }
   static void cpu(Read<std::int64_t> totals, Read<double> alpha, Write<TopicWeights> weights,
-                  Priors priors);
+                  Write<float> rough_weights, Priors priors);
   CONVOY_DEVICE static void cuda(Block block, Read<std::int64_t> totals, Read<double> alpha,
-                                 Write<TopicWeights> weights, Priors priors);
+                                 Write<TopicWeights> weights, Write<float> rough_weights,
+                                 Priors priors);
 };
 
 /// For each cell of some words' rows, the running sum of the word's bucket up to and with it.
 struct WeighWords {
   static constexpr const char* name = "lda_weigh_words";
+  static constexpr int max_registers = 64;
 
   static int blocks(Read<WordCell>, Read<TopicWeights>, Write<Weight>, int words) {
     return (words + 3) / 4;
   }
   static Cost cost(Read<WordCell> rows, Read<TopicWeights>, Write<Weight>, int) {
     return {0, 8.0 * rows.size()};
+  }
+  static CudaCost cuda_cost(Read<WordCell> rows, Read<TopicWeights>, Write<Weight>, int) {
+    return {10 * likely_cells(rows.size()), 16 * likely_cells(rows.size())};
   }
   static void cpu(Read<WordCell> rows, Read<TopicWeights> weights, Write<Weight> sums, int words);
   CONVOY_DEVICE static void cuda(Block block, Read<WordCell> rows, Read<TopicWeights> weights,
@@ -56,36 +73,61 @@ struct Sampling {
 
 /// Redraws some words' tokens in a batch of documents. `documents` has, for each token, where its
 /// document's row starts.
-struct Sample {
-  static constexpr const char* name = "lda_sample";
-  static constexpr int threads = 256;
-  static constexpr int max_registers = 80;
-  /// A long segment's φ is in shared memory up to this many topics; beyond it, an index of its row.
-  static constexpr int topics_in_table = 4096;
-  static constexpr std::size_t shared_bytes = topics_in_table * sizeof(Weight);
-
-  static int blocks(Read<Segment> segments, Read<std::uint32_t>, Read<DocumentCell>, Read<WordCell>,
-                    Read<Weight>, Read<TopicWeights>, Read<Clock>, Disjoint<Topic>,
-                    Sampling sampling) {
-    constexpr int warps = threads / Block::warp_size;
-    return sampling.long_segments + (segments.size() - sampling.long_segments + warps - 1) / warps;
-  }
+struct SparseSampling {
   static double flops_per_token(float topics_per_document) {
     return 700 + 20.0 * topics_per_document;
   }
   static Cost cost(Read<Segment>, Read<std::uint32_t>, Read<DocumentCell>, Read<WordCell>,
-                   Read<Weight>, Read<TopicWeights>, Read<Clock>, Disjoint<Topic>,
+                   Read<Weight>, Read<TopicWeights>, Read<float>, Read<Clock>, Disjoint<Topic>,
                    Sampling sampling) {
     return {flops_per_token(sampling.topics_per_document) * sampling.tokens, 0};
   }
   static void cpu(Read<Segment> segments, Read<std::uint32_t> documents,
                   Read<DocumentCell> document_rows, Read<WordCell> word_rows,
-                  Read<Weight> word_sums, Read<TopicWeights> weights, Read<Clock> clock,
-                  Disjoint<Topic> topics, Sampling sampling);
+                  Read<Weight> word_sums, Read<TopicWeights> weights, Read<float> rough_weights,
+                  Read<Clock> clock, Disjoint<Topic> topics, Sampling sampling);
+};
+
+/// A long segment's φ is in shared memory up to so many topics; beyond them, an index of its row.
+template <int Threads, int TopicsInTable>
+struct SparseSampler : SparseSampling {
+  static constexpr int threads = Threads;
+  static constexpr int warps = Threads / Block::warp_size;
+  static constexpr int max_registers = 80;
+  static constexpr int topics_in_table = TopicsInTable;
+  static constexpr std::size_t shared_bytes = (TopicsInTable + 8 * Threads) * sizeof(float);
+
+  static int blocks(Read<Segment> segments, Read<std::uint32_t>, Read<DocumentCell>, Read<WordCell>,
+                    Read<Weight>, Read<TopicWeights>, Read<float>, Read<Clock>, Disjoint<Topic>,
+                    Sampling sampling) {
+    return sampling.long_segments + (segments.size() - sampling.long_segments + warps - 1) / warps;
+  }
+  /// Nearly all bytes are of the documents' rows, since a task's tokens seldom share one.
+  static CudaCost cuda_cost(Read<Segment> segments, Read<std::uint32_t>,
+                            Read<DocumentCell> document_rows, Read<WordCell> word_rows,
+                            Read<Weight>, Read<TopicWeights> weights, Read<float>, Read<Clock>,
+                            Disjoint<Topic>, Sampling sampling) {
+    const int topics = weights.size() - 1;
+    const double cells = static_cast<double>(sampling.topics_per_document) * sampling.tokens;
+    const double word_room = std::min<double>(word_rows.size(), 1.0 * segments.size() * topics);
+    const double table = sampling.long_segments > 0 && topics <= TopicsInTable ? topics : 0;
+    return {200.0 * sampling.tokens + 3 * cells,
+            4 * std::min<double>(cells, document_rows.size()) + 12.0 * sampling.tokens +
+                16 * likely_cells(word_room) + 32.0 * segments.size() + 4 * table};
+  }
   CONVOY_DEVICE static void cuda(Block block, Read<Segment> segments, Read<std::uint32_t> documents,
                                  Read<DocumentCell> document_rows, Read<WordCell> word_rows,
                                  Read<Weight> word_sums, Read<TopicWeights> weights,
-                                 Read<Clock> clock, Disjoint<Topic> topics, Sampling sampling);
+                                 Read<float> rough_weights, Read<Clock> clock,
+                                 Disjoint<Topic> topics, Sampling sampling);
+};
+
+/// Most words have few tokens, so blocks are as small as their tables allow.
+struct Sample : SparseSampler<128, 2048> {
+  static constexpr const char* name = "lda_sample";
+};
+struct SampleManyTopics : SparseSampler<256, 10240> {
+  static constexpr const char* name = "lda_sample_many_topics";
 };
 
 /// A dense row's order: 16 runs of consecutive topics, interleaved, so that vectors add up runs.

@@ -19,6 +19,17 @@ using WordCell = std::int64_t;
 /// Likewise, but a count above `fullest_cell` takes several cells. A row starts with its length.
 using DocumentCell = std::uint32_t;
 inline constexpr std::uint32_t fullest_cell = 0xffff;
+/// A document's row takes whole vectors of 16 bytes, and zeros fill its last one.
+inline constexpr int cells_in_vector = 4;
+
+/// The room for a row of that many cells.
+CONVOY_HOST_DEVICE std::uint32_t room_for_row(std::uint32_t cells) {
+  return (cells / cells_in_vector + 1) * cells_in_vector;
+}
+CONVOY_HOST_DEVICE void finish_row(DocumentCell* row, std::uint32_t cells) {
+  row[0] = cells;
+  for (std::uint32_t at = cells + 1; at < room_for_row(cells); ++at) row[at] = 0;
+}
 
 template <class Cell>
 CONVOY_HOST_DEVICE int topic_of(Cell cell) {
@@ -45,6 +56,9 @@ CONVOY_HOST_DEVICE RowPlace place_of(const WordCell* rows, int word) {
 CONVOY_HOST_DEVICE WordCell header_of(RowPlace place) {
   return WordCell{place.start} << 32 | place.length;
 }
+
+/// For costs. A row has room for a cell for each of its tokens or topics, and fills about half.
+inline double likely_cells(double room) { return room / 2; }
 
 /// The first cell whose topic is not below `topic`.
 template <class Cell>

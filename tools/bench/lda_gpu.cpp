@@ -4,12 +4,12 @@
 
 namespace convoy::bench {
 
-void sample_topics_on_gpu(int documents, cli::Report& report) {
-  constexpr int sweeps = 100;
-  constexpr int in_group = 20;
-  Runtime runtime({.device = Device::cuda});
-  report.count(runtime);
-  // The UCI NYTimes set has 300,000 documents.
+namespace {
+
+constexpr int topics = 1024;
+
+/// Of the UCI NYTimes set's shape, which has 300,000.
+Documents generate(Runtime& runtime, int documents) {
   const problems::CorpusShape shape{documents, 102'660, 332, 1000};
   std::vector<Documents> parts(64);
   runtime.parallel("generate", 64, [&](int part) {
@@ -22,7 +22,29 @@ void sample_topics_on_gpu(int documents, cli::Report& report) {
     corpus.columns.insert(corpus.columns.end(), part.columns.begin(), part.columns.end());
     corpus.values.insert(corpus.values.end(), part.values.begin(), part.values.end());
   }
-  TopicTrainer trainer(runtime, corpus, {.topics = 1024, .sweeps = 10 * sweeps});
+  return corpus;
+}
+
+std::vector<std::uint16_t> draws_on(Device device, int documents) {
+  Runtime runtime({.device = device});
+  const Documents corpus = generate(runtime, documents);
+  TopicTrainer trainer(runtime, corpus, {.topics = topics});
+  while (trainer.sweeps_done() < 5) trainer.sweep();
+  return trainer.assignments();
+}
+
+}  // namespace
+
+void sample_topics_on_gpu(int documents, cli::Report& report) {
+  constexpr int sweeps = 100;
+  constexpr int in_group = 20;
+  const int checked = documents / 10 + 1;
+  if (draws_on(Device::cuda, checked) != draws_on(Device::cpu, checked))
+    throw Error("the GPU drew other topics than the cores");
+  Runtime runtime({.device = Device::cuda});
+  report.count(runtime);
+  const Documents corpus = generate(runtime, documents);
+  TopicTrainer trainer(runtime, corpus, {.topics = topics, .sweeps = 10 * sweeps});
   double likelihood = trainer.log_likelihood();
   while (trainer.sweeps_done() < sweeps) {
     const double seconds = cli::seconds_of([&] {

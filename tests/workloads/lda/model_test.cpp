@@ -208,6 +208,13 @@ TEST_CASE("one seed gives one model on cores and GPUs, however small", "[lda][gp
   CHECK((on_cores == train_with(on_gpu(false), documents, options)));
 }
 
+TEST_CASE("a GPU draws as the cores do from short rows and from long ones", "[lda][gpu]") {
+  const auto [count, length] = GENERATE(table<int, int>({{150, 12}, {5, 900}}));
+  const Documents documents = problems::zipf_documents({0, 12, length, 5}, {0, count});
+  const TopicOptions options{.topics = 1500, .sweeps = 2};
+  CHECK((train_with(on_cpu(), documents, options) == train_with(on_gpu(), documents, options)));
+}
+
 TEST_CASE("batches stream through a GPU that cannot hold the corpus", "[lda][gpu]") {
   Documents documents = problems::zipf_documents({0, 30, 4, 2}, {0, 60});
   for (int& count : documents.values) count *= 900;

@@ -112,6 +112,7 @@ void Chain::make_pieces() {
   sums_ = own_pieces<std::int64_t>(runtime_, "topic sums", Offsets{0, topics_});
   alpha_piece_ = own_pieces<double>(runtime_, "alpha", Offsets{0, topics_});
   weights_ = own_pieces<TopicWeights>(runtime_, "topic weights", Offsets{0, topics_ + 1});
+  rough_weights_ = own_pieces<float>(runtime_, "rough topic weights", Offsets{0, 2L * topics_});
   clock_ = own_pieces<Clock>(runtime_, "clock", Offsets{0, 1});
 }
 
@@ -136,37 +137,38 @@ void Chain::draw_first_topics() {
   }
 }
 
-void Chain::submit_sampling(Frequency frequency) {
-  const auto submit = [&]<class Kind>(const auto& rows) {
+void Chain::submit_sampling(Frequency frequency, RowRange batches) {
+  const auto submit = [&]<class Kind>(const auto& rows, const auto&... weights) {
     submit_group(runtime_, [&](TaskGroup& tasks) {
       for (std::size_t at = 0; at < layout_.sample_tasks.size(); ++at) {
         const auto [batch, group, long_segments, tokens] = layout_.sample_tasks[at];
-        if (plan_.frequency_of(group) != frequency) continue;
+        if (plan_.frequency_of(group) != frequency || batch < batches.begin || batch >= batches.end)
+          continue;
         tasks.submit<Kind>(segments_[at], token_rows_[batch], rows[batch], words_[group],
-                           word_sums_[group], weights_[0], clock_[0], own_slice(batch),
+                           word_sums_[group], weights[0]..., clock_[0], own_slice(batch),
                            Sampling{priors_, long_segments, tokens, layout_.topics_per_document});
       }
     });
   };
-  is_dense_ ? submit.operator()<SampleDense>(dense_rows_)
-            : submit.operator()<Sample>(document_rows_);
+  if (is_dense_) {
+    submit.operator()<SampleDense>(dense_rows_, weights_);
+  } else if (topics_ <= Sample::topics_in_table) {
+    submit.operator()<Sample>(document_rows_, weights_, rough_weights_);
+  } else {
+    submit.operator()<SampleManyTopics>(document_rows_, weights_, rough_weights_);
+  }
 }
 
 /// Collective. Every rank of a row gets the others' slices.
-void Chain::share_slices() {
+void Chain::share_slices(RowRange batches) {
   const Grid& grid = plan_.grid();
   if (grid.columns == 1) return;
-  const RankGroup row = grid.ranks_of_row();
-  std::vector<Parcel<Topic>> sends;
-  std::vector<Parcel<Topic>> receives;
-  for (int step = 1; step < grid.columns; ++step) {
-    const int column = (grid.column + step) % grid.columns;
-    for (int batch = 0; batch < layout_.batches(); ++batch) {
-      sends.push_back({row[column], own_slice(batch)});
-      receives.push_back({row[column], slice(batch, column)});
-    }
+  std::vector<Piece<Topic>> slices;
+  for (int column = 0; column < grid.columns; ++column) {
+    for (int batch = batches.begin; batch < batches.end; ++batch)
+      slices.push_back(slice(batch, column));
   }
-  exchange(runtime_, sends, receives);
+  allgather(runtime_, slices, grid.ranks_of_row());
 }
 
 void Chain::submit_joins() {
@@ -223,7 +225,8 @@ void Chain::submit_totals() {
 
 void Chain::submit_weights() {
   runtime_.locally([&] {
-    runtime_.submit<WeighTopics>(totals_[0], alpha_piece_[0], weights_[0], priors_);
+    runtime_.submit<WeighTopics>(totals_[0], alpha_piece_[0], weights_[0], rough_weights_[0],
+                                 priors_);
     for (int group = 0; group < plan_.groups(); ++group)
       runtime_.submit<WeighWords>(words_[group], weights_[0], word_sums_[group],
                                   plan_.words_in(group));
@@ -231,16 +234,20 @@ void Chain::submit_weights() {
 }
 
 /// The counts and weights that follow from the slices' topics, after redrawing those if it
-/// `samples`. The rare words' topics travel while the frequent words are sampled, and all else
-/// while the rare words are counted.
+/// `samples`. Sampling goes in stages, and each stage's slices travel while the next is sampled.
+/// The rare words' topics set out before the last frequent words are sampled.
 void Chain::submit_step(bool samples) {
   std::vector<Piece<Topic>> own(layout_.batches());
   for (int batch = 0; batch < layout_.batches(); ++batch) own[batch] = own_slice(batch);
-  for (const Frequency frequency : {Frequency::rare, Frequency::frequent}) {
-    if (samples) runtime_.locally([&] { submit_sampling(frequency); });
-    words_.share(frequency, own);
+  const int stages = plan_.grid().columns;
+  for (int stage = 0; stage < stages; ++stage) {
+    const RowRange batches = even_share(layout_.batches(), stage, stages);
+    for (const Frequency frequency : {Frequency::rare, Frequency::frequent}) {
+      if (samples) runtime_.locally([&] { submit_sampling(frequency, batches); });
+      if (stage == stages - 1) words_.share(frequency, own);
+    }
+    share_slices(batches);
   }
-  share_slices();
   words_.submit_counting(Frequency::rare, own);
   runtime_.locally([&] {
     submit_joins();

@@ -60,8 +60,8 @@ class Chain {
 
   void make_pieces();
   void draw_first_topics();
-  void submit_sampling(Frequency frequency);
-  void share_slices();
+  void submit_sampling(Frequency frequency, RowRange batches);
+  void share_slices(RowRange batches);
   void submit_joins();
   void submit_document_counts();
   void submit_own_sparse_counts();
@@ -97,6 +97,7 @@ class Chain {
   Collection<std::int64_t> sums_;
   Collection<double> alpha_piece_;
   Collection<TopicWeights> weights_;
+  Collection<float> rough_weights_;
   Collection<Clock> clock_;
 
   Graph sweep_;

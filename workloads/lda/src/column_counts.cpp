@@ -85,18 +85,12 @@ void ColumnCounts::submit_summary(TaskGroup& tasks, int group, Piece<std::int32_
 
 void ColumnCounts::exchange_topics() const {
   const Grid& grid = plan_.grid();
-  const RankGroup column = grid.ranks_of_column();
-  std::vector<Parcel<Topic>> sends;
-  std::vector<Parcel<Topic>> receives;
-  for (int step = 1; step < grid.rows; ++step) {
-    // Each rank starts with another peer, so that all links are busy at once.
-    const int row = (grid.row + step) % grid.rows;
-    for (int bundle = 0; bundle < static_cast<int>(topics_.size()) / grid.rows; ++bundle) {
-      sends.push_back({column[row], topics_of(bundle, grid.row)});
-      receives.push_back({column[row], topics_of(bundle, row)});
-    }
+  std::vector<Piece<Topic>> all;
+  for (int row = 0; row < grid.rows; ++row) {
+    for (int bundle = 0; bundle < static_cast<int>(topics_.size()) / grid.rows; ++bundle)
+      all.push_back(topics_of(bundle, row));
   }
-  exchange(runtime_, sends, receives);
+  allgather(runtime_, all, grid.ranks_of_column());
 }
 
 void ColumnCounts::sum_tallies() const {

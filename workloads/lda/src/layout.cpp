@@ -12,8 +12,8 @@ namespace {
 using Ints = std::vector<std::int32_t>;
 
 constexpr int longest_segment = 2048;
-/// Fewer tokens would leave most of a block's warps idle.
-constexpr int shortest_long_segment = 96;
+/// Fewer tokens would not repay a block and its table.
+constexpr int shortest_long_segment = 12;
 
 /// Orders some documents' tokens by the places of their words, and lists where each went. Returns
 /// where each place's tokens start.
@@ -151,7 +151,8 @@ void TokenLayout::place_documents(std::span<const std::int32_t> lengths) {
     for (auto at = first_documents[batch]; at < first_documents[batch + 1]; ++at) {
       places.items.push_back(next);
       next.first_token += lengths[at];
-      next.row += 1 + std::min<std::uint32_t>(lengths[at], topics_ + lengths[at] / fullest_cell);
+      next.row +=
+          room_for_row(std::min<std::uint32_t>(lengths[at], topics_ + lengths[at] / fullest_cell));
     }
     places.items.push_back(next);
     places.end_list();
