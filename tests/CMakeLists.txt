@@ -71,6 +71,9 @@ add_library(convoy_test_cases OBJECT
   workloads/io/matrix_files_test.cpp
   workloads/io/other_formats_test.cpp
   workloads/io/table_files_test.cpp
+  workloads/io/text_corpus_test.cpp
+  workloads/lda/browsing_test.cpp
+  workloads/lda/continuing_test.cpp
   workloads/lda/model_test.cpp
   workloads/lda/sampler_test.cpp
   workloads/sddmm/sddmm_test.cpp
@@ -155,6 +158,7 @@ convoy_test(layering ${here}/runtime/layering_test.sh ${PROJECT_SOURCE_DIR}/runt
 convoy_test(manual python3 ${here}/tools/manual_test.py $<TARGET_FILE:convoy>)
 convoy_test(targets python3 -B ${here}/tools/targets_test.py)
 convoy_test(report ${here}/report/report_test.sh $<TARGET_FILE:convoy> $<TARGET_FILE:reduction>)
+convoy_test(report.topics ${here}/report/topics_test.sh $<TARGET_FILE:convoy>)
 
 convoy_test(signals ${here}/tools/signals_test.sh $<TARGET_FILE:convoy>
             $<$<BOOL:${CONVOY_WITH_MPI}>:${MPIEXEC_EXECUTABLE}>)

@@ -12,7 +12,7 @@ add_subdirectory(trace)
 add_library(convoy_commands STATIC
   bench/overhead.cpp bench/product_ranks.cpp bench/ranks.cpp bench/shares.cpp bench/starpu_peer.cpp
   bench/stream.cpp bench/tbb_peer.cpp
-  bench/topic_sweeps.cpp cli/documents.cpp
+  bench/topic_sweeps.cpp cli/documents.cpp cli/lda_browsing.cpp
   cli/pattern_part.cpp
   cli/bench.cpp cli/demo.cpp cli/gbdt.cpp cli/info.cpp cli/column_places.cpp cli/lda.cpp cli/main.cpp
   cli/product.cpp cli/sddmm.cpp cli/solve.cpp cli/tables.cpp cli/targets.cpp cli/trace.cpp

@@ -21,7 +21,7 @@ endfunction()
 
 convoy_add_library(io INCLUDE io/include SOURCES
   io/corpus_or_table.cpp io/corpus_tables.cpp io/tokeniser.cpp io/unicode_text.cpp io/vocabulary.cpp
-  io/word_lists.cpp
+  io/corpus_folder.cpp io/phrases.cpp io/text_corpus.cpp io/word_lists.cpp
   io/edge_list.cpp io/fortran_format.cpp io/matrix_files.cpp io/number_rows.cpp io/number_table.cpp
   io/smtx_files.cpp
   io/byte_reader.cpp io/corpus_files.cpp io/delimited_columns.cpp io/delimited_table.cpp
@@ -115,10 +115,14 @@ set_source_files_properties(spgemm/src/streamed_triple.cpp PROPERTIES COMPILE_OP
 convoy_add_workload(sddmm SOURCES
   csr_operands.cpp dense_arrays.cpp operand.cpp operation_checks.cpp overflow_check.cpp panels.cpp
   plan.cpp row_order.cpp schedules.cpp sddmm.cpp side.cpp sparse_plan.cpp steps.cpp)
-convoy_add_workload(lda PUBLIC convoy_io PRIVATE convoy_support convoy::xxhash SOURCES
+convoy_add_workload(lda PUBLIC convoy_io
+  PRIVATE convoy_support convoy::xxhash nlohmann_json::nlohmann_json SOURCES
+  best_documents.cpp earlier_model.cpp page.cpp search.cpp
   chain.cpp coherence.cpp column_counts.cpp corpus_totals.cpp expectation.cpp grid.cpp inference.cpp
   layout.cpp model_file.cpp model_rows.cpp top_words.cpp topics.cpp trainer.cpp word_counts.cpp
   word_plan.cpp)
+add_subdirectory(lda/page)
+set_source_files_properties(lda/src/page.cpp PROPERTIES COMPILE_OPTIONS -O1) # Never hot.
 convoy_add_workload(gbdt PUBLIC convoy_io PRIVATE convoy_support nlohmann_json::nlohmann_json SOURCES
   binnings.cpp bins.cpp booster.cpp categories.cpp columns.cpp cuts.cpp cuts_over_ranks.cpp
   feature_columns.cpp grower.cpp histogram_exchange.cpp histograms.cpp model.cpp moved_bins.cpp

@@ -81,6 +81,19 @@ void CountWords::cpu(Read<std::int32_t> bounds, Many<Read<Topic>> topics, Read<s
   }
 }
 
+void AddRows::cpu(Read<WordCell> one, Read<WordCell> other, Read<std::int32_t> slots,
+                  Write<WordCell> sum, int topics) {
+  leave_unset(sum);
+  Counter counter(topics);
+  const int words = slots.size() - 1;
+  for (int word = 0; word < words; ++word) {
+    for (const View<const WordCell> row : {row_of(one, word), row_of(other, word)}) {
+      for (const WordCell cell : row) counter.add(topic_of(cell), count_of(cell));
+    }
+    write_row(counter, sum, word, words + slots[word]);
+  }
+}
+
 void JoinTopics::cpu(Many<Read<Topic>> slices, Write<Topic> whole) {
   Topic* next = whole.data();
   for (const Read<Topic> slice : slices) next = std::copy_n(slice.data(), slice.size(), next);

@@ -98,6 +98,7 @@ CONVOY_DEVICE int count_densely(Team team, int topics, View<Cell> row, ForEach f
   return kept.size();
 }
 
+/// Its `visit` may also be given an amount.
 template <class Cell, class ForEach>
 CONVOY_DEVICE int count_sparsely(Team team, int topics, View<Cell> row, ForEach for_each) {
   using hardware::count_bits;
@@ -109,7 +110,7 @@ CONVOY_DEVICE int count_sparsely(Team team, int topics, View<Cell> row, ForEach 
     const auto is_inside = [&](unsigned offset) { return offset < Marks::window; };
     for (const int word : team.split(0, words)) marks.bits[word] = 0;
     team.sync();
-    for_each([&](int topic) {
+    for_each([&](int topic, Cell = 1) {
       if (is_inside(topic - first))
         block.atomic_or(marks.bits[(topic - first) / 32], 1U << topic % 32);
     });
@@ -129,12 +130,12 @@ CONVOY_DEVICE int count_sparsely(Team team, int topics, View<Cell> row, ForEach 
     }
     length = marks.before[words];
     team.sync();
-    for_each([&](int topic) {
+    for_each([&](int topic, Cell amount = 1) {
       if (!is_inside(topic - first)) return;
       const int word = (topic - first) / 32;
       add_to(block,
              row[marks.before[word] + count_bits(marks.bits[word] & ((1U << topic % 32) - 1))],
-             cell_of(0, Cell{1}));
+             cell_of(0, amount));
     });
     team.sync();
   }
@@ -227,6 +228,21 @@ CONVOY_DEVICE void CountWords::cuda(Block block, Read<std::int32_t> bounds,
                                range.tokens <= UINT32_MAX, from<WordCell>(rows, start),
                                tokens_of_word(team, bounds, topics, range.words, word));
   if (team.member() == 0) rows[word] = header_of({start, length});
+}
+
+CONVOY_DEVICE void AddRows::cuda(Block block, Read<WordCell> one, Read<WordCell> other,
+                                 Read<std::int32_t> slots, Write<WordCell> sum, int topics) {
+  const Team team{block, false};
+  const int words = slots.size() - 1;
+  const int word = row_of_warp(block);
+  if (word >= words) return;
+  const int start = words + slots[word];
+  const int length = count_sparsely(team, topics, from<WordCell>(sum, start), [&](auto visit) {
+    const auto add = [&](WordCell cell) { visit(topic_of(cell), count_of(cell)); };
+    for_each_cell(team, one, word, add);
+    for_each_cell(team, other, word, add);
+  });
+  if (team.member() == 0) sum[word] = header_of({start, length});
 }
 
 CONVOY_DEVICE void JoinTopics::cuda(Block block, Many<Read<Topic>> slices, Write<Topic> whole) {

@@ -113,6 +113,27 @@ struct CountWords : RowCounting {
                                  Read<std::int32_t> slots, Write<WordCell> rows, WordRange range);
 };
 
+/// Adds two pieces of the same words' rows. `slots` is as for CountWords.
+struct AddRows : RowCounting {
+  static constexpr const char* name = "lda_add_rows";
+
+  static int blocks(Read<WordCell>, Read<WordCell>, Read<std::int32_t> slots, Write<WordCell>,
+                    int) {
+    return (slots.size() - 1 + warps - 1) / warps;
+  }
+  static Cost cost(Read<WordCell>, Read<WordCell>, Read<std::int32_t>, Write<WordCell> sum, int) {
+    return {0, 40.0 * sum.size()};
+  }
+  static CudaCost cuda_cost(Read<WordCell> one, Read<WordCell> other, Read<std::int32_t>,
+                            Write<WordCell> sum, int) {
+    return {0, 8 * likely_cells(1.0 * one.size() + other.size() + sum.size())};
+  }
+  static void cpu(Read<WordCell> one, Read<WordCell> other, Read<std::int32_t> slots,
+                  Write<WordCell> sum, int topics);
+  CONVOY_DEVICE static void cuda(Block block, Read<WordCell> one, Read<WordCell> other,
+                                 Read<std::int32_t> slots, Write<WordCell> sum, int topics);
+};
+
 /// Puts the slices of a batch, which several ranks have sampled, one after another.
 struct JoinTopics : Counting {
   static constexpr const char* name = "lda_join_topics";

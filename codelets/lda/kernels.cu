@@ -7,7 +7,7 @@ namespace convoy::lda {
 
 CONVOY_CUDA_KINDS(Sample, SampleManyTopics);
 CONVOY_CUDA_KINDS(CountDocuments, CountWords, SumTopics, JoinTopics, GatherTopics, TallyWords,
-                  ListWords);
+                  ListWords, AddRows);
 CONVOY_CUDA_KINDS(WeighTopics, WeighWords, ClearTotals, SumDocuments, SumWords, AddProportions);
 
 }  // namespace convoy::lda

@@ -52,6 +52,8 @@ void add_sweep(Bench& bench, int topics, double scale, const std::vector<int>& s
   const auto gathered = zeros(Topic{}, tokens + 3);
   const auto tallies = zeros(int{}, 5 + words * topics);
   bench.submit<CountWords>(slots, std::vector{z}, slots, after, all);
+  bench.submit<AddRows>(before, after, bench.piece<int>({words + 1}, {0, 300, 318, 320}),
+                        zeros(WordCell{}, words + 2 * tokens), topics);
   bench.submit<GatherTopics>(slots, std::vector{z}, bench.piece<int>({words + 1}, {0, 13, 4, 3}),
                              gathered, all, 1);
   bench.submit<JoinTopics>(std::vector{gathered, z}, zeros(Topic{}, 2 * tokens + 3));

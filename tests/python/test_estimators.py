@@ -153,6 +153,45 @@ def test_the_estimator_infers_as_the_command_that_trained_it(texts, tmp_path):
     np.testing.assert_array_equal(shares, inferred_by_command(tmp_path, "counts.csv"))
 
 
+@pytest.fixture
+def prose():
+    pets = ["My guide dog, and the cat.", "A cat; the guide dog, the cat, the cat!"]
+    return [*pets, "Tax on wages, and wages after tax."] * 12
+
+
+def test_texts_give_the_model_of_the_command(prose, tmp_path):
+    (tmp_path / "texts").write_text("\n".join(prose), "utf-8")
+    options = ["--topics", 2, "--phrases", "yes", "-o", tmp_path / "model"]
+    command("lda", "train", tmp_path / "texts", *options)
+    theirs = convoy.LDA.load(tmp_path / "model")
+    model = pickle.loads(pickle.dumps(convoy.LDA(2, phrases=True).fit(prose)))
+    assert (
+        list(model.vocabulary_) == list(theirs.vocabulary_) == ["cat", "tax", "wages", "guide dog"]
+    )
+    np.testing.assert_array_equal(model.components_, theirs.components_)
+    assert "the" in convoy.LDA(2, stop_words=None).fit(prose).vocabulary_
+
+
+def test_topics_go_on_and_are_browsed(prose, tmp_path):
+    model = convoy.LDA(2).fit(prose)
+    taxes = model.transform(["tax"]).argmax()
+    model.partial_fit(["Tax, wages, pension; tax, pension, wages, pension, tax."])
+    assert model.top_words(3, relevance=0.6)[taxes][2][0] == "pension"
+    best = model.best_documents(prose, 1)
+    assert (best[taxes][0][0], best[1 - taxes][0][0]) == (2, 1)
+    model.save_page(tmp_path / "page.html", prose, names=[f"row {row}" for row in range(36)])
+    assert '"name":"row 2"' in (tmp_path / "page.html").read_text("utf-8")
+
+    data = model.pyldavis_data(prose)
+    vectorizer = CountVectorizer(vocabulary=data["vocab"])
+    np.testing.assert_array_equal(data["term_frequency"], vectorizer.transform(prose).sum(0).A1)
+    assert list(data["doc_lengths"][:3]) == [3, 5, 4]
+    np.testing.assert_array_equal(data["doc_topic_dists"], model.transform(prose))
+
+    one, two = model.search(prose, [1, 2])
+    assert two.n_components == 2 and two.perplexity < 0.7 * one.perplexity
+
+
 def test_perplexity_is_that_of_a_random_half():
     own = np.random.default_rng(6)
     topics = own.dirichlet([0.1] * 60, 6)

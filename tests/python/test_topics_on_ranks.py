@@ -22,6 +22,8 @@ def one_rank(folder):
     alone = convoy.LDA(5, max_iter=12).fit(counts, vocabulary=words)
     topics, of_texts = alone.transform(counts), alone.transform(texts)
     perplexity = alone.perplexity(counts)
+    best = alone.best_documents(counts)
+    further = convoy.LDA(5, max_iter=12).fit(texts).partial_fit(["new w7", "w1"])
     convoy.stop()
 
     convoy.start(comm=world)
@@ -34,6 +36,10 @@ def one_rank(folder):
         assert np.array_equal(model.transform(X), topics[own])
         assert np.array_equal(model.transform(texts[own]), of_texts[own])
         assert model.perplexity(X) == pytest.approx(perplexity, rel=1e-12)
+        assert model.best_documents(X) == best
+        shared = convoy.LDA(5, max_iter=12, distribute_model=distributes).fit(texts[own])
+        shared.partial_fit(["new w7", "w1"][own])
+        assert np.array_equal(shared.components_, further.components_)
 
     model.save(folder / "model")
     loaded = convoy.LDA.load(folder / "model", distribute_model=True)

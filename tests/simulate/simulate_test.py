@@ -247,7 +247,7 @@ class Gpus(Case):
         self.assert_near(many["gpu_peak_bytes"], 2 * 8 * 512**3)
 
     def test_fewer_multiprocessors_make_a_lone_block_faster(self) -> None:
-        line = "bench topic-sweeps --documents 1 --words 2 --topics 60000 --device cuda"
+        line = "bench sweeps --documents 1 --words 2 --topics 60000 --device cuda"
         many, few = (report(1, line, gpu_multiprocessors=count) for count in (132, 33))
         self.assertLess(few["simulated"]["gpu_seconds"], many["simulated"]["gpu_seconds"] / 2)
 

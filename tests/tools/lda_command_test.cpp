@@ -37,6 +37,37 @@ TEST_CASE_METHOD(Command, "lda trains on text, and shows, infers and exports", "
   CHECK_THAT(err, Contains("uci:4"));
 }
 
+TEST_CASE_METHOD(Command, "lda reads a folder, adds to its model, and searches", "[command]") {
+  std::filesystem::create_directories(folder.path("mail/pets"));
+  for (int file = 10; file < 22; ++file) {
+    folder.write("mail/pets/" + std::to_string(file), "A cat,\nand a guide dog. Cat!");
+    folder.write("mail/tax" + std::to_string(file) + ".txt", "Tax on wages; wages, TAX!");
+  }
+  folder.write("mail/tax15.txt", "Tax, tax, tax, wages, wages, wages.");
+  CHECK(json("lda train mail --phrases yes --topics 2 -o model").at("phrases") == 1);
+  const auto topics = json("lda documents model mail --top 1").at("topics");
+  const int taxes = topics.at(0).at("relevant_words").at(0) > "t" ? 0 : 1;
+  CHECK(topics.at(taxes).at("names").at(0) == "tax15.txt");
+  CHECK(topics.at(1 - taxes).at("excerpts").at(0) == "A cat, and a guide dog. Cat!");
+  CHECK(run("lda infer model mail -o theta.csv --names names") == 0);
+  CHECK(folder.read("names").starts_with("pets/10\npets/11\n"));
+  CHECK(run("lda report model mail -o mail/pets/10") == 2);
+  CHECK_THAT(err, Contains("outside that folder"));
+
+  folder.write("more", "Tax, wages, pension; tax, pension, wages, pension, tax.\nMy guide dog\n");
+  CHECK(json("lda train more --from model -o model").at("new_words") == 1);
+  const auto words = json("lda topics model").at("topics");
+  CHECK(words.at(taxes).at("words").at(2) == "pension");
+  CHECK(words.at(1 - taxes).at("words").at(1) == "guide dog");
+  for (const char* wrong : {"--from model --topics 3", "--from model --keep-case", ""})
+    CHECK(run("lda train more -o other " + std::string(wrong)) == 2);
+
+  CHECK(json("lda search mail --topics 1,2 --iterations 30").at("best_by_perplexity") == 2);
+  CHECK(run("lda search mail --topics 2,many") == 2);
+  CHECK(run("lda search more --topics 2") == 2);
+  CHECK_THAT(err, Contains("every tenth"));
+}
+
 TEST_CASE_METHOD(Command, "lda writes over none of its inputs", "[command]") {
   const std::string words = "cat\ndog\n";
   for (const char* name : {"words", "text", "m.checkpoint"}) folder.write(name, words);

@@ -27,6 +27,19 @@ for run in "texts sampling" "new expectation"; do
   cmp alone.csv shared.csv
 done
 
+# A folder, its phrases, a model that goes on, and the best documents.
+mkdir folder
+sed 's/$/ Prime Minister/' texts | split -l 9 - folder/
+run_all() {
+  quietly "${@:2}" lda train folder --from shared --iterations 4 --device cpu -o "$1.further"
+  says 0 '"phrases": [1-9]' "${@:2}" lda train folder --phrases yes --topics 5 --iterations 4 --device cpu --json -o model
+  quietly "${@:2}" lda report model folder --device cpu -o "$1.html"
+  mv model "$1.model"
+}
+run_all one "$convoy"
+run_all six "${on_ranks[@]}"
+for kind in further model html; do cmp "one.$kind" "six.$kind"; done
+
 head -c -9 alone >damaged
 says 2 'damaged: the file is damaged' "${on_ranks[@]}" lda infer damaged new -o shared.csv
 [[ $(grep -c '^convoy: ' said) == 1 ]] || fail "$(<said)"$'\n'"it was not refused once"

@@ -12,7 +12,11 @@ says 0 '^0\.596153846[0-9]*,0\.403846153[0-9]* 0\.5,0\.5$' xargs -a theta.csv
 says 0 '"known_tokens": 6' "$1" lda infer "$stored/topics/2.lda" text -o theta.csv --json
 says 0 '^0\.976190476[0-9]*,0\.023809523[0-9]* 0\.6272727[0-9]*,0\.3727272[0-9]*$' xargs -a theta.csv
 
-for version in 1 2; do
+printf 'Guide dog, cat, tax; guide, dog\n' >text
+says 0 '"known_tokens": 3' "$1" lda infer "$stored/topics/3.lda" text -o theta.csv --json
+says 0 '^0\.65625[0-9]*,0\.34375[0-9]*$' xargs -a theta.csv
+
+for version in 1 2 3; do
   cp "$stored/checkpoint/$version.checkpoint" model.checkpoint
   resume=(--topics 3 --iterations 40 --resume -o model --json)
   printf '3 0:9 1:2 2:4\n2 1:3 3:5\n' >other.ldac

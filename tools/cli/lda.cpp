@@ -1,14 +1,17 @@
 #include "convoy/lda.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <charconv>
 #include <filesystem>
 #include <numeric>
 
+#include "cli/column_places.hpp"
 #include "cli/commands.hpp"
 #include "cli/documents.hpp"
 #include "cli/progress.hpp"
 #include "convoy/io/matrix_parts.hpp"
+#include "convoy/lda_browsing.hpp"
+#include "convoy/over_ranks.hpp"
 #include "simulation.hpp"
 
 namespace convoy::cli {
@@ -18,6 +21,8 @@ struct TrainArguments {
   CorpusArguments corpus;
   WordArguments words;
   std::string heldout;
+  std::string earlier_model;
+  std::string topic_counts;  // Of a search.
   std::string output;
   TopicOptions options;
   int checkpoint_every = 0;
@@ -35,15 +40,11 @@ struct InferArguments {
   std::string model;
   CorpusArguments corpus;
   std::string output;
+  std::string names;
   // Where these are not given, the model's hold.
   std::optional<bool> uses_expectations;
   int sweeps = 0;
   std::uint64_t seed = no_seed;
-};
-
-struct TopicsArguments {
-  std::string model;
-  int top = 10;
 };
 
 struct ExportArguments {
@@ -57,13 +58,11 @@ void report_peak(Runtime& runtime, Report& report) {
 }
 
 /// Those of the checkpoint, if there is one.
-io::WordBreaks word_breaks_of(Runtime& runtime, const std::string& path) {
-  std::vector breaks{io::WordBreaks::unicode};
-  runtime.together([&] {
-    if (runtime.rank() == 0 && std::filesystem::exists(path))
-      breaks[0] = TopicTrainer::word_breaks_of(path);
-  });
-  return from_rank(runtime, 0, breaks).front();
+std::optional<io::TextRules> rules_of(Runtime& runtime, const std::string& path) {
+  std::optional<io::TextRules> rules;
+  if (of_each_rank(runtime, std::filesystem::exists(path) ? 1 : 0).front() != 0)
+    runtime.together([&] { rules = TopicTrainer::rules_of(path); });
+  return rules;
 }
 
 void resume(Runtime& runtime, TopicTrainer& trainer, const std::string& path,
@@ -73,10 +72,13 @@ void resume(Runtime& runtime, TopicTrainer& trainer, const std::string& path,
   warnings_of(report)("there is no " + path + ", so the run starts from the beginning");
 }
 
-DistributedTopicModel run_sweeps(Runtime& runtime, const Documents& documents,
+DistributedTopicModel run_sweeps(Runtime& runtime, const io::Corpus& corpus,
+                                 std::optional<DistributedTopicModel> earlier,
                                  const TrainArguments& arguments, Report& report) {
   const Stopwatch training;
-  TopicTrainer trainer(runtime, documents, arguments.options);
+  TopicTrainer trainer = earlier ? TopicTrainer(runtime, corpus.counts, arguments.options, *earlier)
+                                 : TopicTrainer(runtime, corpus.counts, arguments.options);
+  earlier.reset();
   if (arguments.resumes) resume(runtime, trainer, arguments.checkpoint(), report);
   const int first = trainer.sweeps_done();
   const int last = arguments.options.sweeps;
@@ -91,7 +93,7 @@ DistributedTopicModel run_sweeps(Runtime& runtime, const Documents& documents,
     sweeping += seconds_of([&] { trainer.sweep(); });
     const int done = trainer.sweeps_done();
     if (arguments.checkpoint_every > 0 && done % arguments.checkpoint_every == 0 && done < last)
-      trainer.save_checkpoint(arguments.checkpoint(), arguments.words.breaks);
+      trainer.save_checkpoint(arguments.checkpoint(), corpus.rules);
     if (!progress.is_due()) continue;
     report.note(
         fmt::format("sweep {} of {}: log-likelihood {:.4f} a token, {:.1f} million tokens/s", done,
@@ -111,13 +113,22 @@ DistributedTopicModel run_sweeps(Runtime& runtime, const Documents& documents,
   return model;
 }
 
+void take_words(const io::Corpus& corpus, TopicModel& model) {
+  model.vocabulary = corpus.vocabulary;
+  model.rules = corpus.rules;
+  model.cut_words = corpus.cut_words;
+}
+
 /// Refuses now what would fail after the training.
-Documents read_heldout(Runtime& runtime, const TrainArguments& arguments, const TopicModel& model,
+Documents read_heldout(Runtime& runtime, const TrainArguments& arguments, const io::Corpus& corpus,
                        Report& report) {
+  TopicModel model;
+  model.counts.rows = corpus.counts.cols;
+  take_words(corpus, model);
   CorpusArguments heldout = arguments.corpus;
   heldout.path = arguments.heldout;
   heldout.vocabulary.clear();
-  Documents documents = read_new_documents(runtime, heldout, model, report);
+  Documents documents = read_new_documents(runtime, heldout, model, report).counts;
   std::int64_t scorable = 0;
   for (std::int32_t row = 0; row < documents.rows; ++row) {
     if (std::reduce(documents.values.begin() + documents.row_starts[row],
@@ -129,33 +140,48 @@ Documents read_heldout(Runtime& runtime, const TrainArguments& arguments, const 
                    ": perplexity needs a document with two tokens of the training corpus's words");
 }
 
-void train_on(Runtime& runtime, TrainArguments arguments, Report& report) {
-  const Stopwatch reading;
+struct Inputs {
   io::Corpus corpus;
   Documents heldout;
-  const auto describe_words = [&](TopicModel& model) {
-    model.vocabulary = corpus.vocabulary;
-    model.rules = corpus.rules;
-    model.cut_words = corpus.cut_words;
-  };
+  std::optional<DistributedTopicModel> earlier;
+};
+
+Inputs read_inputs(Runtime& runtime, TrainArguments arguments, Report& report) {
+  const Stopwatch reading;
+  Inputs inputs;
+  io::Corpus& corpus = inputs.corpus;
   read_together(runtime, [&] {
-    if (arguments.resumes) arguments.words.breaks = word_breaks_of(runtime, arguments.checkpoint());
-    corpus = read_training_corpus(runtime, arguments.corpus, arguments.words, report);
-    if (arguments.heldout.empty()) return;
-    TopicModel untrained;
-    untrained.counts.rows = corpus.counts.cols;
-    describe_words(untrained);
-    heldout = read_heldout(runtime, arguments, untrained, report);
+    if (arguments.earlier_model.empty()) {
+      if (arguments.resumes) arguments.words.resumed = rules_of(runtime, arguments.checkpoint());
+      corpus = read_training_corpus(runtime, arguments.corpus, arguments.words, report);
+    } else {
+      TopicModel& model =
+          inputs.earlier.emplace(DistributedTopicModel::load(runtime, arguments.earlier_model))
+              .part;
+      if (arguments.options.topics != 0 && arguments.options.topics != model.topics())
+        throw InputError(fmt::format("{} has {} topics, and --topics asks for {}",
+                                     arguments.earlier_model, model.topics(),
+                                     arguments.options.topics));
+      corpus = read_further_documents(runtime, arguments.corpus, arguments.words, model, report);
+    }
+    if (!arguments.heldout.empty())
+      inputs.heldout = read_heldout(runtime, arguments, corpus, report);
   });
   report.line(fmt::format("read       {:.3f} s   {} documents, {} words, from {}",
                           reading.seconds(), sum_over_ranks(runtime, corpus.counts.rows),
                           corpus.counts.cols, corpus.read_as));
   report.set("seconds/read", reading.seconds());
+  return inputs;
+}
 
-  DistributedTopicModel model = run_sweeps(runtime, corpus.counts, arguments, report);
-  describe_words(model.part);
+void train_on(Runtime& runtime, const TrainArguments& arguments, Report& report) {
+  if (arguments.options.topics == 0 && arguments.earlier_model.empty())
+    throw UsageError("--topics is required, from 1 up, unless --from names a model");
+  auto [corpus, heldout, earlier] = read_inputs(runtime, arguments, report);
+  DistributedTopicModel model = run_sweeps(runtime, corpus, std::move(earlier), arguments, report);
+  take_words(corpus, model.part);
   const InferenceOptions inference{.seed = arguments.options.seed};
-  model.part.inference = inference;
+  if (!model.part.inference) model.part.inference = inference;
   model.part.coherence = topic_coherence(runtime, model, corpus.counts);
   const double coherence =
       std::reduce(model.part.coherence.begin(), model.part.coherence.end()) / model.part.topics();
@@ -172,6 +198,54 @@ void train_on(Runtime& runtime, TrainArguments arguments, Report& report) {
   report_peak(runtime, report);
 }
 
+std::vector<int> topic_counts_in(const std::string& list) {
+  std::vector<int> counts;
+  for (const std::string& item : items_of(list)) {
+    const char* const end = item.data() + item.size();
+    if (const auto [stop, error] = std::from_chars(item.data(), end, counts.emplace_back());
+        stop != end || error != std::errc())
+      throw UsageError(fmt::format("--topics is {:?}; give whole numbers, such as 10,20,50", list));
+  }
+  return counts;
+}
+
+void search_on(Runtime& runtime, const TrainArguments& arguments, Report& report) {
+  TopicSearch search{topic_counts_in(arguments.topic_counts)};
+  const Inputs inputs = read_inputs(runtime, arguments, report);
+  if (!arguments.heldout.empty()) search.heldout = DocumentsView(inputs.heldout);
+  int done = 0;
+  search.on_score = [&](const TopicScore& score) {
+    if (done == 0) report.line("topics  perplexity  coherence");
+    report.line(
+        fmt::format("{:>6}  {:>10.1f}  {:>9.3f}", score.topics, score.perplexity, score.coherence));
+    const std::string key = fmt::format("models/{}/", done++);
+    report.set(key + "topics", std::int64_t{score.topics});
+    report.set(key + "perplexity", score.perplexity);
+    report.set(key + "coherence", score.coherence);
+  };
+  const auto scores = search_topics(runtime, inputs.corpus.counts, arguments.options, search);
+  const std::int64_t predicting = std::ranges::min(scores, {}, &TopicScore::perplexity).topics;
+  const std::int64_t coherent = std::ranges::max(scores, {}, &TopicScore::coherence).topics;
+  report.line(
+      fmt::format("{} topics predict best, and {} are the most coherent", predicting, coherent));
+  report.set("best_by_perplexity", predicting);
+  report.set("best_by_coherence", coherent);
+}
+
+/// Collective.
+void write_names(Runtime& runtime, const std::string& path, const std::vector<std::string>& own) {
+  std::string ended;
+  for (const std::string& name : own) ended.append(name) += '\0';
+  const std::vector<char> all = join_over_ranks<char>(runtime, ended);
+  runtime.together([&] {
+    if (runtime.rank() != 0) return;
+    std::vector<std::string> names;
+    for (std::size_t at = 0; at < all.size(); at += names.back().size() + 1)
+      names.emplace_back(&all[at]);
+    io::write_word_list(path, names);
+  });
+}
+
 InferenceOptions inference_for(const TopicModel& model, const InferArguments& arguments) {
   const InferenceOptions stored = model.inference.value_or(InferenceOptions());
   return {arguments.sweeps > 0 ? arguments.sweeps : stored.sweeps,
@@ -182,13 +256,17 @@ InferenceOptions inference_for(const TopicModel& model, const InferArguments& ar
 void infer_on(Runtime& runtime, const InferArguments& arguments, Report& report) {
   const Stopwatch reading;
   DistributedTopicModel model;
-  Documents documents;
+  io::Corpus corpus;
+  const Documents& documents = corpus.counts;
   read_together(runtime, [&] {
     runtime.together([&] {
       if (runtime.rank() == 0) io::check_dense_output(arguments.output);
+      if (!arguments.names.empty() && !std::filesystem::is_directory(arguments.corpus.path))
+        throw UsageError("--names lists the files of a folder, and " + arguments.corpus.path +
+                         " is none");
     });
     model = DistributedTopicModel::load(runtime, arguments.model);
-    documents = read_new_documents(runtime, arguments.corpus, model.part, report);
+    corpus = read_new_documents(runtime, arguments.corpus, model.part, report);
   });
   report.set("seconds/read", reading.seconds());
   const Stopwatch inferring;
@@ -197,36 +275,11 @@ void infer_on(Runtime& runtime, const InferArguments& arguments, Report& report)
   report.line(fmt::format("infer      {:.3f} s   {} documents", inferring.seconds(),
                           sum_over_ranks(runtime, documents.rows)));
   report.set("seconds/infer", inferring.seconds());
+  if (!arguments.names.empty()) write_names(runtime, arguments.names, corpus.names);
   io::write_rows(
       runtime, arguments.output, documents.rows, model.part.topics(),
       [&](std::int32_t document, std::span<double> row) { topics.proportions(document, row); });
   report_peak(runtime, report);
-}
-
-void lda_topics(const TopicsArguments& arguments, Report& report) {
-  const TopicModel model = TopicModel::load(arguments.model);
-  const Topics topics(model);
-  report.line("topic   share  coherence  words");
-  for (int topic = 0; topic < model.topics(); ++topic) {
-    std::vector<std::string> words;
-    std::vector<double> probabilities;
-    std::string line;
-    for (const auto [id, probability] : topics.top_words(topic, arguments.top)) {
-      words.push_back(model.vocabulary.empty() ? fmt::format("#{}", id) : model.vocabulary[id]);
-      probabilities.push_back(probability);
-      const bool is_phrase = words.back().find_first_of(" \t\n") != std::string::npos;
-      line += is_phrase ? fmt::format(" {:?}", words.back()) : ' ' + words.back();
-    }
-    const double coherence = model.coherence.empty() ? NAN : model.coherence[topic];
-    report.line(fmt::format("{:>5}  {:>5.1f}%  {:>9.3f} {}", topic, 100 * topics.share(topic),
-                            coherence, line));
-    const std::string key = fmt::format("topics/{}/", topic);
-    report.set(key + "share", topics.share(topic));
-    report.set(key + "alpha", model.alpha[topic]);
-    report.set(key + "coherence", coherence);
-    report.set(key + "words", words);
-    report.set(key + "probabilities", probabilities);
-  }
 }
 
 void lda_export(const ExportArguments& arguments) {
@@ -245,22 +298,18 @@ void lda_export(const ExportArguments& arguments) {
                  [&](int topic, std::span<double> row) { topics.probabilities(topic, row); });
 }
 
-void add_lda_train(Command lda) {
-  const Command command =
-      lda.add("train", "Train a topic model",
-              "convoy lda train news.txt --topics 100 --iterations 500 -o news.lda");
-  auto& arguments = command.keep<TrainArguments>();
+/// Those that `train` and `search` share. Returns the ones that an earlier model settles.
+std::vector<Option> add_training_arguments(Command command, TrainArguments& arguments) {
   TopicOptions& options = arguments.options;
-  add_corpus_arguments(command, arguments.corpus);
-  add_word_arguments(command, arguments.words);
-  command.option("-o,--output", arguments.output, "Where the model goes").required().names_output();
-  command.option("--topics", options.topics, "Up to 65535").required();
+  add_corpus_arguments(command, arguments.corpus).required();
+  std::vector<Option> settled = add_word_arguments(command, arguments.words);
   command.option("--iterations", options.sweeps, "Sweeps over the corpus")
       .shows_default()
       .within(0, INT_MAX);
-  command.option("--alpha", options.alpha, "For each topic; 0.1, or 50 / topics if that is less");
+  settled.push_back(command.option("--alpha", options.alpha,
+                                   "For each topic; 0.1, or 50 / topics if that is less"));
   command.flag("--learn-alpha", options.learns_alpha, "Learn an alpha for each topic");
-  command.option("--beta", options.beta, "For each word").shows_default();
+  settled.push_back(command.option("--beta", options.beta, "For each word").shows_default());
   command.option("--seed", options.seed, "One seed gives one model").shows_default();
   command.option("--samples", options.samples, "Average the model over so many late sweeps")
       .shows_default();
@@ -268,6 +317,24 @@ void add_lda_train(Command lda) {
                           "It changes only the speed on cores");
   command.option("--heldout", arguments.heldout, "Report the perplexity of these documents")
       .names_input();
+  return settled;
+}
+
+void add_lda_train(Command lda) {
+  const Command command =
+      lda.add("train", "Train a topic model",
+              "convoy lda train news.txt --topics 100 --iterations 500 -o news.lda");
+  auto& arguments = command.keep<TrainArguments>();
+  command.option("--topics", arguments.options.topics, "Up to 65535");
+  const Option earlier = command
+                             .option("--from", arguments.earlier_model,
+                                     "Add the corpus to this model, which keeps its topics")
+                             .names_input();
+  command.option("-o,--output", arguments.output, "Where the model goes")
+      .required()
+      .names_output()
+      .may_replace(earlier);
+  for (const Option settled : add_training_arguments(command, arguments)) earlier.excludes(settled);
   command
       .option("--checkpoint-every", arguments.checkpoint_every,
               "Write OUTPUT.checkpoint every N sweeps")
@@ -277,12 +344,15 @@ void add_lda_train(Command lda) {
   command.computes([&](Runtime& runtime, Report& report) { train_on(runtime, arguments, report); });
 }
 
-void add_lda_topics(Command lda) {
-  auto& arguments = lda.keep<TopicsArguments>();
-  const Command command = add_model_command(lda, "topics", "Show each topic's top words",
-                                            "convoy lda topics news.lda --top 5", arguments.model);
-  command.option("--top", arguments.top, "Words for each topic").shows_default().within(1, INT_MAX);
-  command.runs([&](Report& report) { lda_topics(arguments, report); });
+void add_lda_search(Command lda) {
+  const Command command = lda.add("search", "Compare numbers of topics by perplexity and coherence",
+                                  "convoy lda search news.txt --topics 10,20,50,100");
+  auto& arguments = command.keep<TrainArguments>();
+  command.option("--topics", arguments.topic_counts, "The numbers to try, between commas")
+      .required();
+  add_training_arguments(command, arguments);
+  command.computes(
+      [&](Runtime& runtime, Report& report) { search_on(runtime, arguments, report); });
 }
 
 void add_lda_infer(Command lda) {
@@ -290,9 +360,11 @@ void add_lda_infer(Command lda) {
   const Command command =
       add_model_command(lda, "infer", "Find new documents' topics",
                         "convoy lda infer news.lda today.txt -o theta.csv", arguments.model);
-  add_corpus_arguments(command, arguments.corpus);
+  add_corpus_arguments(command, arguments.corpus).required();
   command.option("-o,--output", arguments.output, "Documents x topics: .npy, .csv or .mtx")
       .required()
+      .names_output();
+  command.option("--names", arguments.names, "Where a folder's file names go, one for each row")
       .names_output();
   command.choice<bool>("--inference", arguments.uses_expectations, {"sampling", "expectation"},
                        "By default the model's, as are the next two");
@@ -318,7 +390,10 @@ void add_lda(Command program) {
   const Command lda =
       program.add("lda", "Topic models", "convoy lda train news.txt --topics 100 -o news.lda");
   add_lda_train(lda);
+  add_lda_search(lda);
   add_lda_topics(lda);
+  add_lda_documents(lda);
+  add_lda_report(lda);
   add_lda_infer(lda);
   add_lda_export(lda);
 }

@@ -27,11 +27,26 @@ bool will_be_one_file(const fs::path& first, const fs::path& second) {
                         fs::absolute(second, absent).parent_path(), absent);
 }
 
+bool lies_in(const fs::path& file, const fs::path& folder) {
+  std::error_code absent;
+  if (!fs::is_directory(folder, absent)) return false;
+  for (fs::path above = fs::weakly_canonical(fs::absolute(file, absent), absent);
+       above.has_relative_path();) {
+    above = above.parent_path();
+    if (fs::equivalent(above, folder, absent)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void NamedFiles::refuse_clashes() const {
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     for (const NamedFile& input : inputs) {
+      if (lies_in(output->path, input.path))
+        throw UsageError(fmt::format(
+            "{} ({}) would become part of the input {} ({}); name a file outside that folder",
+            output->path, output->option, input.path, input.option));
       if (!are_one_file(input.path, output->path) ||
           std::ranges::count(output->may_replace, input.option) > 0)
         continue;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 
 #include "convoy/io/corpus_parts.hpp"
@@ -14,8 +15,7 @@
 #include "formats.hpp"
 #include "line_reader.hpp"
 #include "npy_array.hpp"
-#include "tokeniser.hpp"
-#include "vocabulary.hpp"
+#include "text_corpus.hpp"
 
 namespace convoy::io {
 namespace {
@@ -191,10 +191,10 @@ Counts read_counts(ByteReader& file, const Warn& warn) {
           std::move(values)};
 }
 
-Corpus read_lines(ByteReader& file, const TextRules& rules) {
+Corpus read_lines(ByteReader& file, const CorpusOptions& options) {
   LineReader reader(file, LineReader::long_lines);
   reader.keep_own_lines();
-  Tokeniser tokeniser(rules);
+  TextCorpus documents(options);
   const auto refuse = [&](std::int64_t line) {
     throw InputError(fmt::format(
         "{}:{}: there are too many documents or blank lines above this one", file.path(), line));
@@ -207,9 +207,9 @@ Corpus read_lines(ByteReader& file, const TextRules& rules) {
     if (is_white_space(*line)) continue;
     if (reader.line() > max_rows || reader.line() - ended > max_empty) refuse(reader.line());
     if (first_filled == 0) first_filled = reader.line();
-    while (++ended < reader.line()) tokeniser.end_document();
-    tokeniser.add_text(*line);
-    tokeniser.end_document();
+    while (++ended < reader.line()) documents.end_document();
+    documents.add_text(*line);
+    documents.end_document();
   }
   const Team& team = file.team();
   const std::vector<std::int64_t> last_filled = team.of_each(first_filled > 0 ? ended : 0);
@@ -218,8 +218,8 @@ Corpus read_lines(ByteReader& file, const TextRules& rules) {
   if (first_filled - previous > max_empty) refuse(first_filled);
   team.meet();
   for (; ended < std::min(reader.line(), std::ranges::max(last_filled)); ++ended)
-    tokeniser.end_document();
-  Corpus corpus = tokeniser.finish();
+    documents.end_document();
+  Corpus corpus = documents.finish(team);
   corpus.read_as = "text with a document on each line";
   return corpus;
 }
@@ -246,7 +246,7 @@ Corpus read_as_it_is(ByteReader& file, const Warn& warn, const CorpusOptions& op
     if (const std::optional<TableOptions> table = as_table(file, options))
       return read_corpus_table(file, warn, *table, options);
   }
-  return read_lines(file, options.rules);
+  return read_lines(file, options);
 }
 
 /// A blank entry is an id without a spelling, or a stray line that would shift all later words.
@@ -278,16 +278,18 @@ void name_ids(Corpus& corpus, std::vector<std::string> words, const ByteReader& 
   corpus.vocabulary = std::move(words);
 }
 
-Corpus read_with_words(ByteReader& file, const Warn& warn, const CorpusOptions& options) {
-  const Team& team = file.team();
+Corpus read_with_words(const std::string& path, Runtime* runtime, const Team& team,
+                       const Warn& warn, const CorpusOptions& options) {
   std::vector<std::string> listed = options.vocabulary;
   std::erase(listed, "");
   CorpusOptions own = options;
   if (own.rules.listed_words.empty()) own.rules.listed_words = listed;
-  Corpus corpus = read_as_it_is(file, warn, own);
-  if (corpus.is_text) share_vocabulary(team, corpus);
-  if (!corpus.is_text && corpus.vocabulary.empty()) {
-    if (!listed.empty()) name_ids(corpus, std::move(own.vocabulary), file);
+  std::optional<ByteReader> file;
+  if (std::error_code absent; !std::filesystem::is_directory(path, absent))
+    file.emplace(path, runtime, options.encoding, team);
+  Corpus corpus = file ? read_as_it_is(*file, warn, own) : read_folder(path, team, warn, own);
+  if (file && !corpus.is_text && corpus.vocabulary.empty()) {
+    if (!listed.empty()) name_ids(corpus, std::move(own.vocabulary), *file);
   } else if (!listed.empty()) {
     corpus.unlisted_tokens =
         team.sum(match_vocabulary(corpus, listed, static_cast<std::int32_t>(listed.size())));
@@ -300,16 +302,14 @@ Corpus read_with_words(ByteReader& file, const Warn& warn, const CorpusOptions& 
 
 Corpus read_corpus(const std::string& path, const Warn& warn, const CorpusOptions& options,
                    Runtime* runtime) {
-  ByteReader file(path, runtime, options.encoding);
-  return read_with_words(file, warn, options);
+  return read_with_words(path, runtime, {}, warn, options);
 }
 
 Corpus read_corpus_part(Runtime& runtime, const std::string& path, const Warn& warn,
                         const CorpusOptions& options) {
   const Team team(&runtime);
   return team.result_of([&] {
-    ByteReader file(path, &runtime, options.encoding, team);
-    Corpus part = read_with_words(file, warn, options);
+    Corpus part = read_with_words(path, &runtime, team, warn, options);
     if (team.sum(part.counts.rows) > max_rows)
       throw InputError(path + ": there are too many documents");
     return part;

@@ -10,7 +10,7 @@
 #include "cell_values.hpp"
 #include "convoy/io/labels.hpp"
 #include "line_reader.hpp"
-#include "tokeniser.hpp"
+#include "text_corpus.hpp"
 
 namespace convoy::io {
 namespace {
@@ -200,12 +200,12 @@ class CorpusTable {
 
   Corpus read_texts(const Columns& columns) {
     const std::vector<TableColumn> cells = read_as_text(*table_, columns);
-    Tokeniser tokeniser(options_.rules);
+    TextCorpus documents(options_);
     for (std::int32_t row = 0; row < table_->rows; ++row) {
-      for (const TableColumn& column : cells) tokeniser.add_text(cell_of(column, row));
-      tokeniser.end_document();
+      for (const TableColumn& column : cells) documents.add_text(cell_of(column, row));
+      documents.end_document();
     }
-    Corpus corpus = tokeniser.finish();
+    Corpus corpus = documents.finish(table_->team);
     corpus.read_as = "the texts of column " + listed(columns);
     return corpus;
   }

@@ -22,12 +22,34 @@ std::string without_colour_codes(std::string_view text) {
   return plain;
 }
 
+/// Follows the text from one word to the next.
+class Gap {
+ public:
+  Gap() = default;
+
+  Link link() const { return link_; }
+
+  void pass_word() { *this = Gap(Link::none, true); }
+  void pass_space() { *this = Gap(touches_word_ ? Link::space : link_, false); }
+  /// Anything that is no word, or is left out.
+  void pass_other(std::string_view folded) {
+    *this = Gap(touches_word_ && folded == "-"           ? Link::space
+                : link_ == Link::space && folded == "of" ? Link::of
+                : link_ == Link::of && folded == "the"   ? Link::of_the
+                                                         : Link::none,
+                false);
+  }
+
+ private:
+  Gap(Link link, bool touches_word) : link_(link), touches_word_(touches_word) {}
+
+  Link link_ = Link::none;
+  bool touches_word_ = false;
+};
+
 }  // namespace
 
-Tokeniser::Tokeniser(const TextRules& rules)
-    : rules_(rules),
-      breaker_(rules.breaks),
-      corpus_{.counts = {}, .rules = rules, .is_text = true} {
+Tokeniser::Tokeniser(const TextRules& rules) : rules_(rules), breaker_(rules.breaks) {
   if (rules.breaks == WordBreaks::letter_runs) {
     for (const std::string& word : rules.stop_words) {
       const std::string folded = normal_form(word, rules.breaks, false);
@@ -141,13 +163,13 @@ bool Tokeniser::is_too_short(std::string_view word) const {
 
 void Tokeniser::number(std::string_view word, std::vector<std::int32_t>& ids) {
   if (word.empty() || is_too_short(word)) return;
-  const auto [numbered, is_new] = ids_.try_emplace(std::string(word), corpus_.vocabulary.size());
-  if (is_new) corpus_.vocabulary.emplace_back(word);
+  const auto [numbered, is_new] = ids_.try_emplace(std::string(word), vocabulary_.size());
+  if (is_new) vocabulary_.emplace_back(word);
   ids.push_back(numbered->second);
 }
 
-/// Counts the longest entry of several segments that starts here. Returns how many it has, or 0.
-std::size_t Tokeniser::count_phrase(std::size_t first) {
+/// Adds the longest entry of several segments that starts here. Returns how many it has, or 0.
+std::size_t Tokeniser::add_entry_at(std::size_t first, std::vector<Token>& tokens) {
   Forms forms = text_[first]->forms;
   std::optional<std::string_view> longest;
   std::size_t length = 0;
@@ -162,7 +184,9 @@ std::size_t Tokeniser::count_phrase(std::size_t first) {
       length = at + 1 - first;
     }
   }
-  if (longest) number(*longest, tokens_);
+  std::vector<std::int32_t> ids;
+  if (longest) number(*longest, ids);
+  for (const std::int32_t id : ids) tokens.push_back(token_of(id, Link::none));
   return length;
 }
 
@@ -197,47 +221,28 @@ bool Tokeniser::drops(std::string_view word) {
   return is_too_short(word) || (found != entries_.end() && found->second.is_stop_word);
 }
 
-void Tokeniser::add_text(std::string_view text) {
+void Tokeniser::add_tokens(std::string_view text, std::vector<Token>& tokens) {
   split(text);
+  Gap gap;
   for (std::size_t at = 0; at < text_.size(); ++at) {
     Segment& segment = *text_[at];
-    if (&segment == &space_) continue;
-    if (const std::size_t length = segment.may_start_phrase ? count_phrase(at) : 0; length > 0) {
+    if (&segment == &space_) {
+      gap.pass_space();
+      continue;
+    }
+    if (const std::size_t length = segment.may_start_phrase ? add_entry_at(at, tokens) : 0;
+        length > 0) {
       at += length - 1;
+      gap = {};
       continue;
     }
     if (!segment.words) segment.words = words_of(segment);
-    for (const std::int32_t id : *segment.words) tokens_.push_back(id);
-  }
-}
-
-void Tokeniser::end_document() {
-  auto& [rows, cols, starts, columns, values] = corpus_.counts;
-  std::ranges::sort(tokens_);
-  for (std::size_t at = 0; at < tokens_.size(); ++at) {
-    if (at == 0 || tokens_[at] != tokens_[at - 1]) {
-      columns.push_back(tokens_[at]);
-      values.push_back(0);
+    if (segment.words->empty()) gap.pass_other(segment.forms.folded);
+    for (const std::int32_t id : *segment.words) {
+      tokens.push_back(token_of(id, gap.link()));
+      gap.pass_word();
     }
-    ++values.back();
   }
-  tokens_.clear();
-  starts.push_back(std::ssize(columns));
-  ++rows;
-}
-
-Corpus Tokeniser::finish() {
-  corpus_.counts.cols = static_cast<std::int32_t>(corpus_.vocabulary.size());
-  return std::move(corpus_);
-}
-
-Corpus count_words(std::span<const std::string> texts, const TextRules& rules) {
-  Tokeniser tokeniser(rules);
-  for (const std::string& text : texts) {
-    tokeniser.add_text(text);
-    tokeniser.end_document();
-  }
-  return tokeniser.finish();
 }
 
 }  // namespace convoy::io

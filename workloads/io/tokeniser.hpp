@@ -1,4 +1,4 @@
-// Turns texts into counts of words.
+// Cuts text into words.
 #pragma once
 
 #include <unordered_map>
@@ -7,16 +7,24 @@
 
 namespace convoy::io {
 
+/// What stands between a word and the one before it, if a phrase may have that inside it.
+enum class Link : std::uint8_t { none, space, of, of_the };
+
+/// A word's number times 4, plus its link.
+using Token = std::uint32_t;
+
+inline Token token_of(std::int32_t word, Link link) { return 4U * word + static_cast<Token>(link); }
+inline std::int32_t word_of(Token token) { return static_cast<std::int32_t>(token / 4); }
+inline Link link_of(Token token) { return static_cast<Link>(token % 4); }
+
 class Tokeniser {
  public:
   /// The rules must outlive it.
   explicit Tokeniser(const TextRules& rules);
 
-  /// Counts the words of UTF-8 text towards the current document.
-  void add_text(std::string_view text);
-  void end_document();
-  /// The words are numbered in the order in which they first appeared.
-  Corpus finish();
+  /// Appends the words of UTF-8 text. They are numbered in the order in which they first appear.
+  void add_tokens(std::string_view text, std::vector<Token>& tokens);
+  std::vector<std::string> take_vocabulary() { return std::move(vocabulary_); }
 
   /// Whether the rules leave out a word of this spelling.
   bool drops(std::string_view word);
@@ -52,7 +60,7 @@ class Tokeniser {
   Forms forms_of(std::string_view entry);
   Entry& add_entry(const Forms& forms);
 
-  std::size_t count_phrase(std::size_t first);
+  std::size_t add_entry_at(std::size_t first, std::vector<Token>& tokens);
   std::vector<std::int32_t> words_of(const Segment& segment);
   std::vector<std::int32_t> listed_parts_of(std::string_view word);
   std::optional<std::string_view> look_up(std::string_view folded, std::string_view cased) const;
@@ -72,8 +80,7 @@ class Tokeniser {
   std::vector<Segment*> text_;
 
   ByText<std::int32_t> ids_;
-  std::vector<std::int32_t> tokens_;  // Of the current document.
-  Corpus corpus_;
+  std::vector<std::string> vocabulary_;
 };
 
 }  // namespace convoy::io

@@ -111,19 +111,24 @@ void sort_rows(Counts& counts) {
 
 }  // namespace
 
-void share_vocabulary(const Team& team, Corpus& part) {
-  if (team.is_alone()) return;
-  std::vector<std::string> all = team.distinct(part.vocabulary);
+std::vector<std::int32_t> share_words(const Team& team, std::vector<std::string>& words) {
+  std::vector<std::string> all = team.distinct(words);
   std::unordered_map<std::string_view, std::int32_t> own;
-  for (const std::string& word : part.vocabulary) own.emplace(word, own.size());
+  for (const std::string& word : words) own.emplace(word, own.size());
   std::vector<std::int32_t> ids(own.size());
   for (std::int32_t word = 0; word < std::ssize(all); ++word) {
     if (const auto found = own.find(all[word]); found != own.end()) ids[found->second] = word;
   }
-  renumber(part.counts, static_cast<std::int32_t>(all.size()),
+  words = std::move(all);
+  return ids;
+}
+
+void share_vocabulary(const Team& team, Corpus& part) {
+  if (team.is_alone()) return;
+  const std::vector<std::int32_t> ids = share_words(team, part.vocabulary);
+  renumber(part.counts, static_cast<std::int32_t>(part.vocabulary.size()),
            [&](std::int32_t word) { return ids[word]; });
   sort_rows(part.counts);
-  part.vocabulary = std::move(all);
 }
 
 std::int64_t drop_words(Counts& counts, std::span<const std::int32_t> words) {

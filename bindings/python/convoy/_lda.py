@@ -4,9 +4,11 @@ import numbers
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Set
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import DataConversionWarning
@@ -17,6 +19,12 @@ from convoy import _arrays, _ranks
 from convoy._estimator import Estimator, real, seed_of, whole
 from convoy._runtime import core, info, place_of
 from convoy.errors import InputError
+
+
+class TopicScore(NamedTuple):
+    n_components: int
+    perplexity: float
+    coherence: float
 
 
 def _words_of(vocabulary: Iterable[str] | Mapping[Any, Any]) -> list[str]:
@@ -45,6 +53,19 @@ def _texts_of(X: Any) -> list[str] | None:
     if any(isinstance(text, Iterable) and not isinstance(text, str) for text in X):
         raise InputError("X mixes texts with other things")
     return [text if isinstance(text, str) else "" for text in X]
+
+
+def _texts_of_all_ranks(X: Any) -> list[str] | None:
+    with _ranks.together():
+        texts = _texts_of(X)
+    if len(set(_ranks.of_each_rank(int(texts is None)))) > 1:
+        raise InputError("some ranks give texts, and others counts")
+    return texts
+
+
+def _excerpt_of(text: str) -> str:
+    start = " ".join(text[:2000].split())
+    return start if len(start) <= 300 else start[:300] + "…"
 
 
 def _are_normalized(matrix: Any) -> bool:
@@ -89,7 +110,7 @@ def _whole_counts(X: Any) -> _arrays.Csr:
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    """Latent Dirichlet allocation by Gibbs sampling, on a document-term matrix of counts.
+    """Latent Dirichlet allocation by Gibbs sampling, on a matrix of counts or a list of texts.
 
     A model with a vocabulary reads new documents as the command line does: a frame's columns by
     their names, and a list of texts by the model's rules. It warns of the tokens of unknown words,
@@ -114,6 +135,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     distribute_model : whether each rank of a `comm` keeps only some words' counts, so that the
         model may be larger than a rank. All ranks must then call `save`, `top_words` and
         `components_` too, and the model does not pickle.
+    stop_words : for texts, the words to leave out: "english", a list, or None.
+    phrases : for texts, whether frequent neighbours count as one word; "auto" does so in prose.
+    min_documents, max_share : for texts, words of fewer documents, or of a larger share of them,
+        are left out.
     """
 
     _model_class = "TopicModel"
@@ -131,6 +156,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         max_doc_update_iter: int = 100,
         random_state: Any = 0,
         distribute_model: bool = False,
+        stop_words: Literal["english"] | Iterable[str] | None = "english",
+        phrases: Literal["auto"] | bool = "auto",
+        min_documents: int = 1,
+        max_share: float = 1.0,
     ) -> None:
         self.n_components = n_components
         self.doc_topic_prior = doc_topic_prior
@@ -142,6 +171,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.max_doc_update_iter = max_doc_update_iter
         self.random_state = random_state
         self.distribute_model = distribute_model
+        self.stop_words = stop_words
+        self.phrases = phrases
+        self.min_documents = min_documents
+        self.max_share = max_share
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -150,37 +183,66 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def fit(self, X: Any, y: None = None, *, vocabulary: Iterable[str] | None = None) -> Self:
         """`vocabulary` spells the columns' words, in their order; by default a frame's names do."""
-        seed = _shared_seed(self.random_state)
-        with _ranks.together():
-            counts = _whole_counts(validate_data(self, X, **_checks()))
-            names = getattr(self, "feature_names_in_", ()) if vocabulary is None else vocabulary
-            words = _words_of(names)
-            if words and len(words) != counts[1]:
-                message = f"the vocabulary has {len(words)} words, and X {counts[1]} columns"
-                raise InputError(message)
-            alpha = self.doc_topic_prior
-            options = core().TopicOptions(
-                whole("n_components", self.n_components),
-                whole("max_iter", self.max_iter),
-                None if alpha is None else real("doc_topic_prior", alpha),
-                real("topic_word_prior", self.topic_word_prior),
-                bool(self.learn_alpha),
-                seed,
-                whole("n_averaged", self.n_averaged),
-            )
+        options = self._options()
         model_class = core().TopicModelPart if self.distribute_model else core().TopicModel
-        model = model_class.train(counts, options)
-        model.vocabulary = words
+        if (texts := _texts_of_all_ranks(X)) is not None:
+            if vocabulary is not None:
+                raise InputError("vocabulary names the columns of counts, and X has texts")
+            corpus = self._corpus_of(texts)
+            model = model_class.train(corpus.counts, options)
+            model.take_words(corpus)
+            vars(self).pop("feature_names_in_", None)
+        else:
+            with _ranks.together():
+                counts = _whole_counts(validate_data(self, X, **_checks()))
+                names = getattr(self, "feature_names_in_", ()) if vocabulary is None else vocabulary
+                words = _words_of(names)
+                if words and len(words) != counts[1]:
+                    message = f"the vocabulary has {len(words)} words, and X {counts[1]} columns"
+                    raise InputError(message)
+            model = model_class.train(counts, options)
+            model.vocabulary = words
         self._take(model)
         self.n_iter_ = self.max_iter
         return self
+
+    def partial_fit(self, X: Any, y: None = None) -> Self:
+        """Adds documents to the model, which keeps its topics, priors and earlier counts.
+
+        A model that came from texts also gains new texts' words. The first call is a `fit`.
+        """
+        if not hasattr(self, "_model"):
+            return self.fit(X)
+        options = self._options()
+        earlier = self._model
+        if (texts := _texts_of_all_ranks(X)) is not None:
+            earlier = earlier.with_words_of(texts, *self._cut_offs())
+        with _ranks.together():
+            counts = self._counts(X, earlier)
+        self._take(earlier.continued(counts, options))
+        self.n_iter_ = self.max_iter
+        return self
+
+    def search(self, X: Any, n_components: Iterable[int]) -> list[TopicScore]:
+        """Scores a model for each number of topics, and leaves this estimator as it is.
+
+        Every tenth document is held out for the perplexity.
+        """
+        options = self._options()
+        texts = _texts_of_all_ranks(X)
+        with _ranks.together():
+            sizes = [whole("n_components", size) for size in n_components]
+            counts = _whole_counts(check_array(X, **_checks())) if texts is None else None
+        if texts is not None:
+            counts = self._corpus_of(texts).counts
+        return [TopicScore(*score) for score in core().search_topics(counts, options, sizes)]
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Each document's proportions of the topics."""
         check_is_fitted(self)
         seed = _shared_seed(self.random_state)
         with _ranks.together():
-            operands = self._counts(X), self._inference(seed)
+            operands = self._counts(X, self._model), self._inference(seed)
         proportions: NDArray[np.float64] = self._model.infer(*operands)
         return proportions.reshape(-1, self._n_features_out)
 
@@ -189,21 +251,66 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         check_is_fitted(self)
         seed = _shared_seed(self.random_state)
         with _ranks.together():
-            operands = self._counts(X), self._inference(seed)
+            operands = self._counts(X, self._model), self._inference(seed)
         return float(self._model.perplexity(*operands))
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-likelihood of the tokens that `perplexity` scores."""
         return -float(np.log(self.perplexity(X)))
 
-    def top_words(self, count: int = 10) -> list[list[tuple[str | int, float]]]:
-        """For each topic, its likeliest words, or their columns, with their probabilities."""
+    def top_words(
+        self, count: int = 10, relevance: float = 1.0
+    ) -> list[list[tuple[str | int, float]]]:
+        """For each topic, its top words, or their columns, with their probabilities.
+
+        A `relevance` of 1 gives the likeliest and 0 the most distinctive; 0.6 reads well.
+        """
         check_is_fitted(self)
         words = self._model.vocabulary
         return [
             [(words[column] if words else column, chance) for column, chance in topic]
-            for topic in self._model.top_words(whole("count", count))
+            for topic in self._model.top_words(whole("count", count), real("relevance", relevance))
         ]
+
+    def best_documents(self, X: Any, count: int = 3) -> list[list[tuple[int, float]]]:
+        """For each topic, the places in X of those that show it best, with their proportions."""
+        best = self._best_documents(X, count, None)
+        return [[(document.index, document.share) for document in topic] for topic in best]
+
+    def save_page(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        *,
+        names: Iterable[Any] | None = None,
+        count: int = 10,
+    ) -> None:
+        """Writes an HTML page to browse the topics, with `count` of X's documents for each."""
+        check_is_fitted(self)
+        best = [] if X is None else self._best_documents(X, count, names)
+        is_part = isinstance(self._model, core().TopicModelPart)
+        model = self._model.gather() if is_part else self._model
+        with _ranks.together():
+            if info()["rank"] == 0:
+                model.save_page(best, Path(path).stem, os.fspath(path))
+
+    def pyldavis_data(self, X: Any) -> dict[str, Any]:
+        """The arguments of `pyLDAvis.prepare`, for these documents."""
+        check_is_fitted(self)
+        seed = _shared_seed(self.random_state)
+        with _ranks.together():
+            counts, inference = self._counts(X, self._model), self._inference(seed)
+        rows, cols, starts, columns, values = counts
+        matrix = scipy.sparse.csr_array((values, columns, starts), (rows, cols), np.int64)
+        return {
+            "topic_term_dists": self.components_,
+            "doc_topic_dists": self._model.infer(counts, inference).reshape(
+                rows, self._n_features_out
+            ),
+            "doc_lengths": matrix.sum(axis=1),
+            "vocab": self._model.vocabulary or [f"#{column}" for column in range(cols)],
+            "term_frequency": matrix.sum(axis=0),
+        }
 
     @property
     def components_(self) -> NDArray[np.float64]:
@@ -241,7 +348,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return super().__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"distribute_model": False, **state})
+        super().__setstate__({**LDA().get_params(), **state})
 
     def _take(self, model: Any) -> None:
         self._model = model
@@ -249,15 +356,58 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.topic_word_prior_ = model.beta
         self.coherence_ = np.array(model.coherence)
         self._n_features_out = len(self.doc_topic_prior_)
+        self.n_features_in_ = model.words
 
     def _adopt(self, model: Any) -> None:
         self._take(model)
         self.n_components = self._n_features_out
-        self.n_features_in_ = model.words
         if (inference := model.inference) is not None:
             self.inference = "expectation" if inference.uses_expectations else "sampling"
             self.max_doc_update_iter = inference.sweeps
             self.random_state = inference.seed
+
+    def _options(self) -> Any:
+        seed = _shared_seed(self.random_state)
+        alpha = self.doc_topic_prior
+        with _ranks.together():
+            return core().TopicOptions(
+                whole("n_components", self.n_components),
+                whole("max_iter", self.max_iter),
+                None if alpha is None else real("doc_topic_prior", alpha),
+                real("topic_word_prior", self.topic_word_prior),
+                bool(self.learn_alpha),
+                seed,
+                whole("n_averaged", self.n_averaged),
+            )
+
+    def _cut_offs(self) -> tuple[int, float]:
+        if not 0 < real("max_share", self.max_share) <= 1:
+            raise InputError(f"max_share is {self.max_share}; it must be above 0, and at most 1")
+        return whole("min_documents", self.min_documents), float(self.max_share)
+
+    def _corpus_of(self, texts: list[str]) -> Any:
+        if isinstance(self.stop_words, str):
+            place_of("stop_words", self.stop_words, ("english",))
+            stop_words = core().english_stop_words()
+        else:
+            stop_words = [] if self.stop_words is None else sorted(map(str, self.stop_words))
+        if self.phrases not in ("auto", True, False):
+            raise InputError(f"phrases is {self.phrases!r}; it must be 'auto', True or False")
+        phrases = ("auto", True, False).index(self.phrases)
+        return core().Corpus.of_texts(texts, stop_words, phrases, *self._cut_offs())
+
+    def _best_documents(self, X: Any, count: int, names: Iterable[Any] | None) -> Any:
+        check_is_fitted(self)
+        seed = _shared_seed(self.random_state)
+        with _ranks.together():
+            operands = (
+                self._counts(X, self._model),
+                self._inference(seed),
+                whole("count", count),
+                [] if names is None else [str(name) for name in names],
+                [_excerpt_of(text) for text in _texts_of(X) or ()],
+            )
+        return self._model.best_documents(*operands)
 
     def _inference(self, random_state: Any) -> Any:
         return core().InferenceOptions(
@@ -266,14 +416,14 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             place_of("inference", self.inference, ("sampling", "expectation")) == 1,
         )
 
-    def _counts(self, X: Any) -> _arrays.Csr:
+    def _counts(self, X: Any, model: Any) -> _arrays.Csr:
         """New documents, in the model's columns."""
         counts: _arrays.Csr
         if (texts := _texts_of(X)) is not None:
-            counts, unknown = self._model.match_texts(texts)
+            counts, unknown = model.match_texts(texts)
         elif names := self._words_to_match(X):
             own = _whole_counts(check_array(X, **_checks()))
-            counts, unknown = self._model.match_counts(own, names)
+            counts, unknown = model.match_counts(own, names)
             if unknown > 0 and len(counts[4]) == 0:
                 raise InputError(f"no column of X, such as {names[0]!r}, is a word of the model")
         else:

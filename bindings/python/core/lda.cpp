@@ -2,11 +2,14 @@
 
 #include "arrays.hpp"
 #include "available_memory.hpp"
+#include "convoy/io/corpus_parts.hpp"
+#include "convoy/lda_browsing.hpp"
 
 namespace convoy::python {
 namespace {
 
 using Counts = Csr<std::int32_t>;
+using Texts = std::vector<std::string>;
 
 std::vector<double> dense(std::size_t rows, std::size_t cols) {
   if (const double bytes = 8 * static_cast<double>(rows * cols); bytes >= surely_available)
@@ -50,6 +53,34 @@ ModelPart train_part(const Counts& documents, const TopicOptions& options) {
   });
 }
 
+TopicModel continued(const TopicModel& earlier, const Counts& documents,
+                     const TopicOptions& options) {
+  TopicModel model;
+  call([&](Runtime& runtime) {
+    model = continue_topics(runtime, earlier, view_of(documents), options);
+  });
+  return model;
+}
+
+ModelPart continued_part(const ModelPart& earlier, const Counts& documents,
+                         const TopicOptions& options) {
+  return make_part([&](Runtime& runtime) {
+    return continue_topics(runtime, operand_of(runtime, earlier), view_of(documents), options);
+  });
+}
+
+std::vector<std::tuple<int, double, double>> search(const Counts& documents,
+                                                    const TopicOptions& options,
+                                                    std::vector<int> topic_counts) {
+  std::vector<std::tuple<int, double, double>> scores;
+  call([&](Runtime& runtime) {
+    for (const auto [topics, perplexity, coherence] :
+         search_topics(runtime, view_of(documents), options, {topic_counts}))
+      scores.emplace_back(topics, perplexity, coherence);
+  });
+  return scores;
+}
+
 ModelPart load_part(const std::string& path) {
   return make_part([&](Runtime& runtime) { return DistributedTopicModel::load(runtime, path); });
 }
@@ -90,11 +121,13 @@ nb::object topic_words(const TopicModel& model) {
   return to_numpy(std::move(all));
 }
 
-nb::object gathered_topic_words(const ModelPart& own) {
+TopicModel gather(const ModelPart& own) {
   TopicModel whole;
   call([&](Runtime& runtime) { whole = operand_of(runtime, own).gather(runtime); });
-  return topic_words(whole);
+  return whole;
 }
+
+nb::object gathered_topic_words(const ModelPart& own) { return topic_words(gather(own)); }
 
 using WordList = std::vector<std::tuple<int, double>>;
 
@@ -105,15 +138,16 @@ WordList list_of(const std::vector<Topics::Word>& words) {
   return list;
 }
 
-std::vector<WordList> top_words_of_whole(const TopicModel& model, int count) {
+std::vector<WordList> top_words_of_whole(const TopicModel& model, int count, double relevance) {
   const Topics topics(model);
   std::vector<WordList> all(model.topics());
   for (int topic = 0; topic < model.topics(); ++topic)
-    all[topic] = list_of(topics.top_words(topic, count));
+    all[topic] = list_of(topics.top_words(topic, count, relevance));
   return all;
 }
 
-std::vector<WordList> top_words_of_parts(const ModelPart& own, int count) {
+std::vector<WordList> top_words_of_parts(const ModelPart& own, int count, double relevance) {
+  if (relevance != 1) return top_words_of_whole(gather(own), count, relevance);
   std::vector<WordList> all;
   call([&](Runtime& runtime) {
     for (const auto& words : top_words(runtime, operand_of(runtime, own), count))
@@ -128,14 +162,66 @@ void set_vocabulary(Model& model, const std::vector<std::string>& words) {
   part_of(model).rules = {.shortest_word = 1, .listed_words = words};
 }
 
+nb::tuple arrays_of(Documents documents) {
+  auto& [rows, cols, starts, columns, values] = documents;
+  return nb::make_tuple(rows, cols, to_numpy(std::move(starts)), to_numpy(std::move(columns)),
+                        to_numpy(std::move(values)));
+}
+
 /// The documents in the model's numbering, and how many tokens it does not know.
 nb::tuple matched(const TopicModel& model, io::Corpus corpus) {
   std::int64_t unknown = io::match_vocabulary(corpus, model.vocabulary, model.words());
   unknown += io::drop_words(corpus.counts, model.cut_words);
-  auto& [rows, cols, starts, columns, values] = corpus.counts;
-  return nb::make_tuple(nb::make_tuple(rows, cols, to_numpy(std::move(starts)),
-                                       to_numpy(std::move(columns)), to_numpy(std::move(values))),
-                        unknown);
+  return nb::make_tuple(arrays_of(std::move(corpus.counts)), unknown);
+}
+
+io::Corpus count_and_cut(const Texts& texts, const io::CorpusOptions& options,
+                         std::int64_t min_documents, double max_share) {
+  io::Corpus corpus;
+  call([&](Runtime& runtime) {
+    corpus = io::count_words(runtime, texts, options);
+    io::cut_vocabulary(runtime, corpus, min_documents, max_share);
+  });
+  return corpus;
+}
+
+io::Corpus count_texts(const Texts& texts, Texts stop_words, int phrases,
+                       std::int64_t min_documents, double max_share) {
+  return count_and_cut(texts,
+                       {.rules = {.stop_words = std::move(stop_words)},
+                        .phrases = static_cast<io::FindPhrases>(phrases)},
+                       min_documents, max_share);
+}
+
+template <class Model>
+void take_words(Model& model, const io::Corpus& corpus) {
+  part_of(model).vocabulary = corpus.vocabulary;
+  part_of(model).rules = corpus.rules;
+}
+
+template <class Model>
+Model with_words_of(Model model, const Texts& texts, std::int64_t min_documents, double max_share) {
+  TopicModel& part = part_of(model);
+  part.add_words(count_and_cut(texts, {.rules = part.rules}, min_documents, max_share).vocabulary);
+  return model;
+}
+
+template <class Model>
+BestDocuments find_best(const Model& model, const Counts& documents,
+                        const InferenceOptions& options, int count, const Texts& names,
+                        const Texts& excerpts) {
+  BestDocuments best;
+  call([&](Runtime& runtime) {
+    const DocumentTopics inferred =
+        infer_topics(runtime, operand_of(runtime, model), view_of(documents), options);
+    best = best_documents(runtime, inferred, count, names, excerpts);
+  });
+  return best;
+}
+
+void save_page(const TopicModel& model, const BestDocuments& best, const std::string& title,
+               const std::string& path) {
+  io::write_text(path, topic_page(model, best, title));
 }
 
 template <class Model>
@@ -157,6 +243,9 @@ nb::class_<Model> bind_model(nb::module_& module, const char* name) {
   nb::class_<Model> bound(module, name);
   bound.def("match_texts", match_texts<Model>)
       .def("match_counts", match_counts<Model>)
+      .def("take_words", take_words<Model>)
+      .def("with_words_of", with_words_of<Model>)
+      .def("best_documents", find_best<Model>)
       .def("infer", infer<Model>)
       .def("perplexity", perplexity_of<Model>)
       .def_prop_ro("words", [](Model& model) { return part_of(model).words(); })
@@ -184,7 +273,17 @@ void bind_lda(nb::module_& module) {
       .def_ro("sweeps", &InferenceOptions::sweeps)
       .def_ro("seed", &InferenceOptions::seed)
       .def_ro("uses_expectations", &InferenceOptions::uses_expectations);
+  nb::class_<io::Corpus>(module, "Corpus")
+      .def_static("of_texts", count_texts)
+      .def_prop_ro("counts", [](const io::Corpus& corpus) { return arrays_of(corpus.counts); });
+  nb::class_<BestDocument>(module, "BestDocument")
+      .def_ro("index", &BestDocument::index)
+      .def_ro("share", &BestDocument::share);
+  module.def("english_stop_words", io::english_stop_words);
+  module.def("search_topics", search);
   bind_model<TopicModel>(module, "TopicModel")
+      .def("continued", continued)
+      .def("save_page", save_page, without_gil)
       .def_static("train", train)
       .def_static("load", &TopicModel::load, without_gil)
       .def("save", &TopicModel::save, without_gil)
@@ -192,6 +291,8 @@ void bind_lda(nb::module_& module) {
       .def("top_words", top_words_of_whole, without_gil);
   bind_model<ModelPart>(module, "TopicModelPart")
       .def_static("train", train_part)
+      .def("continued", continued_part)
+      .def("gather", gather)
       .def_static("load", load_part)
       .def("save", save_part)
       .def("topic_words", gathered_topic_words)

@@ -215,6 +215,18 @@ TEST_CASE("a GPU draws as the cores do from short rows and from long ones", "[ld
   CHECK((train_with(on_cpu(), documents, options) == train_with(on_gpu(), documents, options)));
 }
 
+TEST_CASE("a sweep on a GPU is one graph", "[lda][gpu]") {
+  const Variables one{{"STARPU_NCUDA", "1"}, {"STARPU_NWORKER_PER_CUDA", "1"}};
+  Runtime runtime(on_gpu());
+  const Documents documents = problems::zipf_documents({0, 300, 40, 5}, {0, 10});
+  TopicTrainer trainer(runtime, documents, {.topics = 20});
+  trainer.sweep();
+  const GpuCounts before = runtime.statistics().gpu;
+  trainer.sweep();
+  CHECK(runtime.statistics().gpu.graph_launches == before.graph_launches + 1);
+  CHECK(runtime.statistics().gpu.allocations == before.allocations);
+}
+
 TEST_CASE("batches stream through a GPU that cannot hold the corpus", "[lda][gpu]") {
   Documents documents = problems::zipf_documents({0, 30, 4, 2}, {0, 60});
   for (int& count : documents.values) count *= 900;
@@ -269,7 +281,7 @@ TEST_CASE("a model file comes back whole, and any damage is noticed", "[lda]") {
                          2,
                          {0.5, -1},
                          {"a", "", "ß"},
-                         {true, 3, {"x"}, {"a", "b c"}, io::WordBreaks::letter_runs},
+                         {true, 3, {"x"}, {"a", "b c"}, io::WordBreaks::letter_runs, {"d e"}},
                          {1},
                          InferenceOptions{7, 1ULL << 63U, true}};
   model.save(folder.path("model"));

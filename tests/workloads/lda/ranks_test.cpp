@@ -203,6 +203,21 @@ TEST_CASE("models and checkpoints pass between ranks and one process") {
   CHECK((loaded.gather(runtime) == expected));
 }
 
+TEST_CASE("ranks continue a model as one process does") {
+  const problems::CorpusShape shape{0, GENERATE(12, 900), 40, 5};
+  const Documents later = problems::zipf_documents(shape, {90, 150});
+  const TopicOptions options{.topics = 12, .sweeps = 12};
+  TopicModel earlier;
+  TopicModel expected;
+  {
+    Runtime runtime(alone);
+    earlier = train_topics(runtime, problems::zipf_documents(shape, {0, 90}), options);
+    expected = continue_topics(runtime, earlier, later, options);
+  }
+  Runtime runtime(on_cpu());
+  CHECK((continue_topics(runtime, earlier, uneven_share(runtime, later), options) == expected));
+}
+
 TEST_CASE("ranks that disagree are refused") {
   Runtime runtime(on_cpu());
   const Documents documents = documents_of({{0, 1}}, 9);

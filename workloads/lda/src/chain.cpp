@@ -13,8 +13,8 @@ namespace {
 
 /// Whether whole numbers of 53 bits leave a topic's weights 16, and floats hold the counts.
 bool fits_doubles(const CorpusTotals& corpus_totals, const ChainOptions& options) {
-  const Offsets totals =
-      options.fixed != nullptr ? options.fixed->topic_totals() : Offsets{corpus_totals.tokens};
+  Offsets totals = options.given() != nullptr ? options.given()->topic_totals() : Offsets();
+  if (options.fixed == nullptr) totals.push_back(corpus_totals.tokens);
   const auto in_counts = static_cast<double>(std::reduce(totals.begin(), totals.end()));
   return std::ssize(options.alpha) <= SampleDense::max_topics && corpus_totals.longest < 1 << 24 &&
          static_cast<double>(corpus_totals.longest) * in_counts <
@@ -77,7 +77,7 @@ Chain::Chain(Runtime& runtime, DocumentsView documents, const ChainOptions& opti
       priors_(priors_for(corpus_totals_, documents.cols, options)),
       plan_(runtime, word_tokens_, topics_, options.fixed),
       layout_(runtime, documents, corpus_totals_, plan_, topics_, is_dense_),
-      words_(runtime, plan_, layout_, word_tokens_, topics_, options.fixed) {
+      words_(runtime, plan_, layout_, word_tokens_, topics_, options.given()) {
   layout_.column_tokens = {};
   runtime.together([&] { make_pieces(); });
   count_ = runtime.record([&] { submit_step(false); });
@@ -87,6 +87,8 @@ Chain::Chain(Runtime& runtime, DocumentsView documents, const ChainOptions& opti
     draw_first_topics();
     fill(runtime, alpha_piece_[0], alpha_);
     if (options.fixed != nullptr) fill(runtime, totals_[0], options.fixed->topic_totals());
+    if (options.earlier != nullptr && runtime.rank() == 0)
+      fill(runtime, earlier_totals_[0], options.earlier->topic_totals());
   });
   runtime.run(count_);
   if (options.fixed != nullptr) runtime.run(weigh_);
@@ -109,6 +111,8 @@ void Chain::make_pieces() {
   dense_rows_ = own_pieces<float>(runtime_, "dense document counts", dense_bounds);
   word_sums_ = own_pieces<Weight>(runtime_, "word sums", words_.bounds());
   totals_ = own_pieces<std::int64_t>(runtime_, "topic totals", Offsets{0, topics_});
+  if (words_.adds_to_model())
+    earlier_totals_ = own_pieces<std::int64_t>(runtime_, "earlier totals", Offsets{0, topics_});
   sums_ = own_pieces<std::int64_t>(runtime_, "topic sums", Offsets{0, topics_});
   alpha_piece_ = own_pieces<double>(runtime_, "alpha", Offsets{0, topics_});
   weights_ = own_pieces<TopicWeights>(runtime_, "topic weights", Offsets{0, topics_ + 1});
@@ -214,10 +218,14 @@ void Chain::submit_own_sparse_counts() {
 /// Collective, as are the next two.
 void Chain::submit_totals() {
   runtime_.locally([&] {
-    runtime_.submit<ClearTotals>(totals_[0]);
+    if (words_.adds_to_model()) {
+      runtime_.copy(earlier_totals_[0], totals_[0]);
+    } else {
+      runtime_.submit<ClearTotals>(totals_[0]);
+    }
     for (int group = 0; group < plan_.groups(); ++group) {
       if (words_.speaks_for(group))
-        runtime_.submit<SumTopics>(words_[group], totals_[0], plan_.words_in(group));
+        runtime_.submit<SumTopics>(words_.counted(group), totals_[0], plan_.words_in(group));
     }
   });
   if (runtime_.ranks() > 1) allreduce(runtime_, std::vector{totals_[0]});
@@ -349,12 +357,18 @@ std::vector<double> Chain::sum_documents(Statistic statistic) {
 }
 
 std::vector<double> Chain::sum_words() {
-  const Offsets own = sum_by_topic([&] {
-    for (int group = 0; group < plan_.groups(); ++group) {
-      if (words_.speaks_for(group))
-        runtime_.submit<SumWords>(words_[group], sums_[0], plan_.words_in(group), priors_.beta);
-    }
-  });
+  const auto sum_of = [&](Piece<WordCell> (WordCounts::*rows_of)(int) const) {
+    return sum_by_topic([&] {
+      for (int group = 0; group < plan_.groups(); ++group) {
+        if (words_.speaks_for(group))
+          runtime_.submit<SumWords>((words_.*rows_of)(group), sums_[0], plan_.words_in(group),
+                                    priors_.beta);
+      }
+    });
+  };
+  Offsets own = sum_of(&WordCounts::operator[]);
+  if (words_.adds_to_model())
+    std::ranges::transform(own, sum_of(&WordCounts::given), own.begin(), std::minus());
   return from_fixed_point(reduce_over_ranks(runtime_, own));
 }
 

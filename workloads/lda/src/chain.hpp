@@ -13,6 +13,10 @@ struct ChainOptions {
   Sampler sampler = Sampler::automatic;
   /// The word counts, where they are not learnt.
   const ModelRows* fixed = nullptr;
+  /// Otherwise, any counts of one sample to which the tokens' are added.
+  const ModelRows* earlier = nullptr;
+
+  const ModelRows* given() const { return fixed != nullptr ? fixed : earlier; }
 };
 
 /// The weights' scale leaves room for a learnt α up to this sum, or that of the first.
@@ -37,7 +41,8 @@ class Chain {
   std::vector<Topic> assignments();
   void set_assignments(std::span<const Topic> topics, int sweeps_done);
 
-  /// For each topic: over all ranks' documents, over the words, and its tokens.
+  /// For each topic: over all ranks' documents, over the words, and its tokens. The words' sum
+  /// leaves out an earlier model's terms; the tokens include that model's.
   std::vector<double> sum_documents(Statistic statistic);
   std::vector<double> sum_words();
   Offsets totals();
@@ -94,6 +99,7 @@ class Chain {
   Collection<float> dense_rows_;
   Collection<Weight> word_sums_;
   Collection<std::int64_t> totals_;
+  Collection<std::int64_t> earlier_totals_;  // Zeros, but on rank 0.
   Collection<std::int64_t> sums_;
   Collection<double> alpha_piece_;
   Collection<TopicWeights> weights_;

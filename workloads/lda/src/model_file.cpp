@@ -98,6 +98,7 @@ void put_model(io::detail::Sections& file, const TopicModel& model,
   file.put_value<std::int32_t>("shortest word", model.rules.shortest_word);
   file.put_strings("stop words", model.rules.stop_words);
   put_serving(file, model);
+  file.put_strings("phrases", model.rules.phrases);
 }
 
 TopicModel get_model(const io::detail::Sections& file,
@@ -115,6 +116,7 @@ TopicModel get_model(const io::detail::Sections& file,
   } else {
     get_serving(file, model);
   }
+  if (file.version() >= 3) model.rules.phrases = file.get_strings("phrases");
   auto& [rows, cols, starts, columns, values] = model.counts;
   starts = file.get<std::int64_t>("word starts");
   rows = static_cast<std::int32_t>(starts.size()) - 1;

@@ -9,7 +9,7 @@
 namespace convoy::lda {
 
 /// Of models and of checkpoints.
-inline constexpr std::uint32_t file_version = 2;
+inline constexpr std::uint32_t file_version = 3;
 
 inline constexpr int max_topics = 65535;
 /// The sum of a model's counts, which leaves a cell room for its topic.

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "model_file.hpp"
@@ -12,6 +13,9 @@ namespace convoy {
 Topics::Topics(const TopicModel& model) : beta_(model.beta * model.samples) {
   lda::check_model(model);
   counts_ = transposed(model.counts);
+  word_totals_.resize(counts_.cols);
+  for (std::size_t at = 0; at < counts_.values.size(); ++at)
+    word_totals_[counts_.columns[at]] += counts_.values[at];
   for (int topic = 0; topic < counts_.rows; ++topic) {
     totals_.push_back(std::reduce(counts_.values.begin() + counts_.row_starts[topic],
                                   counts_.values.begin() + counts_.row_starts[topic + 1]));
@@ -30,15 +34,25 @@ double Topics::share(int topic) const {
   return static_cast<double>(totals_.at(topic)) / std::max(tokens_, 1.0);
 }
 
-std::vector<Topics::Word> Topics::top_words(int topic, int count) const {
+double Topics::word_share(std::int32_t word) const {
+  return static_cast<double>(word_totals_.at(word)) / std::max(tokens_, 1.0);
+}
+
+std::vector<Topics::Word> Topics::top_words(int topic, int count, double relevance) const {
   probability(topic, 0);
-  std::vector<Word> words;
-  for (auto at = counts_.row_starts[topic]; at < counts_.row_starts[topic + 1]; ++at)
-    words.push_back({counts_.columns[at], probability(topic, counts_.values[at])});
-  const auto end = words.begin() + std::clamp<std::ptrdiff_t>(count, 0, std::ssize(words));
-  std::ranges::partial_sort(words, end, {},
-                            [](const Word& word) { return std::pair{-word.probability, word.id}; });
-  return {words.begin(), end};
+  if (!(relevance >= 0 && relevance <= 1))
+    throw InputError(fmt::format("the relevance is {}; it must be from 0 to 1", relevance));
+  std::vector<std::tuple<double, std::int32_t, double>> ranked;
+  for (auto at = counts_.row_starts[topic]; at < counts_.row_starts[topic + 1]; ++at) {
+    const std::int32_t word = counts_.columns[at];
+    const double own = probability(topic, counts_.values[at]);
+    ranked.emplace_back(-own * std::pow(word_share(word), relevance - 1), word, own);
+  }
+  std::vector<Word> words(std::clamp<std::ptrdiff_t>(count, 0, std::ssize(ranked)));
+  std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(words));
+  for (std::size_t at = 0; at < words.size(); ++at)
+    words[at] = {std::get<1>(ranked[at]), std::get<2>(ranked[at])};
+  return words;
 }
 
 void Topics::probabilities(int topic, std::span<double> of_words) const {

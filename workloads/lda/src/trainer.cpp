@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "chain.hpp"
+#include "earlier_model.hpp"
 #include "inlined_xxhash.hpp"
 #include "model_file.hpp"
 
@@ -32,18 +33,18 @@ ChainOptions chain_options(DocumentsView documents, const TopicOptions& options)
   return {std::vector(options.topics, alpha), options.beta, options.seed, options.sampler};
 }
 
-/// A sum of hashes, so that it does not depend on the ranks.
-std::uint64_t fingerprint(Runtime& runtime, DocumentsView documents,
-                          const CorpusTotals& corpus_totals) {
+/// Collective. A sum of hashes, so that it does not depend on the ranks. `first_row` is the number
+/// of this rank's first, and rows outside `own` are left out.
+template <class Value>
+std::uint64_t fingerprint(Runtime& runtime, CsrView<Value> matrix, std::int64_t first_row,
+                          RowRange own) {
   std::uint64_t sum = 0;
-  for (std::int32_t row = 0; row < documents.rows; ++row) {
-    const std::int64_t start = documents.row_starts[row];
-    std::uint64_t hash = corpus_totals.first_document + row;
-    for (const std::span<const std::int32_t> all : {documents.columns, documents.values}) {
-      const auto own = all.subspan(start, documents.row_starts[row + 1] - start);
-      hash = XXH64(own.data(), own.size_bytes(), hash);
-    }
-    sum += hash;
+  for (std::int32_t row = own.begin; row < own.end; ++row) {
+    const std::int64_t start = matrix.row_starts[row];
+    const std::int64_t length = matrix.row_starts[row + 1] - start;
+    const std::uint64_t hash =
+        XXH64(matrix.columns.data() + start, length * sizeof(std::int32_t), first_row + row);
+    sum += XXH64(matrix.values.data() + start, length * sizeof(Value), hash);
   }
   const std::vector<std::uint64_t> all = join_over_ranks<std::uint64_t>(runtime, {&sum, 1});
   return std::reduce(all.begin(), all.end());
@@ -74,6 +75,19 @@ TopicModel gathered(Runtime& runtime, DistributedTopicModel model) {
   return runtime.ranks() == 1 ? std::move(model.part) : model.gather(runtime);
 }
 
+/// The trainer's memory is free again before the coherence takes its own.
+template <class... Earlier>
+DistributedTopicModel run_to_end(Runtime& runtime, DocumentsView documents,
+                                 const TopicOptions& options, const Earlier&... earlier) {
+  DistributedTopicModel model = [&] {
+    TopicTrainer trainer(runtime, documents, options, earlier...);
+    while (trainer.sweeps_done() < options.sweeps) trainer.sweep();
+    return trainer.distributed_model();
+  }();
+  model.part.coherence = topic_coherence(runtime, model, documents);
+  return model;
+}
+
 }  // namespace
 
 struct TopicTrainer::State {
@@ -83,6 +97,7 @@ struct TopicTrainer::State {
         documents(its_documents),
         options(its_options),
         first_alpha(of_chain.alpha.front()),
+        first_alphas(std::reduce(of_chain.alpha.begin(), of_chain.alpha.end())),
         chain(runtime, documents, of_chain) {
     if (chain.corpus_totals().tokens == 0) throw InputError("the corpus has no tokens");
     sum = no_counts();
@@ -120,8 +135,15 @@ struct TopicTrainer::State {
 
   /// What a checkpoint must agree on.
   std::map<std::string, std::string> identity() const {
-    return {{"corpus", fmt::format("{} tokens, hash {:x}", chain.corpus_totals().tokens,
-                                   fingerprint(runtime, documents, chain.corpus_totals()))},
+    const CorpusTotals& totals = chain.corpus_totals();
+    std::string corpus =
+        fmt::format("{} tokens, hash {:x}", totals.tokens,
+                    fingerprint(runtime, documents, totals.first_document, {0, documents.rows}));
+    if (earlier)
+      corpus += fmt::format(
+          " after a model of hash {:x}",
+          fingerprint<std::int64_t>(runtime, earlier->counts, 0, chain.word_counts().kept_words()));
+    return {{"corpus", corpus},
             {"number of topics", fmt::format("{}", options.topics)},
             {"first alpha", fmt::format("{}", first_alpha)},
             {"first beta", fmt::format("{}", options.beta)},
@@ -133,10 +155,14 @@ struct TopicTrainer::State {
   DocumentsView documents;
   TopicOptions options;
   double first_alpha;
+  double first_alphas;  // Their sum.
   Chain chain;
   std::map<std::int64_t, std::int64_t> documents_of_length;
   Counts sum;                         // Of the words that this rank keeps.
   std::vector<std::int32_t> sampled;  // The sweeps in the sum.
+  std::optional<TopicModel> earlier;  // With the words that this rank keeps.
+  std::unique_ptr<Documents> known;   // The documents, if that model's cut words had to go.
+  Offsets earlier_totals;             // Of one sample.
 };
 
 TopicTrainer::TopicTrainer(Runtime& runtime, DocumentsView documents, const TopicOptions& options) {
@@ -144,6 +170,37 @@ TopicTrainer::TopicTrainer(Runtime& runtime, DocumentsView documents, const Topi
   ChainOptions of_chain;
   runtime.together([&] { of_chain = chain_options(documents, options); });
   state_ = std::make_unique<State>(runtime, documents, options, of_chain);
+}
+
+TopicTrainer::TopicTrainer(Runtime& runtime, DocumentsView documents, const TopicOptions& options,
+                           const DistributedTopicModel& earlier) {
+  const Phase phase = runtime.phase("lay out tokens");
+  const TopicModel& part = earlier.part;
+  TopicOptions own = options;
+  ChainOptions of_chain;
+  DistributedTopicModel one_sample;
+  runtime.together([&] {
+    check_model(part);
+    own.topics = part.topics();
+    own.alpha = part.alpha.front();
+    own.beta = part.beta;
+    of_chain = chain_options(documents, own);
+    of_chain.alpha = part.alpha;
+    one_sample.part = {part.alpha, part.beta, with_samples(part.counts, part.samples, 1)};
+  });
+  const ModelRows rows(runtime, one_sample);
+  rows.check(documents);
+  of_chain.earlier = &rows;
+  auto known = std::make_unique<Documents>();
+  if (!part.cut_words.empty()) {
+    *known = documents.copy();
+    io::drop_words(*known, part.cut_words);
+    documents = *known;
+  }
+  state_ = std::make_unique<State>(runtime, documents, own, of_chain);
+  state_->known = std::move(known);
+  state_->earlier = with_rows(runtime, earlier, state_->chain.word_counts().kept_words());
+  state_->earlier_totals = rows.topic_totals();
 }
 
 TopicTrainer::~TopicTrainer() = default;
@@ -184,6 +241,8 @@ double TopicTrainer::log_likelihood() {
     sum -= static_cast<double>(count) * rising(alphas, length);
   for (const std::int64_t count : chain.totals())
     sum -= rising(state_->options.beta * state_->documents.cols, count);
+  for (const std::int64_t count : state_->earlier_totals)
+    sum += rising(state_->options.beta * state_->documents.cols, count);
   return sum / static_cast<double>(tokens());
 }
 
@@ -194,19 +253,20 @@ DistributedTopicModel TopicTrainer::distributed_model() {
                   std::max(static_cast<int>(state_->sampled.size()), 1)};
   });
   if (state_->sampled.empty()) state_->chain.word_counts().add_to(model.part.counts);
+  if (state_->earlier) state_->runtime.together([&] { add_earlier(*state_->earlier, model.part); });
   return model;
 }
 
 TopicModel TopicTrainer::model() { return gathered(state_->runtime, distributed_model()); }
 
-void TopicTrainer::save_checkpoint(const std::string& path, io::WordBreaks breaks) {
+void TopicTrainer::save_checkpoint(const std::string& path, const io::TextRules& rules) {
   Runtime& runtime = state_->runtime;
   const std::vector<Topic> topics = assignments();
   const auto identity = state_->identity();
   DistributedTopicModel so_far;
   runtime.together([&] {
     so_far.part = {state_->chain.alpha(), state_->options.beta, state_->sum};
-    so_far.part.rules.breaks = breaks;
+    so_far.part.rules = rules;
   });
   const ModelRows rows(runtime, so_far);
   io::detail::Sections file = empty_checkpoint();
@@ -224,8 +284,8 @@ void TopicTrainer::save_checkpoint(const std::string& path, io::WordBreaks break
   file.write(runtime, path);
 }
 
-io::WordBreaks TopicTrainer::word_breaks_of(const std::string& checkpoint) {
-  return get_model(read_checkpoint(checkpoint), [](auto) { return RowRange{0, 0}; }).rules.breaks;
+io::TextRules TopicTrainer::rules_of(const std::string& checkpoint) {
+  return get_model(read_checkpoint(checkpoint), [](auto) { return RowRange{0, 0}; }).rules;
 }
 
 void TopicTrainer::resume(const std::string& path) {
@@ -262,7 +322,7 @@ void TopicTrainer::resume(const std::string& path) {
       throw InputError(other_words);
     file.require(so_far.topics() == state.options.topics &&
                      std::reduce(so_far.alpha.begin(), so_far.alpha.end()) <=
-                         2 * std::max(largest_learnt_alphas, state.first_alpha * so_far.topics()),
+                         2 * std::max(largest_learnt_alphas, state.first_alphas),
                  "alpha");
     file.require(file.count<Topic>(topics_section) == tokens(), topics_section);
     topics = file.get_part<Topic>(topics_section, first, first + own_tokens);
@@ -284,13 +344,25 @@ void TopicTrainer::resume(const std::string& path) {
 
 DistributedTopicModel train_distributed_topics(Runtime& runtime, DocumentsView documents,
                                                const TopicOptions& options) {
-  DistributedTopicModel model = [&] {
-    TopicTrainer trainer(runtime, documents, options);
-    while (trainer.sweeps_done() < options.sweeps) trainer.sweep();
-    return trainer.distributed_model();
-  }();
-  model.part.coherence = topic_coherence(runtime, model, documents);
-  return model;
+  return run_to_end(runtime, documents, options);
+}
+
+DistributedTopicModel continue_topics(Runtime& runtime, const DistributedTopicModel& earlier,
+                                      DocumentsView documents, const TopicOptions& options) {
+  return run_to_end(runtime, documents, options, earlier);
+}
+
+TopicModel continue_topics(Runtime& runtime, const TopicModel& earlier, DocumentsView documents,
+                           const TopicOptions& options) {
+  DistributedTopicModel on_first;
+  runtime.together([&] {
+    check_model(earlier);
+    on_first.part = earlier;
+    if (runtime.rank() != 0)
+      on_first.part.counts = {
+          earlier.words(), earlier.topics(), Offsets(earlier.words() + 1UL), {}, {}};
+  });
+  return gathered(runtime, run_to_end(runtime, documents, options, on_first));
 }
 
 TopicModel train_topics(Runtime& runtime, DocumentsView documents, const TopicOptions& options) {

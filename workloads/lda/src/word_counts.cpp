@@ -64,66 +64,80 @@ Offsets first_words_of_ranks(const Offsets& tokens, int topics, int ranks) {
 }  // namespace
 
 WordCounts::WordCounts(Runtime& runtime, const WordPlan& plan, const TokenLayout& layout,
-                       const Offsets& tokens, int topics, const ModelRows* fixed)
-    : runtime_(runtime), plan_(plan), topics_(topics) {
-  if (fixed != nullptr) {
-    fetch(tokens, *fixed);
-    return;
-  }
+                       const Offsets& tokens, int topics, const ModelRows* given)
+    : runtime_(runtime),
+      plan_(plan),
+      topics_(topics),
+      adds_to_model_(given != nullptr && !plan.is_fixed()) {
+  if (given != nullptr) fetch(tokens, *given);
+  if (plan.is_fixed()) return;
   runtime.together([&] {
-    make_room(tokens);
+    group_tokens_.resize(plan.groups());
+    for (int group = 0; group < plan.groups(); ++group) {
+      for (auto word = plan.first_words()[group]; word < plan.first_words()[group + 1]; ++word)
+        group_tokens_[group] += tokens[plan.id_of(word)];
+    }
+    make_room(counted_, tokens);
     word_bounds_ = own_pieces<std::int32_t>(runtime, "word bounds", layout.word_bounds.items,
                                             layout.word_bounds.bounds);
     if (plan.grid().rows > 1) column_.emplace(runtime, plan, layout, topics);
-    first_kept_ = first_words_of_ranks(tokens, topics, runtime.ranks());
+    if (given == nullptr) {
+      first_kept_ = first_words_of_ranks(tokens, topics, runtime.ranks());
+      return;
+    }
+    Offsets cells = tokens;
+    for (std::int32_t word = 0; word < std::ssize(cells); ++word)
+      cells[word] += given->length(word);
+    first_kept_ = first_words_of_ranks(cells, topics, runtime.ranks());
+    for (std::size_t word = 0; word < cells.size(); ++word) cells[word] *= tokens[word] > 0 ? 1 : 0;
+    make_room(sum_, cells);
   });
 }
 
-void WordCounts::make_room(const Offsets& tokens) {
-  group_tokens_.resize(plan_.groups());
+/// A word's row gets so many `cells`, or one for each topic if those are fewer.
+void WordCounts::make_room(Rows& rows, const Offsets& cells) {
+  ByRank<std::int32_t>& slots = rows.slots;
   for (int group = 0; group < plan_.groups(); ++group) {
-    slots_.items.push_back(0);
+    slots.items.push_back(0);
     for (auto word = plan_.first_words()[group]; word < plan_.first_words()[group + 1]; ++word) {
-      const std::int64_t own = tokens[plan_.id_of(word)];
-      slots_.items.push_back(slots_.items.back() +
-                             static_cast<std::int32_t>(std::min<std::int64_t>(own, topics_)));
-      group_tokens_[group] += own;
+      const std::int64_t room = std::min<std::int64_t>(cells[plan_.id_of(word)], topics_);
+      slots.items.push_back(slots.items.back() + static_cast<std::int32_t>(room));
     }
-    slots_.end_list();
-    bounds_.push_back(bounds_.back() + plan_.words_in(group) + slots_.items.back());
+    slots.end_list();
+    rows.bounds.push_back(rows.bounds.back() + plan_.words_in(group) + slots.items.back());
   }
-  slot_pieces_ = own_pieces<std::int32_t>(runtime_, "slots", slots_.items, slots_.bounds);
-  rows_ = own_pieces<WordCell>(runtime_, "word counts", bounds_);
+  rows.slot_pieces = own_pieces<std::int32_t>(runtime_, "slots", slots.items, slots.bounds);
+  rows.pieces = own_pieces<WordCell>(runtime_, "word counts", rows.bounds);
 }
 
 /// A word that no document has gets an empty row.
-void WordCounts::fetch(const Offsets& tokens, const ModelRows& fixed) {
+void WordCounts::fetch(const Offsets& tokens, const ModelRows& model) {
   std::vector<std::int32_t> wanted;
   Offsets places;
   runtime_.together([&] {
     const auto length_of = [&](std::int64_t word) {
-      return tokens[plan_.id_of(word)] > 0 ? fixed.length(plan_.id_of(word)) : 0;
+      return tokens[plan_.id_of(word)] > 0 ? model.length(plan_.id_of(word)) : 0;
     };
     std::int64_t cells = 0;
     for (std::int64_t word = 0; word < plan_.own_words(); ++word) cells += 1 + length_of(word);
-    resize_in_huge_pages(fixed_rows_, cells);
+    resize_in_huge_pages(given_.cells, cells);
     for (int group = 0; group < plan_.groups(); ++group) {
       int next = plan_.words_in(group);
       for (int in_group = 0; in_group < plan_.words_in(group); ++in_group) {
         const std::int64_t word = plan_.first_words()[group] + in_group;
-        fixed_rows_[bounds_.back() + in_group] = header_of({next, length_of(word)});
+        given_.cells[given_.bounds.back() + in_group] = header_of({next, length_of(word)});
         if (length_of(word) == 0) continue;
         wanted.push_back(plan_.id_of(word));
-        places.push_back(bounds_.back() + next);
+        places.push_back(given_.bounds.back() + next);
         next += length_of(word);
       }
-      bounds_.push_back(bounds_.back() + next);
+      given_.bounds.push_back(given_.bounds.back() + next);
     }
   });
-  fixed.fetch(wanted, [&](std::size_t index, std::span<const WordCell> row) {
-    std::ranges::copy(row, fixed_rows_.begin() + places[index]);
+  model.fetch(wanted, [&](std::size_t index, std::span<const WordCell> row) {
+    std::ranges::copy(row, given_.cells.begin() + places[index]);
   });
-  rows_ = own_pieces<WordCell>(runtime_, "word counts", fixed_rows_, bounds_);
+  given_.pieces = own_pieces<WordCell>(runtime_, "given word counts", given_.cells, given_.bounds);
 }
 
 void WordCounts::share(Frequency frequency, std::span<const Piece<Topic>> slices) const {
@@ -136,12 +150,15 @@ void WordCounts::submit_counting(Frequency frequency, std::span<const Piece<Topi
     for (int group = 0; group < plan_.groups(); ++group) {
       if (plan_.frequency_of(group) != frequency) continue;
       if (column_) {
-        column_->submit_counting(group, slot_pieces_[group], rows_[group]);
+        column_->submit_counting(group, counted_.slot_pieces[group], counted(group));
       } else {
         runtime_.submit<CountWords>(
-            word_bounds_[group], slices, slot_pieces_[group], rows_[group],
+            word_bounds_[group], slices, counted_.slot_pieces[group], counted(group),
             WordRange{plan_.words_in(group), topics_, group_tokens_[group]});
       }
+      if (adds_to_model_)
+        runtime_.submit<AddRows>(counted(group), given(group), sum_.slot_pieces[group],
+                                 sum_.pieces[group], topics_);
     }
   });
 }
@@ -156,7 +173,7 @@ void WordCounts::for_each_spoken_row(const RowVisitor& visit) const {
   runtime_.locally([&] {
     for (int group = 0; group < plan_.groups(); ++group) {
       if (!speaks_for(group)) continue;
-      runtime_.inspect(rows_[group], [&](View<const WordCell> rows) {
+      runtime_.inspect(counted(group), [&](View<const WordCell> rows) {
         for (int word = 0; word < plan_.words_in(group); ++word) {
           const auto [start, length] = place_of(rows.data(), word);
           if (length > 0)
@@ -190,7 +207,7 @@ std::vector<WordCell> WordCounts::send_to_keepers() const {
 
 void WordCounts::add_to(Counts& sum) const {
   if (runtime_.ranks() == 1) {
-    RowAdder adder(sum, bounds_.back());
+    RowAdder adder(sum, counted_.bounds.back());
     for_each_spoken_row(
         [&](std::int32_t word, std::span<const WordCell> row) { adder.add(word, row); });
     sum = adder.finish();

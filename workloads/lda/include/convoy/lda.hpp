@@ -48,6 +48,13 @@ struct TopicModel {
 
   int topics() const { return counts.cols; }
   int words() const { return counts.rows; }
+  /// Without a vocabulary, # and the id.
+  std::string spelling(std::int32_t word) const {
+    return vocabulary.empty() ? '#' + std::to_string(word) : vocabulary.at(word);
+  }
+  /// Appends those that it lacks, with no counts, for training to go on. A model whose words were
+  /// listed, or are only ids, stays as it is.
+  void add_words(const std::vector<std::string>& wanted);
 
   /// Whatever happens, the path holds the old file or the new one, whole.
   void save(const std::string& path) const;
@@ -68,6 +75,9 @@ struct DistributedTopicModel {
   static DistributedTopicModel load(Runtime& runtime, const std::string& path);
 };
 
+/// For `Topics::top_words`. It keeps the words of all topics from heading each of them.
+inline constexpr double readable_relevance = 0.6;
+
 /// A model, topic by topic.
 class Topics {
  public:
@@ -77,18 +87,21 @@ class Topics {
     std::int32_t id;
     double probability;
   };
-  /// At most `count`, of those that the topic has any tokens of.
-  std::vector<Word> top_words(int topic, int count) const;
+  /// At most `count`, of those that the topic has any tokens of. They rank by ln probability -
+  /// (1 - `relevance`)·ln `word_share`, so 1 gives the likeliest and 0 the most distinctive.
+  std::vector<Word> top_words(int topic, int count, double relevance = 1) const;
   /// One for each word.
   void probabilities(int topic, std::span<double> of_words) const;
-  /// Of all tokens.
+  /// Of all tokens, as is the next.
   double share(int topic) const;
+  double word_share(std::int32_t word) const;
 
  private:
   double probability(int topic, std::int64_t count) const;
 
   CsrMatrix<std::int64_t> counts_;
   std::vector<std::int64_t> totals_;
+  std::vector<std::int64_t> word_totals_;
   double tokens_ = 0;
   double beta_;
 };
@@ -117,6 +130,10 @@ struct TopicOptions {
 class TopicTrainer {
  public:
   TopicTrainer(Runtime& runtime, DocumentsView documents, const TopicOptions& options);
+  /// Goes on from an `earlier` model, whose counts stay and gain the documents'. The topics, alpha
+  /// and beta are that model's, whatever the options say. The documents are in its numbering.
+  TopicTrainer(Runtime& runtime, DocumentsView documents, const TopicOptions& options,
+               const DistributedTopicModel& earlier);
   ~TopicTrainer();
   TopicTrainer(TopicTrainer&&) noexcept;
   TopicTrainer& operator=(TopicTrainer&&) noexcept;
@@ -137,12 +154,12 @@ class TopicTrainer {
   /// The same, whole on every rank.
   TopicModel model();
 
-  /// It resumes on any number of ranks, with the same documents and options; only
-  /// the number of sweeps may differ. It notes the `breaks` by which the documents came from text.
-  void save_checkpoint(const std::string& path, io::WordBreaks breaks = io::WordBreaks::unicode);
+  /// It resumes on any number of ranks, with the same documents and options; only the number of
+  /// sweeps may differ. It notes the `rules` by which the documents came from text.
+  void save_checkpoint(const std::string& path, const io::TextRules& rules = {});
   void resume(const std::string& path);
-  /// Those by which to read a text again, to resume from this checkpoint. Not collective.
-  static io::WordBreaks word_breaks_of(const std::string& checkpoint);
+  /// Their word breaks and phrases read a text as it was for this checkpoint. Not collective.
+  static io::TextRules rules_of(const std::string& checkpoint);
 
  private:
   struct State;
@@ -153,6 +170,12 @@ class TopicTrainer {
 TopicModel train_topics(Runtime& runtime, DocumentsView documents, const TopicOptions& options);
 DistributedTopicModel train_distributed_topics(Runtime& runtime, DocumentsView documents,
                                                const TopicOptions& options);
+
+/// The same from an earlier model, as a TopicTrainer does. Coherence is over these documents alone.
+TopicModel continue_topics(Runtime& runtime, const TopicModel& earlier, DocumentsView documents,
+                           const TopicOptions& options);
+DistributedTopicModel continue_topics(Runtime& runtime, const DistributedTopicModel& earlier,
+                                      DocumentsView documents, const TopicOptions& options);
 
 /// For `TopicModel::coherence`, from at most 32,768 of the documents, evenly spaced.
 std::vector<double> topic_coherence(Runtime& runtime, const TopicModel& model,

@@ -27,6 +27,8 @@ struct TextRules {
   /// York, 1984), the longest first, and keep their spelling.
   std::vector<std::string> listed_words = {};
   WordBreaks breaks = WordBreaks::unicode;
+  /// Neighbouring words that count as one, as `CorpusOptions::phrases` finds them.
+  std::vector<std::string> phrases = {};
 
   bool operator==(const TextRules&) const = default;
 };
@@ -56,6 +58,9 @@ struct Corpus {
   std::int64_t unlisted_tokens = 0;
   /// The columns that were emptied, in rising order.
   std::vector<std::int32_t> cut_words = {};
+  /// For each document, or none: its file within a folder; the start of its text, on request.
+  std::vector<std::string> names = {};
+  std::vector<std::string> excerpts = {};
 };
 
 /// Settles a file that could be several things.
@@ -65,6 +70,13 @@ enum class CorpusFormat : std::uint8_t {
   text,
   /// A table in which every column of numbers counts a word.
   counts
+};
+
+enum class FindPhrases : std::uint8_t {
+  /// In text of 1,000 different words or more, which has punctuation or stop words.
+  in_prose,
+  yes,
+  no
 };
 
 struct CorpusOptions {
@@ -79,10 +91,13 @@ struct CorpusOptions {
   std::vector<std::string> text_columns = {};
   std::vector<std::string> ignored_columns = {};
   TableOptions table = {.totals_row = TableOptions::DoubtfulRows::ask};
+  /// Where no words are listed, sets the rules' phrases to those that the text uses often.
+  FindPhrases phrases = FindPhrases::no;
+  bool keeps_excerpts = false;
 };
 
-/// Reads UCI bag-of-words, LDA-C, a document-term matrix, a table of counts or of texts, or text
-/// with a document on each line. The format is told from the content.
+/// Reads UCI bag-of-words, LDA-C, a document-term matrix, a table of counts or of texts, text with
+/// a document on each line, or a folder with one in each file. The format is told from the content.
 Corpus read_corpus(const std::string& path, const Warn& warn, const CorpusOptions& options = {},
                    Runtime* runtime = nullptr);
 

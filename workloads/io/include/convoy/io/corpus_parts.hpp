@@ -14,6 +14,10 @@ namespace convoy::io {
 Corpus read_corpus_part(Runtime& runtime, const std::string& path, const Warn& warn,
                         const CorpusOptions& options = {});
 
+/// A document for each of this rank's texts, with the words and phrases of all the ranks.
+Corpus count_words(Runtime& runtime, std::span<const std::string> own_texts,
+                   const CorpusOptions& options);
+
 /// Counts the documents of all the ranks.
 void cut_vocabulary(Runtime& runtime, Corpus& part, std::int64_t fewest_documents,
                     double largest_share);
