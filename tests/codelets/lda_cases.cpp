@@ -75,6 +75,7 @@ void add_lda_cases(Bench& bench) {
     std::ranges::generate(*draws, [&] { return static_cast<int>(bench.random()() % 70); });
   add_sweep<Sample>(bench, 45, 0x1p40, first);
   add_sweep<Sample>(bench, 45, 6, second);  // Weights so coarse that many draws fall on an edge.
+  add_sweep<Sample>(bench, Sample::topics_in_table, 0x1p40, first);
   add_sweep<SampleManyTopics>(bench, 9000, 0x1p40, second);
   add_sweep<SampleManyTopics>(bench, SampleManyTopics::topics_in_table + 1, 0x1p40, first);
 }
