@@ -44,9 +44,8 @@ void add_bench(Command program) {
     int topics = 1000;
   };
   auto& corpus = bench.keep<Corpus>();
-  const Command sweeps =
-      bench.add("sweeps", "A sweep of a topic model on generated documents",
-                "mpirun -np 4 convoy bench sweeps");
+  const Command sweeps = bench.add("sweeps", "A sweep of a topic model on generated documents",
+                                   "mpirun -np 4 convoy bench sweeps");
   sweeps.option("--documents", corpus.documents, "Of 332 tokens on average").within(1, 1e9);
   sweeps.option("--words", corpus.words, "In the vocabulary").within(2, 1e8);
   sweeps.option("--topics", corpus.topics, "Up to 65535");

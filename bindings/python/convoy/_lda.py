@@ -191,7 +191,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             corpus = self._corpus_of(texts)
             model = model_class.train(corpus.counts, options)
             model.take_words(corpus)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             with _ranks.together():
                 counts = _whole_counts(validate_data(self, X, **_checks()))
