@@ -16,6 +16,7 @@ foreach(name first_tasks reduction cholesky replay adaptive stencil own_policy s
 endforeach()
 add_example(plain_starpu Convoy::starpu)
 add_example(multigrid Convoy::solver Convoy::spgemm)
+add_example(attention Convoy::sddmm)
 add_example(ratings Convoy::sddmm)
 add_example(topics Convoy::lda)
 add_example(trees Convoy::gbdt)

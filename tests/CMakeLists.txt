@@ -142,7 +142,7 @@ set_tests_properties(cpu.stored PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOU
 
 convoy_test(example.first_tasks first_tasks)
 set_tests_properties(example.first_tasks PROPERTIES PASS_REGULAR_EXPRESSION "(^|\n)2000000\n")
-foreach(name adaptive cholesky gpu_bodies gpu_tasks multigrid own_policy plain_starpu ratings reduction replay
+foreach(name adaptive attention cholesky gpu_bodies gpu_tasks multigrid own_policy plain_starpu ratings reduction replay
              solve solve_c solve_fortran stencil topics trees)
   if(TARGET ${name})
     convoy_test(example.${name} ${name})

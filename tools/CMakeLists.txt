@@ -15,7 +15,7 @@ add_library(convoy_commands STATIC
   bench/topic_sweeps.cpp cli/documents.cpp cli/lda_browsing.cpp
   cli/pattern_part.cpp
   cli/bench.cpp cli/demo.cpp cli/gbdt.cpp cli/info.cpp cli/column_places.cpp cli/lda.cpp cli/main.cpp
-  cli/product.cpp cli/sddmm.cpp cli/solve.cpp cli/tables.cpp cli/targets.cpp cli/trace.cpp
+  cli/product.cpp cli/sddmm.cpp cli/solve.cpp cli/spmm.cpp cli/tables.cpp cli/targets.cpp cli/trace.cpp
   cli/tune.cpp cli/loading.cpp)
 target_link_libraries(convoy_commands PRIVATE convoy_tool_support convoy_trace_tools PkgConfig::STARPU)
 target_sources(convoy_commands PRIVATE cli/simulate.cpp)

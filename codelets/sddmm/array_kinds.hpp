@@ -19,6 +19,7 @@ struct PacketTerms {
 
 template <class T, class Array, class Packet>
 struct PacketKind {
+  static constexpr int max_registers = 64;
   static constexpr int rows_per_block = 16;
 
   static int blocks(PacketTerms terms, Read<std::int32_t>, ExtentTable, Many<Array>, Packet) {
@@ -72,7 +73,7 @@ struct PackRows : PacketKind<T, Read<T>, Write<T>> {
 
 /// Adds another rank's parts of this one's rows.
 template <class T>
-struct AddRows : PacketKind<T, ReadWrite<T>, Read<T>> {
+struct AddPacket : PacketKind<T, ReadWrite<T>, Read<T>> {
   static constexpr const char* name =
       by_type<T>("spmm_add_f32", "spmm_add_f64", "spmm_add_f16", "spmm_add_bf16");
   struct Add {
@@ -83,11 +84,11 @@ struct AddRows : PacketKind<T, ReadWrite<T>, Read<T>> {
 
   static void cpu(PacketTerms terms, Read<std::int32_t> listed, ExtentTable table,
                   Many<ReadWrite<T>> array, Read<T> packet) {
-    AddRows::on_core(terms, listed.data(), {array, table, terms.strides}, packet, Add{});
+    AddPacket::on_core(terms, listed.data(), {array, table, terms.strides}, packet, Add{});
   }
   CONVOY_DEVICE static void cuda(Block block, PacketTerms terms, Read<std::int32_t> listed,
                                  ExtentTable table, Many<ReadWrite<T>> array, Read<T> packet) {
-    AddRows::on_block(block, terms, listed.data(), {array, table, terms.strides}, packet, Add{});
+    AddPacket::on_block(block, terms, listed.data(), {array, table, terms.strides}, packet, Add{});
   }
 };
 
@@ -95,6 +96,7 @@ struct AddRows : PacketKind<T, ReadWrite<T>, Read<T>> {
 template <class T>
 struct FlagNonFinite {
   static constexpr const char* name = by_type<T>("sddmm_check_f32", "sddmm_check_f64", "", "");
+  static constexpr int max_registers = 64;
   static constexpr int span = 4096;
 
   static int blocks(Read<T>, Disjoint<std::int32_t>, int, int count) { return count; }

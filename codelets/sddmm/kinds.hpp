@@ -5,13 +5,6 @@
 #include "sddmm/operands.hpp"
 #include "sddmm/units.hpp"
 
-#ifndef SAMPLE_THREADS
-#define SAMPLE_THREADS 256
-#define SAMPLE_REGISTERS 128
-#define MULTIPLY_THREADS 512
-#define MULTIPLY_REGISTERS 128
-#endif
-
 namespace convoy::sddmm {
 
 /// What a task takes of its list of units, and the size of that.
@@ -57,8 +50,7 @@ struct SampleTerms {
   Share share;
   double alpha = 1;
   double beta = 0;
-  bool may_round = false;     // Floats, to tf32.
-  bool is_scattered = false;  // A core's cache seldom has the next row of B.
+  bool may_round = false;  // Floats, to tf32.
   Strides a = {};
   Strides b = {};
   Strides scale = {};
@@ -69,8 +61,8 @@ template <class T, class Unit>
 struct SamplingKind : SharedOutKind<T, 0, std::is_same_v<Unit, Tile>, SampleTerms, Read<Unit>,
                                     Read<std::int32_t>, PlaceList, ExtentTable, Many<Read<T>>,
                                     Many<Read<T>>, Many<Read<T>>, Many<Disjoint<T>>> {
-  static constexpr int threads = SAMPLE_THREADS;
-  static constexpr int max_registers = SAMPLE_REGISTERS;
+  static constexpr int threads = 256;
+  static constexpr int max_registers = 128;
   static constexpr int warps = threads / Block::warp_size;
 };
 
@@ -112,8 +104,6 @@ struct MultiplyTerms {
   Share share;
   double alpha = 1;
   bool may_round = false;
-  bool is_scattered = false;
-  int turn = 16384;
   Strides values = {};
   Strides b = {};
   Strides c = {};
@@ -126,8 +116,8 @@ struct MultiplyRows : SharedOutKind<T, 128 / sizeof(T), false, MultiplyTerms, Re
                                     Many<Read<T>>, Many<Read<T>>, Many<Disjoint<T>>> {
   static constexpr const char* name =
       by_type<T>("spmm_rows_f32", "spmm_rows_f64", "spmm_rows_f16", "spmm_rows_bf16");
-  static constexpr int threads = MULTIPLY_THREADS;
-  static constexpr int max_registers = MULTIPLY_REGISTERS;
+  static constexpr int threads = 512;
+  static constexpr int max_registers = 128;
   using Partials = Sum<T>[threads / Block::warp_size][128 / sizeof(T)];
   static constexpr std::size_t shared_bytes = sizeof(Partials);
 
@@ -140,7 +130,8 @@ struct MultiplyRows : SharedOutKind<T, 128 / sizeof(T), false, MultiplyTerms, Re
                                  Many<Disjoint<T>> c);
 };
 
-/// A warp takes a panel and 64 numbers of the depth, on the tensor cores. Not for doubles.
+/// Warps take a panel and 64 numbers of the depth, on the tensor cores. A bundle has no more panels
+/// than a block has teams. Not for doubles.
 template <class T>
 struct MultiplyPanels : SharedOutKind<T, 64, true, MultiplyTerms, Read<Bundle>, Read<Panel>,
                                       Read<Tile>, Read<std::int32_t>, PlaceList, ExtentTable,
@@ -179,7 +170,7 @@ struct SoftmaxRows : SharedOutKind<T, 0, false, SoftmaxTerms, Read<Bundle>, Read
                                    ExtentTable, Many<Read<T>>, Many<Read<T>>, Many<Disjoint<T>>> {
   static constexpr const char* name =
       by_type<T>("softmax_rows_f32", "softmax_rows_f64", "softmax_rows_f16", "softmax_rows_bf16");
-  static constexpr int threads = MULTIPLY_THREADS;
+  static constexpr int threads = MultiplyRows<T>::threads;
   static constexpr int max_registers = 128;
   using Partials = Sum<T>[threads / Block::warp_size];
   static constexpr std::size_t shared_bytes = sizeof(Partials);

@@ -14,6 +14,12 @@
 
 namespace convoy::sddmm {
 
+#ifdef __CUDACC__
+using Bytes = uint4;
+#else
+typedef std::uint32_t Bytes __attribute__((vector_size(16), may_alias));
+#endif
+
 /// 16 aligned bytes of a row.
 template <class T>
 struct Chunk {
@@ -46,14 +52,17 @@ struct Chunk {
       CONVOY_UNROLL
       for (int i = 0; i < size; ++i) chunk.words[i] = sums[i];
     }
-#ifdef __CUDACC__
-    *reinterpret_cast<uint4*>(to) = bits_as<uint4>(chunk);
-#else
-    using Bytes [[gnu::vector_size(16), gnu::may_alias]] = std::uint32_t;
-    *reinterpret_cast<Bytes*>(to) = bits_as<Bytes>(chunk);
-#endif
+    Bytes bytes;
+    memcpy(&bytes, chunk.words, sizeof bytes);
+    *reinterpret_cast<Bytes*>(to) = bytes;
   }
 };
+
+/// Four aligned floats of shared memory, in one access.
+CONVOY_INLINE_DEVICE void load_shared(float (&to)[4], const float* from) {
+  const Bytes bytes = *reinterpret_cast<const Bytes*>(from);
+  memcpy(to, &bytes, sizeof bytes);
+}
 
 /// One number, for rows that do not consist of chunks.
 template <class T>
@@ -71,29 +80,20 @@ CONVOY_INLINE_DEVICE bool are_in_chunks(Block block, int depth, const Arrays&...
   return block.ballot(!are_aligned) == 0 && depth % Chunk<T>::size == 0;
 }
 
-/// For pointers that were chosen or shuffled, whose loads would otherwise be generic.
+/// Gives every lane of a group its `place` in the rows that the group's lanes name.
 template <class T>
-CONVOY_INLINE_DEVICE T* global(T* address) {
-#ifdef __CUDA_ARCH__
-  return static_cast<T*>(__cvta_global_to_generic(__cvta_generic_to_global(address)));
-#else
-  return address;
-#endif
-}
-
-/// Gives every lane of a group the rows that the group's lanes name.
-template <class T>
-CONVOY_INLINE_DEVICE void share_rows(Block block, const Rows<Read<T>>& array, int own,
+CONVOY_INLINE_DEVICE void share_rows(Block block, const Rows<Read<T>>& array, int own, int place,
                                      const T* (&rows)[group_size]) {
   const int first = block.lane() & -group_size;
   if (array.is_one_piece()) {
     CONVOY_UNROLL
     for (int i = 0; i < group_size; ++i)
-      rows[i] = array.in_one_piece(block.shuffle(own, first + i));
+      rows[i] = array.in_one_piece(block.shuffle(own, first + i), place);
   } else {
-    const T* row = array[own];
+    const std::ptrdiff_t distance = array.distance_to(own);
     CONVOY_UNROLL
-    for (int i = 0; i < group_size; ++i) rows[i] = global(block.shuffle(row, first + i));
+    for (int i = 0; i < group_size; ++i)
+      rows[i] = array.at_distance(block.shuffle(distance, first + i)) + place;
   }
 }
 
@@ -108,10 +108,11 @@ struct Split {
       : high((bits_as<std::uint32_t>(value) + 0x1000U) & 0xffffe000U),
         low(bits_as<std::uint32_t>(value - bits_as<float>(high))) {}
 
-  /// For a product of the high parts alone, which must keep a NaN.
+  /// Slower, but the high part keeps a NaN, so that the low one may be left out.
   CONVOY_INLINE_DEVICE static Split rounded(float value) {
     Split split;
     split.high = hardware::round_to_tf32(value);
+    split.low = bits_as<std::uint32_t>(value - bits_as<float>(split.high));
     return split;
   }
   /// Of a number that has no more than 16 bits.

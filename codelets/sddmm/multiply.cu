@@ -62,11 +62,11 @@ CONVOY_INLINE_DEVICE void add_chunks(Block block, const Multiplier<T>& multiplie
   const int k = multiplier.begin + block.lane() % group_size * Chunk<T>::size;
   if (k >= multiplier.depth) count = 0;
   const T* rows[group_size];
-  share_rows(block, multiplier.b, term.column, rows);
+  share_rows(block, multiplier.b, term.column, k, rows);
   Chunk<T> chunks[group_size];
   CONVOY_UNROLL
   for (int i = 0; i < group_size; ++i) {
-    if (i < count) chunks[i].load(rows[i] + k);
+    if (i < count) chunks[i].load(rows[i]);
   }
   meanwhile();
   CONVOY_UNROLL
@@ -85,13 +85,13 @@ CONVOY_INLINE_DEVICE void add_numbers(Block block, const Multiplier<T>& multipli
   constexpr int together = size == 8 ? 2 : 4;
   const int first_lane = block.lane() & -group_size;
   const int k = multiplier.begin + block.lane() % group_size;
-  const T* own = multiplier.b[term.column];
+  const std::ptrdiff_t own = multiplier.b.distance_to(term.column);
   CONVOY_NO_UNROLL
   for (int first = 0; first < group_size; first += together) {
     Single<T> numbers[together][size];
     CONVOY_UNROLL
     for (int i = 0; i < together; ++i) {
-      const T* row = global(block.shuffle(own, first_lane + first + i)) + k;
+      const T* row = multiplier.b.at_distance(block.shuffle(own, first_lane + first + i)) + k;
       CONVOY_UNROLL
       for (int at = 0; at < size; ++at) {
         if (first + i < count && k + at * group_size < multiplier.depth)
@@ -145,63 +145,68 @@ CONVOY_INLINE_DEVICE int place_in_slice(int j, int n) {
   return (j / size * 8 + n) * size + j % size;
 }
 
-/// A lane's part of 16 columns of a panel: four of the columns, in two of the rows.
-struct Cells {
-  std::int32_t cols[4];
-  std::uint32_t bits[2];
-  int firsts[2];
-
-  CONVOY_INLINE_DEVICE Cells(Block block, const Tile* tiles, int step) {
-    const Tile& tile = tiles[step / 2];
-    hardware::load_16_bytes(cols, tile.cols + shift(block, step));
+/// The entries in a lane's column of one half of a tile, in rows 0 to 7 or 8 to 15. An empty cell
+/// has -1.
+CONVOY_INLINE_DEVICE void find_entries(int lane, const Tile& tile, int half, int (&places)[8]) {
+  const unsigned column = 16 * half + lane % 16;
+  CONVOY_UNROLL
+  for (int first = 0; first < 8; first += 4) {
+    std::uint32_t cells[4];
+    hardware::load_16_bytes(cells, tile.cells + lane / 16 * 8 + first);
+    hardware::load_16_bytes(places + first, tile.firsts + lane / 16 * 8 + first);
     CONVOY_UNROLL
-    for (int h = 0; h < 2; ++h) {
-      bits[h] = tile.cells[block.lane() / 4 + 8 * h];
-      firsts[h] = tile.firsts[block.lane() / 4 + 8 * h];
+    for (int i = 0; i < 4; ++i) {
+      const int earlier = hardware::count_bits(cells[i] & ((1U << column) - 1));
+      places[first + i] = (cells[i] >> column & 1U) != 0 ? places[first + i] + earlier : -1;
     }
   }
-  CONVOY_INLINE_DEVICE static int shift(Block block, int step) {
-    return 16 * (step % 2) + 4 * (block.lane() % 4);
-  }
-};
+}
 
-/// The values must be one piece, or none.
+/// Gives a lane the values in rows g and g + 8 and columns 4t to 4t + 3 of one half of a tile, with
+/// zeros in the empty cells. They must be one piece, or none. They pass through shared memory, so
+/// that 16 lanes load consecutive ones.
 template <class T>
-CONVOY_INLINE_DEVICE void load_values(const Multiplier<T>& multiplier, const Cells& cells,
-                                      int shift, float (&values)[2][4]) {
-  int places[2][4];
+CONVOY_INLINE_DEVICE void load_values(Block block, const Multiplier<T>& multiplier,
+                                      int (&places)[8], float (&values)[2][4]) {
+  using Bits = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
+  const int lane = block.lane();
+  block.sync_warp();
+  std::uint32_t words[8] = {};
   const auto each = [&](auto visit) {
     CONVOY_UNROLL
-    for (int cell = 0; cell < 8; ++cell) {
-      if ((cells.bits[cell / 4] >> shift >> cell % 4 & 1U) != 0)
-        visit(places[cell / 4][cell % 4], values[cell / 4][cell % 4]);
+    for (int i = 0; i < 8; ++i) {
+      if (places[i] >= 0) visit(places[i], words[i]);
     }
   };
-  CONVOY_UNROLL
-  for (int cell = 0; cell < 8; ++cell) {
-    const std::uint32_t earlier = cells.bits[cell / 4] & ((1U << (shift + cell % 4)) - 1);
-    places[cell / 4][cell % 4] = cells.firsts[cell / 4] + hardware::count_bits(earlier);
-  }
   const Entries<Read<T>>& array = multiplier.values;
-  if (!array.exists()) return each([](int, float& value) { value = 1; });
   if (!multiplier.places.are_in_order())
-    each([&](int& place, float) { place = multiplier.places[place]; });
-  if (sizeof(T) == 4 || array.is_wide()) {
-    each([&](int place, float& value) {
-      value = *reinterpret_cast<const float*>(array.in_one_piece(place));
+    each([&](int& place, std::uint32_t) { place = multiplier.places[place]; });
+  const auto load_as = [&](auto bits) {
+    each([&](int place, std::uint32_t& word) {
+      word = *reinterpret_cast<const decltype(bits)*>(array.in_one_piece(place));
     });
+  };
+  const bool is_short = sizeof(T) == 2 && array.exists() && !array.is_wide();
+  if (!array.exists()) {
+    each([](int, std::uint32_t& word) { word = bits_as<std::uint32_t>(1.F); });
+  } else if (is_short) {
+    load_as(Bits{});
   } else {
-    // Widening each as it is loaded would wait for each in turn.
-    each([&](int place, float& value) {
-      value = bits_as<float>(
-          std::uint32_t{*reinterpret_cast<const std::uint16_t*>(array.in_one_piece(place))});
-    });
-    CONVOY_UNROLL
-    for (int cell = 0; cell < 8; ++cell) {
-      float& value = values[cell / 4][cell % 4];
-      if constexpr (sizeof(T) == 2) value = widen(static_cast<T>(bits_as<std::uint32_t>(value)));
-    }
+    load_as(std::uint32_t{});
   }
+
+  // Odd rows swap the halves of their line, which spreads the banks.
+  auto& staged = block.shared<typename MultiplyPanels<T>::Partials>()[block.warp()];
+  CONVOY_UNROLL
+  for (int i = 0; i < 8; ++i) {
+    float value = bits_as<float>(words[i]);
+    if constexpr (sizeof(T) == 2) value = is_short ? widen(static_cast<T>(words[i])) : value;
+    staged[i][lane ^ 16 * (i % 2)] = value;
+  }
+  block.sync_warp();
+  CONVOY_UNROLL
+  for (int h = 0; h < 2; ++h)
+    load_shared(values[h], &staged[lane / 4][16 * (h ^ lane / 4 % 2) + 4 * (lane % 4)]);
 }
 
 /// Adds the panel's columns by sixteens, from the `first` sixteen on. The 16-bit types are exact in
@@ -211,14 +216,16 @@ CONVOY_INLINE_DEVICE void add_on_tensor_cores(Block block, const Multiplier<T>& 
                                               const Tile* tiles, int first, int end, int stride,
                                               bool may_round, PanelSums& sums) {
   constexpr int size = Chunk<T>::size;
-  const bool splits_b = sizeof(T) == 4 && !may_round;
-  const bool splits_values = splits_b || (multiplier.values.is_wide() && !may_round);
   CONVOY_NO_UNROLL
   for (int step = first; step < end; step += stride) {
-    const Cells cells(block, tiles, step);
+    const Tile& tile = tiles[step / 2];
+    int cols[4];
+    hardware::load_16_bytes(cols, tile.cols + 16 * (step % 2) + 4 * (block.lane() % 4));
+    int places[8];
+    find_entries(block.lane(), tile, step % 2, places);
     const T* rows[4];
     CONVOY_UNROLL
-    for (int i = 0; i < 4; ++i) rows[i] = multiplier.b[cells.cols[i]];
+    for (int i = 0; i < 4; ++i) rows[i] = multiplier.b[cols[i]];
     Chunk<T> chunks[8 / size][4];
     CONVOY_UNROLL
     for (int part = 0; part < 8 / size; ++part) {
@@ -228,19 +235,27 @@ CONVOY_INLINE_DEVICE void add_on_tensor_cores(Block block, const Multiplier<T>& 
         if (k < multiplier.depth) chunks[part][i].load(rows[i] + k);
       }
     }
-    float values[2][4] = {};
-    load_values(multiplier, cells, Cells::shift(block, step), values);
+    float values[2][4];
+    load_values(block, multiplier, places, values);
     const auto multiply = [&](auto split_value, bool value_has_low, auto split_b, bool b_has_low) {
-      CONVOY_UNROLL
-      for (int i = 0; i < 4; i += 2) {
-        const Split a[4] = {split_value(values[0][i]), split_value(values[1][i]),
-                            split_value(values[0][i + 1]), split_value(values[1][i + 1])};
+      // Unrolled, this would convert all the numbers at once, and run out of registers.
+      CONVOY_NO_UNROLL
+      for (int pair = 0; pair < 2; ++pair) {
+        const Split a[4] = {split_value(values[0][0]), split_value(values[1][0]),
+                            split_value(values[0][1]), split_value(values[1][1])};
         CONVOY_UNROLL
         for (int j = 0; j < 8; ++j) {
           if (j == size && multiplier.begin + 8 * size >= multiplier.depth) break;
-          const Split b[2] = {split_b(chunks[j / size][i][j % size]),
-                              split_b(chunks[j / size][i + 1][j % size])};
+          const Split b[2] = {split_b(chunks[j / size][0][j % size]),
+                              split_b(chunks[j / size][1][j % size])};
           multiply_split(a, value_has_low, b, b_has_low, sums[j]);
+        }
+        CONVOY_UNROLL
+        for (int i = 0; i < 2; ++i) {
+          CONVOY_UNROLL
+          for (auto& of_row : values) of_row[i] = of_row[i + 2];
+          CONVOY_UNROLL
+          for (auto& part : chunks) part[i] = part[i + 2];
         }
       }
     };
@@ -248,9 +263,9 @@ CONVOY_INLINE_DEVICE void add_on_tensor_cores(Block block, const Multiplier<T>& 
     const auto round = [](float value) { return Split::rounded(value); };
     const auto keep = [](float value) { return Split::exact(value); };
     if constexpr (sizeof(T) == 4) {
-      splits_b ? multiply(split, true, split, true) : multiply(round, false, round, false);
+      may_round ? multiply(round, false, round, false) : multiply(split, true, split, true);
     } else {
-      splits_values ? multiply(split, true, keep, false) : multiply(round, false, keep, false);
+      multiply(round, multiplier.values.is_wide() && !may_round, keep, false);
     }
   }
 }
@@ -260,6 +275,8 @@ template <class T>
 CONVOY_INLINE_DEVICE void add_exactly(Block block, const Multiplier<T>& multiplier,
                                       const Tile* tiles, int first, int end, int stride,
                                       PanelSums& sums) {
+  const int own = multiplier.begin + place_in_slice<T>(0, 2 * (block.lane() % 4));
+  const int left = multiplier.depth - own;
   CONVOY_UNROLL
   for (int h = 0; h < 2; ++h) {
     const int row = block.lane() / 4 + 8 * h;
@@ -272,12 +289,11 @@ CONVOY_INLINE_DEVICE void add_exactly(Block block, const Multiplier<T>& multipli
       CONVOY_NO_UNROLL
       for (int entry = step % 2 == 0 ? tile.firsts[row] : middle; entry < last; ++entry) {
         const float value = multiplier.values.factor(multiplier.places[entry]);
-        const T* from = multiplier.b[multiplier.columns[entry]];
+        const T* from = multiplier.b[multiplier.columns[entry]] + own;
         CONVOY_UNROLL
         for (int cell = 0; cell < 16; ++cell) {
-          const int k =
-              multiplier.begin + place_in_slice<T>(cell / 2, 2 * (block.lane() % 4) + cell % 2);
-          if (k < multiplier.depth) sums[cell / 2][2 * h + cell % 2] += value * widen(from[k]);
+          const int k = place_in_slice<T>(cell / 2, cell % 2);
+          if (k < left) sums[cell / 2][2 * h + cell % 2] += value * widen(from[k]);
         }
       }
     }
@@ -286,29 +302,30 @@ CONVOY_INLINE_DEVICE void add_exactly(Block block, const Multiplier<T>& multipli
 
 template <class T>
 CONVOY_INLINE_DEVICE void store_panel(Block block, const Multiplier<T>& multiplier,
-                                      const Tile& tile, int height, bool is_in_chunks,
+                                      T* const (&rows)[2], bool is_in_chunks,
                                       const PanelSums& sums) {
   constexpr int size = Chunk<T>::size;
+  const int own = multiplier.begin + place_in_slice<T>(0, 2 * (block.lane() % 4));
+  const int left = multiplier.depth - own;
   CONVOY_UNROLL
   for (int h = 0; h < 2; ++h) {
-    const int row = block.lane() / 4 + 8 * h;
-    if (row >= height) continue;
-    T* to = multiplier.c[tile.rows[row]];
+    if (rows[h] == nullptr) continue;
+    T* to = rows[h] + own;
     CONVOY_UNROLL
     for (int part = 0; part < 16 / size; ++part) {
       const int j = part / 2 * size;
-      const int k = multiplier.begin + place_in_slice<T>(j, 2 * (block.lane() % 4) + part % 2);
+      const int k = place_in_slice<T>(j, part % 2);
       float numbers[size];
       CONVOY_UNROLL
       for (int at = 0; at < size; ++at)
         numbers[at] = multiplier.alpha * sums[j + at][2 * h + part % 2];
       if (is_in_chunks) {
-        if (k < multiplier.depth) Chunk<T>::store(to + k, numbers);
+        if (k < left) Chunk<T>::store(to + k, numbers);
         continue;
       }
       CONVOY_UNROLL
       for (int at = 0; at < size; ++at) {
-        if (k + at < multiplier.depth) to[k + at] = narrow<T>(numbers[at]);
+        if (k + at < left) to[k + at] = narrow<T>(numbers[at]);
       }
     }
   }
@@ -391,43 +408,47 @@ CONVOY_DEVICE void MultiplyPanels<T>::cuda(Block block, MultiplyTerms terms, Rea
   const int team = block.warp() >> bundle.sharing;
   const int member = block.warp() & (team_size - 1);
   const int lane = block.lane();
-  for (int at = team; at - team < bundle.count;
-       at += threads / Block::warp_size >> bundle.sharing) {
-    const Panel panel = at < bundle.count ? panels[bundle.first + at] : Panel{};
-    const Tile* own = tiles.data() + panel.first_tile;
-    const int steps = (panel.width + step - 1) / step;
-    PanelSums sums = {};
-    if (has_tensor_cores)
-      add_on_tensor_cores(block, multiplier, own, member, steps, team_size, terms.may_round, sums);
-
-    // An empty cell times an infinity is NaN, in a row that has no such term.
-    float zero_if_finite = 0;
-    CONVOY_UNROLL
-    for (int cell = 0; cell < 32; ++cell) zero_if_finite += 0 * sums[cell / 4][cell % 4];
-    if (!has_tensor_cores || block.ballot(zero_if_finite != 0) != 0) {
-      CONVOY_UNROLL
-      for (int cell = 0; cell < 32; ++cell) sums[cell / 4][cell % 4] = 0;
-      add_exactly(block, multiplier, own, member, steps, team_size, sums);
-    }
-
-    if (team_size > 1) {
-      auto& partials = block.shared<Partials>();
-      if (member > 0) {
-        CONVOY_UNROLL
-        for (int cell = 0; cell < 32; ++cell)
-          partials[block.warp()][cell][lane] = sums[cell / 4][cell % 4];
-      }
-      block.sync();
-      CONVOY_NO_UNROLL
-      for (int other = 1; member == 0 && other < team_size; ++other) {
-        CONVOY_UNROLL
-        for (int cell = 0; cell < 32; ++cell)
-          sums[cell / 4][cell % 4] += partials[block.warp() + other][cell][lane];
-      }
-      block.sync();
-    }
-    if (member == 0) store_panel(block, multiplier, *own, panel.height, is_in_chunks, sums);
+  const Panel panel = team < bundle.count ? panels[bundle.first + team] : Panel{};
+  const Tile* own = tiles.data() + panel.first_tile;
+  const int steps = (panel.width + step - 1) / step;
+  // Found now, so that what finds them needs no registers later.
+  T* rows[2] = {};
+  CONVOY_UNROLL
+  for (int h = 0; h < 2; ++h) {
+    if (const int row = lane / 4 + 8 * h; row < panel.height)
+      rows[h] = multiplier.c[own->rows[row]];
   }
+  PanelSums sums = {};
+  if (has_tensor_cores)
+    add_on_tensor_cores(block, multiplier, own, member, steps, team_size, terms.may_round, sums);
+
+  // An empty cell times an infinity is NaN, in a row that has no such term.
+  float zero_if_finite = 0;
+  CONVOY_UNROLL
+  for (int cell = 0; cell < 32; ++cell) zero_if_finite += 0 * sums[cell / 4][cell % 4];
+  if (!has_tensor_cores || block.ballot(zero_if_finite != 0) != 0) {
+    CONVOY_UNROLL
+    for (int cell = 0; cell < 32; ++cell) sums[cell / 4][cell % 4] = 0;
+    add_exactly(block, multiplier, own, member, steps, team_size, sums);
+  }
+
+  if (team_size > 1) {
+    auto& partials = block.shared<Partials>();
+    block.sync_warp();
+    if (member > 0) {
+      CONVOY_UNROLL
+      for (int cell = 0; cell < 32; ++cell)
+        partials[block.warp()][cell][lane] = sums[cell / 4][cell % 4];
+    }
+    block.sync();
+    CONVOY_NO_UNROLL
+    for (int other = 1; member == 0 && other < team_size; ++other) {
+      CONVOY_UNROLL
+      for (int cell = 0; cell < 32; ++cell)
+        sums[cell / 4][cell % 4] += partials[block.warp() + other][cell][lane];
+    }
+  }
+  if (member == 0) store_panel(block, multiplier, rows, is_in_chunks, sums);
 }
 
 CONVOY_CUDA_KINDS(MultiplyRows<float>, MultiplyPanels<float>);

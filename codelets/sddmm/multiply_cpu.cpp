@@ -88,11 +88,11 @@ HWY_NOINLINE void multiply_plainly(const Multiplying<T>& task, std::span<const S
   const int depth = task.terms.share.depth;
   const T* const b = task.b.in_one_piece(0);
   const std::int64_t stride = task.terms.b.row;
-  const int per_turn = std::max(task.terms.turn / std::max(depth * int{sizeof(T)}, 1), 16);
+  constexpr int bytes_per_turn = 1 << 15;
+  const int per_turn = std::max(bytes_per_turn / std::max(depth * int{sizeof(T)}, 1), 16);
   int longest = 0;
   for (const Span& row : rows) longest = std::max(longest, row.count);
   const int most_turns = (longest + per_turn - 1) / per_turn;
-  const bool is_scattered = task.terms.is_scattered;
   const auto alpha = static_cast<T>(task.terms.alpha);
   for (int turn = 0; turn < std::max(most_turns, 1); ++turn) {
     for (const Span& row : rows) {
@@ -106,10 +106,6 @@ HWY_NOINLINE void multiply_plainly(const Multiplying<T>& task, std::span<const S
       const int end = takes_turns ? share(turn + 1) : row.count;
       const std::int32_t* columns = task.columns + row.first + begin;
       const auto row_of_b = [=](int i) { return b + columns[i] * stride; };
-      if (const Span& next = *std::min(&row + 1, &rows.back()); is_scattered) {
-        for (int i = 0; i < std::min(next.count, 8); ++i)
-          __builtin_prefetch(b + task.columns[next.first + i] * stride);
-      }
       T* c = task.c.in_one_piece(row.row);
       Terms<T, T, decltype(row_of_b)>{task.values.in_one_piece(row.first + begin),
                                       row_of_b,

@@ -32,25 +32,34 @@ struct Sampler {
     return columns[segment.first + (own < segment.count ? own : segment.count - 1)];
   }
 
-  /// The product of the group's row with the lane's column. Each lane loads a part of every row.
-  template <class Part>
+  /// The product of the group's row with the lane's column. Each lane loads a part of every row, of
+  /// so many `Together`.
+  template <class Part, int Together = group_size>
   CONVOY_INLINE_DEVICE Sum<T> dot(Block block, int row, int column) const {
     const int lane = block.lane();
     const T* left = a[row];
     const T* rights[group_size];
-    share_rows(block, b, column, rights);
+    share_rows(block, b, column, 0, rights);
     Sum<T> sums[group_size] = {};
     CONVOY_NO_UNROLL
-    for (int k = lane % group_size * Part::size; k < depth; k += group_size * Part::size) {
+    for (int first = 0; first < depth; first += group_size * Part::size) {
+      const int own = first + lane % group_size * Part::size;
+      const int k = own < depth ? own : first;
       Part x;
-      Part y[group_size];
       x.load(left + k);
       CONVOY_UNROLL
-      for (int i = 0; i < group_size; ++i) y[i].load(rights[i] + k);
-      CONVOY_UNROLL
-      for (int at = 0; at < Part::size; ++at) {
+      for (int done = 0; done < group_size; done += Together) {
+        Part y[Together];
         CONVOY_UNROLL
-        for (int i = 0; i < group_size; ++i) sums[i] += x[at] * y[i][at];
+        for (int i = 0; i < Together; ++i) y[i].load(rights[done + i] + k);
+        // Or the compiler would put off some loads until the others have arrived.
+        block.sync_warp();
+        if (own >= depth) continue;
+        CONVOY_UNROLL
+        for (int at = 0; at < Part::size; ++at) {
+          CONVOY_UNROLL
+          for (int i = 0; i < Together; ++i) sums[done + i] += x[at] * y[i][at];
+        }
       }
     }
     // Each exchange keeps the half of the sums in which the lane's own is.
@@ -147,12 +156,13 @@ CONVOY_INLINE_DEVICE void multiply_tile(Block block, const Sampler<T>& sampler, 
     CONVOY_UNROLL
     for (int j = 0; j < 4; ++j) rows[2 + j] = sampler.b.in_one_piece(tile.cols[quad + 8 * j]);
   } else {
-    const T* of_a = sampler.a[tile.rows[block.lane() % panel_height]];
-    const T* of_b = sampler.b[tile.cols[block.lane()]];
+    const std::ptrdiff_t to_a = sampler.a.distance_to(tile.rows[block.lane() % panel_height]);
+    const std::ptrdiff_t to_b = sampler.b.distance_to(tile.cols[block.lane()]);
     CONVOY_UNROLL
-    for (int i = 0; i < 2; ++i) rows[i] = global(block.shuffle(of_a, quad + 8 * i));
+    for (int i = 0; i < 2; ++i) rows[i] = sampler.a.at_distance(block.shuffle(to_a, quad + 8 * i));
     CONVOY_UNROLL
-    for (int j = 0; j < 4; ++j) rows[2 + j] = global(block.shuffle(of_b, quad + 8 * j));
+    for (int j = 0; j < 4; ++j)
+      rows[2 + j] = sampler.b.at_distance(block.shuffle(to_b, quad + 8 * j));
   }
   CONVOY_NO_UNROLL
   for (int first = 0; first < sampler.depth; first += 8 * size) {
@@ -204,17 +214,27 @@ CONVOY_DEVICE void SampleSegments<T>::cuda(Block block, SampleTerms terms, Read<
   Span next = segment_at(at + groups);
   const Sampler<T> sampler = sampler_of(block, terms, columns, places, table, a, b, scale, p);
   int column = sampler.column_of_lane(block, segment);
-  const bool is_in_chunks = are_in_chunks<T>(block, sampler.depth, sampler.a, sampler.b);
-  for (; at - block.lane() / group_size < range.end; at += groups) {
-    const int next_column = sampler.column_of_lane(block, next);
-    const Span later = segment_at(at + 2 * groups);
-    const Sum<T> dot = is_in_chunks ? sampler.template dot<Chunk<T>>(block, segment.row, column)
-                                    : sampler.template dot<Single<T>>(block, segment.row, column);
-    const int own = block.lane() % group_size;
-    if (at < range.end && own < segment.count) sampler.store(segment.first + own, dot);
-    segment = next;
-    next = later;
-    column = next_column;
+  const auto sample_in = [&](auto part, auto together) {
+    for (; at - block.lane() / group_size < range.end; at += groups) {
+      const int next_column = sampler.column_of_lane(block, next);
+      const Span later = segment_at(at + 2 * groups);
+      const Sum<T> dot = sampler.template dot<decltype(part), decltype(together)::value>(
+          block, segment.row, column);
+      const int own = block.lane() % group_size;
+      if (at < range.end && own < segment.count) sampler.store(segment.first + own, dot);
+      segment = next;
+      next = later;
+      column = next_column;
+    }
+  };
+  using All = std::integral_constant<int, group_size>;
+  if (!are_in_chunks<T>(block, sampler.depth, sampler.a, sampler.b)) {
+    sample_in(Single<T>{}, All{});
+  } else if (a.size() == 1 && b.size() == 1 && p.size() == 1 && scale.size() <= 1) {
+    sample_in(Chunk<T>{}, All{});
+  } else {
+    // Finding pieces takes registers.
+    sample_in(Chunk<T>{}, std::integral_constant<int, group_size / 2>{});
   }
 }
 

@@ -150,18 +150,12 @@ HWY_NOINLINE void sample_plainly(const Sampling<T>& task, std::span<const Span> 
   const auto alpha = static_cast<T>(task.terms.alpha);
   const auto row_of_b = [=](int column) { return b + column * b_stride; };
   const Span* const last = &segments.back();
-  const bool is_scattered = task.terms.is_scattered;
   for (const Span& segment : segments) {
     const Span& later = *std::min(&segment + 4, last);
     __builtin_prefetch(columns + later.first);
     __builtin_prefetch(p + later.first, 1);
     const Span& next = *std::min(&segment + 2, last);
     prefetch_row(a + next.row * a_stride, depth);
-    if (is_scattered) {
-#pragma GCC unroll 8
-      for (int i = 0; i < 8; ++i)
-        prefetch_row(row_of_b(columns[next.first + std::min(i, next.count - 1)]), depth);
-    }
     dots_along<T, Depth>(a + segment.row * a_stride, columns + segment.first, segment.count,
                          row_of_b, depth, alpha, p + segment.first);
   }

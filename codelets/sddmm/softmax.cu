@@ -83,7 +83,7 @@ CONVOY_DEVICE void SoftmaxRows<T>::cuda(Block block, SoftmaxTerms terms, Read<Bu
 
 CONVOY_CUDA_KINDS(SoftmaxRows<float>, SoftmaxRows<double>, SoftmaxRows<Half>, SoftmaxRows<Brain>);
 CONVOY_CUDA_KINDS(PackRows<float>, PackRows<double>, PackRows<Half>, PackRows<Brain>,
-                  AddRows<float>, AddRows<double>, AddRows<Half>, AddRows<Brain>,
+                  AddPacket<float>, AddPacket<double>, AddPacket<Half>, AddPacket<Brain>,
                   FlagNonFinite<float>, FlagNonFinite<double>);
 
 }  // namespace convoy::sddmm

@@ -104,7 +104,7 @@ class Staged {
   template <class Array, class Visit>
   void each(const Array& array, std::span<const Span> rows, Visit visit) {
     Number* number = numbers_.data();
-    const std::ptrdiff_t head_stride = array.strides().head;
+    const std::ptrdiff_t head_stride = array.head_stride();
     for (const Span& row : rows) {
       for (int entry = row.first; entry < row.first + row.count; ++entry) {
         auto* at = array[places_[entry]];

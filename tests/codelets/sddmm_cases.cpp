@@ -108,8 +108,8 @@ void add_cases(Bench& bench) {
   const PacketTerms packet{1, 2, depth, dense};
   const Piece<int> wanted = bench.piece<int>({3}, {0, 15, 2});
   bench.submit<PackRows<T>>(packet, wanted, no_table, a, numbers<T>(bench, 2 * depth)[0]);
-  bench.submit<AddRows<T>>(packet, wanted, no_table, numbers<T>(bench, rows * depth),
-                           numbers<T>(bench, 2 * depth)[0]);
+  bench.submit<AddPacket<T>>(packet, wanted, no_table, numbers<T>(bench, rows * depth),
+                             numbers<T>(bench, 2 * depth)[0]);
   if constexpr (sizeof(T) > 2) {
     std::vector<T> results(3 * FlagNonFinite<T>::span - 5, 1);
     results[FlagNonFinite<T>::span + depth] = INFINITY;

@@ -34,6 +34,7 @@ WORKLOADS = {
     "ldlt": ("solve grid.mtx --method ldlt --rhs b.mtx -o out.csv", "out.csv"),
     "spgemm": ("spgemm flow.mtx grid.mtx --repeat 2 -o out.mtx", "out.mtx"),
     "sddmm": ("sddmm flow.mtx x.mtx x.mtx -o out.mtx", "out.mtx"),
+    "spmm": ("spmm flow.mtx x.mtx --transpose --repeat 2 -o out.mtx", "out.mtx"),
     "lda": ("lda train words.ldac --topics 4 --iterations 3 -o model", "model"),
     "gbdt": ("gbdt train table.csv --targets y --rounds 2 --depth 3 -o model", "model"),
 }

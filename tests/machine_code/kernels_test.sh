@@ -5,7 +5,8 @@ set -euo pipefail
 
 exec "$(dirname "${BASH_SOURCE[0]}")/../../tools/machine-code" --check \
   --expect 'UpdateTile<double' DMMA --expect 'UpdateTile<double' LDGSTS \
-  --expect 'SampleTiles<float>' HMMA.1688.F32.TF32 --expect 'SampleTiles<float>' 'HMMA.16816.F32$' \
-  --expect 'SampleTiles<float>' HMMA.16816.F32.BF16 \
-  --expect SampleTiles LDG.E.128 --expect SampleQuads LDG.E.128 \
+  --expect 'SampleTiles<float>' HMMA.1688.F32.TF32 --expect 'SampleTiles<sddmm::Half' 'HMMA.16816.F32$' \
+  --expect 'SampleTiles<sddmm::Brain' HMMA.16816.F32.BF16 \
+  --expect MultiplyPanels HMMA.1688.F32.TF32 \
+  --expect SampleTiles LDG.E.128 --expect SampleSegments LDG.E.128 --expect MultiplyRows LDG.E.128 \
   --expect AddRows REDG --expect CountRows REDG --expect SumTopics REDG "$@"

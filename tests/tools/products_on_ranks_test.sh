@@ -41,12 +41,14 @@ is_even 3 products
 agree 5 mtx sddmm symmetric.mtx rows.csv rows.csv --scale --beta 0.5 --plan none
 agree 7 npy sddmm hub.mtx rows.csv rows.csv --plan none
 is_even 7 nonzeros
+agree 3 npy spmm graph.mtx rows.csv --plan none
 
 # More ranks than rows or entries.
 write_matrix
 print_dense 2 3 >two.csv
 agree 5 mtx spgemm a.mtx a.mtx
 agree 5 npz sddmm a.mtx two.csv two.csv
+agree 3 csv spmm a.mtx two.csv --transpose
 
 # The ranks before the last share row 200.
 sed -i '385s/^[^,]*/1e200/' rows.csv

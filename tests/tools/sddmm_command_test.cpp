@@ -46,6 +46,38 @@ TEST_CASE_METHOD(Command, "sddmm lowers its precision only on request", "[comman
   CHECK(folder.read("p.csv") == "1.000000001\n");
 }
 
+TEST_CASE_METHOD(Command, "spmm multiplies by a matrix or its transpose", "[command]") {
+  folder.write("x.mtx", dense);
+  folder.write("y.csv", "1.001\n-2\n");
+  folder.write("s.mtx", banner + std::string("2 3 3\n1 2 0.5\n1 1 1\n1 2 1.5\n"));
+  CHECK(json("spmm s.mtx x.mtx -o c.csv --repeat 2").at("seconds").at("compute") > 0);
+  CHECK(folder.read("c.csv") == "7,10\n0,0\n");
+  CHECK(json("spmm s.mtx y.csv --transpose -o c.csv").at("precision") == "fp64");
+  CHECK(folder.read("c.csv") == "1.001\n2.002\n0\n");
+  CHECK(run("spmm s.mtx y.csv --transpose --precision bf16 -o c.csv") == 0);
+  CHECK(folder.read("c.csv") == "1\n2\n0\n");
+
+  folder.write("edges", "0 2\n1 0\n");
+  CHECK(run("spmm edges x.mtx --rows edges -o c.csv") == 0);
+  CHECK_THAT(folder.read("c.csv"), Contains("nan\n1,2\n0,0\n"));
+
+  CHECK(run("spmm s.mtx y.csv") == 2);
+  CHECK_THAT(err, Contains("S is 2 x 3 and B is 2 x 1"));
+  folder.write("large.csv", "7e4\n1\n");
+  CHECK(run("spmm s.mtx large.csv --transpose --precision fp16") == 2);
+  CHECK_THAT(err, Contains("70000 in row 1 is too large for fp16"));
+}
+
+TEST_CASE_METHOD(Command, "sddmm on a GPU rounds its operands to 16 bits", "[command-gpu]") {
+  folder.write("s.mtx", banner + std::string("1 1 1\n1 1 1\n"));
+  folder.write("a.csv", "2.001,0.5\n");
+  folder.write("large.csv", "131072,0.5\n");
+  CHECK(run("sddmm s.mtx a.csv a.csv --precision bf16 --device cuda -o p.csv") == 0);
+  CHECK(folder.read("p.csv") == "4.25\n");
+  CHECK(run("sddmm s.mtx large.csv large.csv --precision fp16 --device cuda -o p.csv") == 0);
+  CHECK(folder.read("p.csv") == "17179869184\n");
+}
+
 TEST_CASE_METHOD(Command, "a result that overflows is refused with its entry", "[command]") {
   folder.write("s.mtx", banner + std::string("2 2 3\n1 1 1\n2 1 1e308\n2 2 1e308\n"));
   folder.write("x.csv", "1.5\n1e200\n");
@@ -55,6 +87,7 @@ TEST_CASE_METHOD(Command, "a result that overflows is refused with its entry", "
       {"spgemm s.mtx s.mtx", "row 2, column 1"},
       {"sddmm s.mtx x.csv x.csv --repeat 2", "row 2, column 2"},
       {"sddmm s.mtx y.csv y.csv --beta 2", "row 2, column 1"},
+      {"spmm s.mtx x.csv", "in row 2"},
       {"solve s.mtx", "in row 2"},
   }));
   CHECK(run(arguments + " -o c.mtx") == 3);

@@ -50,6 +50,7 @@ void add_benchmarks(cli::Command program) {
       {"convert", {convert, "matrix|corpus FILE OUTPUT  as .mtx or .npz, for tools/bench/race"}},
       {"read", {read_file, "matrix|table FILE  the time to read it, for tools/bench/race"}},
       {"sddmm", {time_sampling, "PATTERN DEPTH  sampled products, for tools/bench/race"}},
+      {"spmm", {time_spmm, "PATTERN DEPTH  sparse times dense, for tools/bench/race"}},
       {"lda", {sweep_on_request, "CORPUS TOPICS SEED ALPHA BETA COUNTS  for tools/bench/race"}},
       {"generate",
        {generate, "WORKLOAD FOLDER [PROBLEM | OUTPUTS ROWS]  the inputs of tools/bench/race"}},

@@ -5,7 +5,6 @@
 #include <array>
 #include <bit>
 #include <filesystem>
-#include <sstream>  // SCRATCH
 
 #include "bench/comparisons.hpp"
 #include "bench/device_array.hpp"
@@ -311,32 +310,6 @@ class Comparison {
           const Timing ours = time_convoy(runtime_, plan, operation, operands.result, count);
           lines[fmt::format("{:<20.19} {:<11} K {:>3}", name, what, depth)] +=
               note(fmt::format("{}/{}/K{}", what, name, depth), what, type, ours, theirs);
-          // SCRATCH
-          std::istringstream variants(
-              getenv("VARIANTS") && type != NumberType::bf16 ? getenv("VARIANTS") : "");
-          std::string line;
-          int epoch = 0;
-          for (std::string variant; variants >> variant;) {
-            std::vector<std::string> names;
-            std::istringstream parts(variant);
-            for (std::string part; std::getline(parts, part, ',');) {
-              names.push_back(part.substr(0, part.find('=')));
-              setenv(names.back().c_str(), part.substr(part.find('=') + 1).c_str(), 1);
-            }
-            setenv("EPOCH", std::to_string(++epoch).c_str(), 1);
-            if (what[0] != 't')
-              line += fmt::format(
-                  " {:6.1f}",
-                  1e6 * time_convoy(runtime_, plan, operation, operands.result, count).seconds);
-            for (auto& each : names) unsetenv(each.c_str());
-            unsetenv("EPOCH");
-          }
-          if (!line.empty())
-            printf("V %-18.18s %s %3d %6.1f | %6.1f |%s | run %.0f\n", name.c_str(), name_of(type),
-                   depth, 1e6 * theirs.seconds, 1e6 * ours.seconds, line.c_str(),
-                   1e6 * cli::fastest_of(5, [&] { plan.run(operation); }));
-          fflush(stdout);
-          // END
         };
         const DenseInput of_columns{input(operands.b), s.cols, depth};
         if (is_sampling_) {
@@ -365,11 +338,8 @@ class Comparison {
     const double allowed = type == NumberType::fp32 ? 2e-5 : type == NumberType::fp16 ? 5e-3 : 4e-2;
     if (type == NumberType::fp32) worst_in_fp32_ = std::max(worst_in_fp32_, error);
     if (!(error <= allowed)) {
-      if (getenv("VARIANTS"))
-        printf("WRONG %s %s %g\n", label.c_str(), name_of(type), error);
-      else  // SCRATCH
-        throw Error(
-            fmt::format("{} in {} differs from cuSPARSE's by {:.1e}", label, name_of(type), error));
+      throw Error(
+          fmt::format("{} in {} differs from cuSPARSE's by {:.1e}", label, name_of(type), error));
     }
     keep(report_, fmt::format("microseconds/{}/{}/convoy", label, name_of(type)),
          1e6 * ours.seconds);

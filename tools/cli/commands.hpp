@@ -13,6 +13,7 @@ void add_info(Command program);
 void add_solve(Command program);
 void add_products(Command program);
 void add_sddmm(Command program);
+void add_spmm(Command program);
 void add_lda(Command program);
 void add_gbdt(Command program);
 void add_trace(Command program);

@@ -13,8 +13,8 @@ int main(int argc, char** argv) {
       static_cast<int>(words.size()), words.data(), "convoy",
       "Convoy: small tasks, fused into batches for cores and GPUs", "convoy solve A.mtx",
       [&](Command program) {
-        for (const auto add : {add_demo, add_info, add_solve, add_products, add_sddmm, add_lda,
-                               add_gbdt, add_trace, add_tune, add_bench})
+        for (const auto add : {add_demo, add_info, add_solve, add_products, add_sddmm, add_spmm,
+                               add_lda, add_gbdt, add_trace, add_tune, add_bench})
           add(program);
         add_simulate(program, simulated);
       });

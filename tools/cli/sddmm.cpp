@@ -1,16 +1,14 @@
 #include "convoy/sddmm.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <filesystem>
 #include <numeric>
 
 #include "available_memory.hpp"
-#include "cli/commands.hpp"
+#include "cli/dense_rows.hpp"
 #include "cli/matrix_options.hpp"
 #include "cli/pattern_part.hpp"
-#include "huge_pages.hpp"
 #include "overflow.hpp"
 
 namespace convoy::cli {
@@ -24,8 +22,6 @@ struct SddmmArguments {
   io::GraphOptions graph;
   io::TextOptions text;
   Planning planning = Planning::full;
-  /// Those of Precision, and then double.
-  enum class Format : std::uint8_t { fp32, tf32, fp16, bf16, fp64 };
   std::optional<Format> precision;
   bool scale = false;
   double alpha = 1;
@@ -34,9 +30,6 @@ struct SddmmArguments {
 
   bool uses_values() const { return scale || beta != 0; }
 };
-
-using Format = SddmmArguments::Format;
-constexpr std::array format_names{"fp32", "tf32", "fp16", "bf16", "fp64"};
 
 bool names_a_list(const std::string& path) {
   std::string extension = std::filesystem::path(path).extension();
@@ -101,46 +94,6 @@ Format own_precision(Runtime& runtime, const Files& files, const SddmmArguments&
       (!arguments.uses_values() || std::ranges::all_of(files.s.own.entries, is_float));
   return is_so_on_any_rank(runtime, !is_single) ? Format::fp64 : Format::fp32;
 }
-
-template <class T>
-T narrowed(double value, const std::string& path, std::int32_t row) {
-  const auto result = static_cast<T>(value);
-  if (std::isinf(result) && std::isfinite(value)) [[unlikely]] {
-    throw InputError(
-        fmt::format("{}: {} in row {} is too large for single precision; use --precision fp64",
-                    path, value, row + 1));
-  }
-  return result;
-}
-
-/// Rows that start on cache lines, where their width allows it.
-template <class T>
-class OwnRows {
- public:
-  OwnRows() = default;
-  /// `stack` has the rows of `range` alone.
-  OwnRows(const io::MatrixStack& stack, RowRange range, const std::string& path)
-      : rows_(range.end - range.begin), depth_(stack.cols) {
-    resize_in_huge_pages(storage_, stack.count * rows_ * depth_ + line / sizeof(T));
-    first_ = (line - reinterpret_cast<std::uintptr_t>(storage_.data()) % line) / sizeof(T);
-    T* to = storage_.data() + first_;
-    for (std::int64_t head = 0; head < stack.count; ++head) {
-      for (std::int32_t row = range.begin; row < range.end; ++row) {
-        for (std::int32_t k = 0; k < depth_; ++k)
-          *to++ = narrowed<T>(stack.at(head, row - range.begin, k), path, row);
-      }
-    }
-  }
-
-  DenseRows<T> view() const { return {storage_.data() + first_, rows_, depth_}; }
-
- private:
-  static constexpr std::size_t line = 64;
-  std::vector<T> storage_;
-  std::size_t first_ = 0;
-  std::int64_t rows_ = 0;
-  std::int64_t depth_ = 0;
-};
 
 template <class T>
 struct Inputs {
@@ -257,6 +210,42 @@ void add_multiple(Runtime& runtime, T beta, const CsrMatrix<T>& s, std::int32_t 
   refuse_overflow<T>(runtime, s.rows, overflow, first_row);
 }
 
+/// With the operands in 16 bits. It gives no time if a result is not finite, since an operand may
+/// just have been too large for the type.
+template <class Short>
+std::optional<double> sample_in_short(Runtime& runtime, const SparsePlan& plan,
+                                      Inputs<float>& inputs, const SamplingTerms<float>& terms,
+                                      int repeat, std::span<float> p) {
+  OwnRows<Short> a = inputs.a.rounded_to<Short>();
+  OwnRows<Short> b = inputs.b.rounded_to<Short>();
+  Sample sample{a.array(), b.array(), {p.data(), plan.entries(), terms.heads}, terms.alpha};
+  if (!terms.scale.empty()) sample.scale = {terms.scale.data(), plan.entries()};
+  const double seconds = fastest_replay(runtime, "sample", plan.bind(sample), repeat);
+  const bool is_finite = std::ranges::all_of(p, [](float value) { return std::isfinite(value); });
+  return is_so_on_any_rank(runtime, !is_finite) ? std::nullopt : std::optional(seconds);
+}
+
+template <class T>
+double sample(Runtime& runtime, const SampledProduct& product, Inputs<T>& inputs,
+              const SamplingTerms<T>& terms, int repeat, std::span<T> p) {
+  if constexpr (std::is_same_v<T, float>) {
+    const bool is_short = terms.precision == Precision::fp16 || terms.precision == Precision::bf16;
+    if (is_short && is_so_on_any_rank(runtime, runtime.has_gpu())) {
+      const auto in_short =
+          terms.precision == Precision::fp16 ? sample_in_short<Fp16> : sample_in_short<Bf16>;
+      if (const auto seconds = in_short(runtime, product, inputs, terms, repeat, p))
+        return *seconds;
+    }
+  }
+  const DenseRows<T> a{inputs.a.numbers().data(), inputs.a.rows(), inputs.a.depth()};
+  const DenseRows<T> b{inputs.b.numbers().data(), inputs.b.rows(), inputs.b.depth()};
+  if (repeat == 1) return seconds_of([&] { product.compute(a, b, p, terms); });
+  const SampledOperands<T> operands = product.bind(a, b, p, terms);
+  const double seconds = fastest_replay(runtime, "sample", operands, repeat);
+  operands.check();
+  return seconds;
+}
+
 template <class T>
 void sample_as(Runtime& runtime, const SddmmArguments& arguments, Format precision, Files& files,
                const Stopwatch& reading, Report& report) {
@@ -269,8 +258,9 @@ void sample_as(Runtime& runtime, const SddmmArguments& arguments, Format precisi
 
   const Stopwatch planning;
   const std::int32_t first_row = inputs->part.rows.begin;
-  const SampledProduct product(runtime, s,
-                               {.planning = arguments.planning, .first_row = first_row});
+  const SampledProduct product(
+      runtime, s,
+      {.planning = arguments.planning, .first_row = first_row, .borrows_pattern = true});
   const std::int64_t entries = sum_over_ranks(runtime, std::ssize(s.columns));
   report_plan(runtime, product.facts(), entries, planning.seconds(), report);
 
@@ -280,22 +270,10 @@ void sample_as(Runtime& runtime, const SddmmArguments& arguments, Format precisi
   if (terms.heads > 1)
     require_available(static_cast<double>(sizeof(T) * s.columns.size() * terms.heads));
   std::vector<T> p(s.columns.size() * terms.heads);
-  double seconds = 0;
-  if (arguments.repeat == 1) {
-    seconds = seconds_of([&] { product.compute(inputs->a.view(), inputs->b.view(), p, terms); });
-  } else {
-    const SampledOperands<T> operands = product.bind(inputs->a.view(), inputs->b.view(), p, terms);
-    const Graph graph = runtime.record([&] { operands.submit(); });
-    seconds = fastest_of(arguments.repeat, [&] {
-      const Phase phase = runtime.phase("sample");
-      runtime.run(graph);
-      runtime.wait();
-    });
-    operands.check();
-  }
+  const double seconds = sample<T>(runtime, product, *inputs, terms, arguments.repeat, p);
   if (arguments.beta != 0)
     add_multiple<T>(runtime, static_cast<T>(arguments.beta), s, first_row, p);
-  const double flops = 2.0 * terms.heads * static_cast<double>(entries * inputs->a.view().depth);
+  const double flops = 2.0 * terms.heads * static_cast<double>(entries * inputs->a.depth());
   const char* name = format_names[static_cast<int>(precision)];
   report.line(fmt::format("compute    {:.6f} s   {:.1f} GFLOP/s in {}", seconds,
                           1e-9 * flops / seconds, name));
@@ -337,11 +315,7 @@ void add_sddmm(Command program) {
       .option("-o,--output", arguments.output,
               "A matrix as .mtx or .npz, or a value for each entry as .npy or .csv")
       .names_output();
-  command.choice<Format>("--precision", arguments.precision,
-                         {format_names.begin(), format_names.end()},
-                         "The operands' own by default. The middle three use a GPU's tensor cores");
-  command.choice<Planning>("--plan", arguments.planning, {"none", "columns", "full"},
-                           "How hard to look for dense tiles; full by default");
+  add_precision_and_plan(command, arguments.precision, arguments.planning);
   command.flag("--scale", arguments.scale, "Multiply by S's values");
   command.option("--alpha", arguments.alpha, "Multiply by this");
   command.option("--beta", arguments.beta, "Add this times S");

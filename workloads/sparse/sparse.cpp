@@ -30,6 +30,10 @@ void check_starts(std::int32_t rows, std::int32_t cols, std::span<const std::int
 }
 
 void check_columns(std::int32_t cols, std::span<const std::int32_t> columns) {
+  // A loop without branches, for speed: the sign bit is set by a column below 0 or above the last.
+  std::uint32_t signs = 0;
+  for (const std::uint32_t col : columns) signs |= col | (cols - 1 - col);
+  if (signs >> 31U == 0) return;
   const auto outside = std::ranges::find_if(columns, [&](auto j) { return j < 0 || j >= cols; });
   if (outside != columns.end()) {
     throw InputError(fmt::format("entry {} of the matrix is in column {}, outside 0 to {}",

@@ -265,7 +265,7 @@ class Problem {
     Table scores = per_entry().randomize(5);
     for (int row = 0; row < rows; row += 5) {
       for (const int at : in_row[row]) {
-        if (row % 2 == 0 || at % 2 == 0) scores.set(0, at, 0, -INFINITY);
+        if (row % 2 == 0 || at % 2 == 0) scores.set(0, at, 0, -HUGE_VAL);
       }
     }
     Table weights = per_entry();
@@ -537,6 +537,13 @@ TEST_CASE("attention on a GPU's arrays replays as one graph, with no copy", "[sd
   CHECK(after.gpu.allocations == before.gpu.allocations);
   CHECK(after.gpu.bytes_to_device - before.gpu.bytes_to_device < 4096);  // The tasks' records.
   CHECK(std::abs(output.to_host().front() - 1) < 1e-6);
+
+  const std::vector<float> twos(150 * 16, 2);
+  REQUIRE(cudaMemcpy(ones.data(), twos.data(), twos.size() * sizeof(float),
+                     cudaMemcpyHostToDevice) == cudaSuccess);
+  REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+  replay();
+  CHECK(std::abs(output.to_host().front() - 2) < 2e-6);
 }
 #endif
 

@@ -4,7 +4,7 @@
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,24 +28,36 @@ def operand(rows: int, depth: int, random: np.random.Generator) -> Any:
     return storage[first : first + rows * depth].reshape(rows, depth)
 
 
+def fastest_call(call: Callable[[], object]) -> float:
+    fastest = float("inf")
+    begin = time.perf_counter()
+    for calls in range(1, MAX_CALLS + 1):
+        start = time.perf_counter()
+        call()
+        fastest = min(fastest, time.perf_counter() - start)
+        if calls >= MIN_CALLS and time.perf_counter() - begin >= SECONDS_FOR_CALLS:
+            break
+    return fastest
+
+
+def with_either_index(pattern: Any, values: Any) -> Iterator[Any]:
+    """The pattern as a tensor with 32-bit indices, and then with 64-bit ones."""
+    for index in (torch.int32, torch.int64):
+        starts = torch.tensor(pattern.indptr, dtype=index)
+        columns = torch.tensor(pattern.indices, dtype=index)
+        yield torch.sparse_csr_tensor(starts, columns, torch.tensor(values), pattern.shape)
+
+
 def time_torch(pattern: Any, a: Any, b: Any) -> float:
-    """The fastest call, into a result that exists already, with 32- or 64-bit indices."""
+    """The fastest call, into a result that exists already."""
     left, right = torch.from_numpy(a), torch.from_numpy(b).T
     checked = np.arange(0, pattern.nnz, 1 + pattern.nnz // 4096)
     rows = np.searchsorted(pattern.indptr, checked, "right") - 1
     expected = np.sum(a[rows].astype(float) * b[pattern.indices[checked]], axis=1)
     fastest = float("inf")
-    for index in (torch.int32, torch.int64):
-        starts = torch.tensor(pattern.indptr, dtype=index)
-        columns = torch.tensor(pattern.indices, dtype=index)
-        sampled = torch.sparse_csr_tensor(starts, columns, torch.zeros(pattern.nnz), pattern.shape)
-        begin = time.perf_counter()
-        for calls in range(1, MAX_CALLS + 1):
-            start = time.perf_counter()
-            torch.sparse.sampled_addmm(sampled, left, right, beta=0, out=sampled)
-            fastest = min(fastest, time.perf_counter() - start)
-            if calls >= MIN_CALLS and time.perf_counter() - begin >= SECONDS_FOR_CALLS:
-                break
+    for sampled in with_either_index(pattern, np.zeros(pattern.nnz, np.float32)):
+        call = partial(torch.sparse.sampled_addmm, sampled, left, right, beta=0, out=sampled)
+        fastest = min(fastest, fastest_call(call))
         values = sampled.values().numpy()[checked]
         np.testing.assert_allclose(values, expected, rtol=0, atol=a.shape[1] * 1e-6)
     return fastest
@@ -79,11 +91,13 @@ def compare(file: Path, rounds: int, folder: Path) -> list[Row]:
     return [Row(cells, figures)]
 
 
-def cases(inputs: list[str], is_long: bool) -> Iterator[Case]:
+def patterns(inputs: list[str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         for argument in inputs:
             is_generated = argument == "generated"
-            for file in (
-                generate("sddmm", Path(folder, "all")) if is_generated else [Path(argument)]
-            ):
-                yield Case(label(file.name), partial(compare, file, 5 if is_long else 2))
+            yield from generate("sddmm", Path(folder, "all")) if is_generated else [Path(argument)]
+
+
+def cases(inputs: list[str], is_long: bool) -> Iterator[Case]:
+    for file in patterns(inputs):
+        yield Case(label(file.name), partial(compare, file, 5 if is_long else 2))

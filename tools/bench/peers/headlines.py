@@ -63,6 +63,7 @@ def standard_inputs(part: str, data: Path, is_long: bool) -> list[str]:
             *files("tables", "yeast.csv.gz:104-117 bibtex.svm.gz"),
         ],
     }
+    inputs["spmm"] = inputs["sddmm"]
     if is_long:
         inputs["lda"] += ["generated"]
         inputs["gbdt"] += files("tables", "delicious.svm.gz")

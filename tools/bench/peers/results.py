@@ -32,6 +32,9 @@ HEADLINES = {
     "spgemm": Headline("spgemm", "Sparse products", "the fastest of MKL, GraphBLAS and SciPy"),
     "kept_plan": Headline("sddmm", "Sampled products, with a kept plan", "PyTorch"),
     "single_call": Headline("sddmm", "Sampled products, one call with its planning", "PyTorch"),
+    "spmm": Headline(
+        "spmm", "Sparse times dense, with a kept plan", "the faster of MKL and PyTorch"
+    ),
     "100 topics": Headline("lda", "100 topics, time to equal perplexity", "tomotopy"),
     "1000 topics": Headline("lda", "1,000 topics, time to equal perplexity", "tomotopy"),
     "gbdt": Headline(

@@ -203,7 +203,7 @@ void Operand<T>::add_halo_to_owners(std::span<const Piece<Extent>> table) const 
   if (plan_.runtime.ranks() == 1) return;
   exchange(plan_.runtime, parcels_of(of_halo_, halo_packets_, &Packet::peer),
            parcels_of(of_own_rows_, own_packets_, &Packet::peer));
-  submit_for_own_packets<AddRows<T>>(table);
+  submit_for_own_packets<AddPacket<T>>(table);
 }
 
 template <class T>

@@ -6,7 +6,6 @@
 
 #include "convoy/partition.hpp"
 #include "row_order.hpp"
-#include "tune.hpp"
 
 namespace convoy::sddmm {
 namespace {
@@ -21,7 +20,8 @@ CountedPanels::Counts count_panel(Pattern pattern, std::span<const Index> rows,
     has_repeat |= std::ranges::adjacent_find(pattern[row]) != pattern[row].end();
   }
   if (has_repeat) return {counts.entries, counts.entries};
-  const auto bits = std::bit_width(2UL * std::min<std::int64_t>(counts.entries, pattern.cols));
+  const auto bits = std::max<std::size_t>(
+      std::bit_width(2UL * std::min<std::int64_t>(counts.entries, pattern.cols)), 1);
   table.assign(std::size_t{1} << bits, -1);
   for (const Index row : rows) {
     for (const Index column : pattern[row]) {
@@ -60,7 +60,7 @@ double work_of(const CountedPanels& panels, double fill) {
 
 }  // namespace
 
-double usual_fill(const Runtime& runtime) { return runtime.has_gpu() ? tune("FILL", 2.5) : 5; }
+double usual_fill(const Runtime& runtime) { return runtime.has_gpu() ? 2.5 : 5; }
 
 CountedPanels find_panels(Runtime& runtime, Pattern pattern, RowRange section, Planning planning) {
   if (planning == Planning::none) return {};

@@ -8,10 +8,11 @@
 #include "huge_pages.hpp"
 #include "sddmm/kinds.hpp"
 #include "side.hpp"
-#include "tune.hpp"
 
 namespace convoy::sddmm {
 namespace {
+
+constexpr int rows_taking_turns = 64;
 
 /// A section's rows, sorted into its dense panels and the rest.
 class Sorting {
@@ -116,7 +117,7 @@ void add_by_columns(std::vector<Span>& rows, int length, const Index* columns,
 
 /// Neighbouring warps take the same columns of four panels, and then those panels' next ones.
 std::vector<Tile> interleaved(const std::vector<Tile>& tiles, const Offsets& starts) {
-  const auto together = static_cast<std::size_t>(tune("TOGETHER", 4));
+  constexpr std::size_t together = 4;
   std::vector<Tile> result;
   reserve_in_huge_pages(result, tiles.size());
   for (std::size_t first = 0; first + 1 < starts.size(); first += together) {
@@ -146,9 +147,11 @@ std::size_t class_of(const Sized& sized) {
 }
 
 /// Sorts the units, longest first, and cuts them into bundles of about equal work for blocks of so
-/// many teams. A unit that would outlast a block is shared by several teams.
+/// many teams. A unit that would outlast a block is shared by several teams. Each team takes
+/// up to `max_rounds` units, and each bundle is run by `copies` blocks.
 void bundle_for_gpu(std::vector<Sized>& units, int teams, int busy_teams, int copies,
-                    std::int64_t max_steps, Bundles& bundles) {
+                    std::int64_t max_rounds, Bundles& bundles) {
+  constexpr std::int64_t max_steps = 48;
   std::vector<Sized> sorted;
   append_sorted<Sized>(units, 128, class_of, sorted);
   units = std::move(sorted);
@@ -156,14 +159,15 @@ void bundle_for_gpu(std::vector<Sized>& units, int teams, int busy_teams, int co
   for (const Sized& unit : units) all_steps += unit.steps + 1;
   const std::int64_t budget =
       std::clamp<std::int64_t>((all_steps * copies + busy_teams - 1) / busy_teams, 2, max_steps);
-  const double slack = tune("SLACK", 1.5);
+  constexpr double slack = 1.5;
   for (std::int64_t first = 0; first < std::ssize(units);) {
     int sharing = 0;
     const auto steps_each = [&] { return (units[first].steps + (1 << sharing) - 1) >> sharing; };
     while (teams >> sharing > 1 && steps_each() > slack * static_cast<double>(budget)) ++sharing;
     const std::int64_t rounds =
         std::max<std::int64_t>((budget + steps_each() / 2) / (steps_each() + 1), 1);
-    const std::int64_t count = std::min(rounds * (teams >> sharing), std::ssize(units) - first);
+    const std::int64_t count =
+        std::min(std::min(rounds, max_rounds) * (teams >> sharing), std::ssize(units) - first);
     bundles.units.push_back({static_cast<Index>(first), static_cast<Index>(count), sharing});
     bundles.rows.push_back(bundles.rows.back());
     bundles.entries.push_back(bundles.entries.back());
@@ -176,7 +180,6 @@ void bundle_for_gpu(std::vector<Sized>& units, int teams, int busy_teams, int co
 }
 
 void schedule_rows_on_cores(const Sorting& sorting, RowSchedule& schedule) {
-  const auto most_rows = static_cast<int>(tune("BAND", 64));
   constexpr std::int64_t most_entries = 1 << 16;
   std::vector<Span>& rows = schedule.rows.units;
   Bundles& bundles = schedule.row_bundles;
@@ -191,7 +194,7 @@ void schedule_rows_on_cores(const Sorting& sorting, RowSchedule& schedule) {
   const auto add = [&](const Span& row) {
     rows.push_back(row);
     entries += row.count;
-    if (std::ssize(rows) - bundles.rows.back() == most_rows ||
+    if (std::ssize(rows) - bundles.rows.back() == rows_taking_turns ||
         entries - bundles.entries.back() >= most_entries)
       close();
   };
@@ -215,9 +218,8 @@ void schedule_rows_on_gpu(const Sorting& sorting, ScheduleKey key, RowSchedule& 
     for (const Span& row : spans) add(row, longest);
   }
   sorting.each_loose_row([&](const Span& row) { add(row, row.count); });
-  bundle_for_gpu(rows, static_cast<int>(tune("MT", MultiplyRows<float>::threads)) / group_size,
-                 static_cast<int>(busy_threads / group_size * tune("BUSY", 1)), key.size,
-                 static_cast<int>(tune("STEPS", 48)), schedule.row_bundles);
+  bundle_for_gpu(rows, MultiplyRows<float>::threads / group_size, busy_threads / group_size,
+                 key.size, INT32_MAX, schedule.row_bundles);
   for (const Sized& row : rows) schedule.rows.units.push_back(sorting.span_of(row.unit));
 }
 
@@ -231,9 +233,8 @@ void schedule_panels(Runtime& runtime, const Sorting& sorting, ScheduleKey key,
     panels.push_back({at, static_cast<Index>((columns + Kind::step - 1) / Kind::step),
                       static_cast<Index>(sorting.panels[sorting.dense[at]].size()), entries});
   }
-  bundle_for_gpu(panels, Kind::threads / Block::warp_size,
-                 static_cast<int>(busy_threads / Block::warp_size * tune("PBUSY", 1)),
-                 (key.size + 1) / 2, 32, schedule.panel_bundles);
+  bundle_for_gpu(panels, Kind::threads / Block::warp_size, busy_threads / Block::warp_size,
+                 (key.size + 1) / 2, 1, schedule.panel_bundles);
   for (const Sized& panel : panels) {
     const auto width = sorting.panels.counts[sorting.dense[panel.unit]].columns;
     schedule.panels.units.push_back(
@@ -264,11 +265,10 @@ SampleSchedule::SampleSchedule(Side& side, Section& section, ScheduleKey key) {
 
   // Long rows wait for a band of their kind, which ends once it has used each column often. A short
   // row's segments are too wide to gain by that.
-  const bool sorts = side.is_planned() && tune("SORT", 1) > 0;
+  const bool sorts = side.is_planned();
   const Index* columns = sorting.pattern.columns.data() + section.origin;
-  const auto band_entries = static_cast<std::int64_t>(tune("USES", 32) * sorting.pattern.cols);
-  const auto unsorted_band_rows = static_cast<std::size_t>(tune("BAND", 64));
-  const int longest_short = static_cast<int>(tune("SHORT", 4)) * length;
+  const std::int64_t band_entries = 64L * sorting.pattern.cols;
+  const int longest_short = 4 * length;
   std::vector<Span> band;
   std::int64_t entries = 0;
   const auto close_band = [&] {
@@ -283,7 +283,7 @@ SampleSchedule::SampleSchedule(Side& side, Section& section, ScheduleKey key) {
     }
     band.push_back(row);
     entries += row.count;
-    if (sorts ? entries >= band_entries : band.size() == unsorted_band_rows) close_band();
+    if (sorts ? entries >= band_entries : band.size() == rows_taking_turns) close_band();
   });
   close_band();
   segments.wrap(runtime, "segments");
@@ -294,7 +294,7 @@ RowSchedule::RowSchedule(Side& side, Section& section, ScheduleKey key) {
   Runtime& runtime = side.runtime();
   // A panel's values are spread out again for each slice, so it pays later than in a sampled
   // product.
-  const Sorting sorting(side, section, key.uses_tiles ? tune("MFILL", 4) : usual_fill(runtime));
+  const Sorting sorting(side, section, key.uses_tiles ? 4 : usual_fill(runtime));
   if (runtime.has_gpu()) {
     schedule_rows_on_gpu(sorting, key, *this);
     if (key.uses_tiles) schedule_panels(runtime, sorting, key, *this);

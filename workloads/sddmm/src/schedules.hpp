@@ -16,7 +16,6 @@ struct ScheduleKey {
   /// For a sampled product, the most entries in a segment. Otherwise about how many thread blocks
   /// each bundle gets, for its heads and slices.
   int size = 0;
-  int epoch = 0;
 
   auto operator<=>(const ScheduleKey&) const = default;
 };

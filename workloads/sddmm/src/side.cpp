@@ -9,7 +9,6 @@
 #include "convoy/partition.hpp"
 #include "huge_pages.hpp"
 #include "named_rows.hpp"
-#include "tune.hpp"
 
 namespace convoy::sddmm {
 namespace {
@@ -102,12 +101,10 @@ const CountedPanels& Side::panels(Section& section) {
 }
 
 const SampleSchedule& Side::sample_schedule(Section& section, ScheduleKey key) {
-  key.epoch = static_cast<int>(tune("EPOCH", 0));
   return section.sample_schedules.try_emplace(key, *this, section, key).first->second;
 }
 
 const RowSchedule& Side::row_schedule(Section& section, ScheduleKey key) {
-  key.epoch = static_cast<int>(tune("EPOCH", 0));
   return section.row_schedules.try_emplace(key, *this, section, key).first->second;
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "sddmm/kinds.hpp"
-#include "tune.hpp"
 
 namespace convoy::sddmm {
 namespace {
@@ -24,16 +23,7 @@ int heads_in_task(int heads, std::initializer_list<const Operand<T>*> arrays) {
 template <class T>
 bool suit_tiles(const Side& side, const Operand<T>& first, const Operand<T>& second) {
   return sizeof(T) < 8 && side.runtime().has_gpu() && side.is_planned() && first.is_aligned() &&
-         second.is_aligned() && first.shape().depth >= min_depth_for_tiles && tune("TILES", 1) > 0;
-}
-
-/// Whether a core will seldom find the next row of B in its caches.
-bool is_scattered(const Side& side, const Section& section, std::int64_t row_bytes) {
-  constexpr std::int64_t cached_bytes = 1 << 20;
-  constexpr std::int64_t uses_of_a_column = 32;
-  const std::int64_t cols = side.pattern().cols;
-  return tune("SCATTER",
-              cols * row_bytes > cached_bytes && section.entries < uses_of_a_column * cols) > 0;
+         second.is_aligned() && first.shape().depth >= min_depth_for_tiles;
 }
 
 /// Cuts a section's lists into tasks.
@@ -99,18 +89,18 @@ struct Cutter {
 /// The segments or tiles for a thread block of so many teams. Blocks are long, since each starts by
 /// finding its arrays, and they come in whole waves.
 double units_per_block(std::int64_t units, int heads, double bytes_each, int threads, int teams) {
-  const double longest = tune("WAVE", 256) * 1e6;
+  constexpr double longest = 0x1p28;  // The bytes that a wave loads.
   const auto all = static_cast<double>(units * heads);
   const double waves = std::ceil(all * std::max(bytes_each, 1.0) / longest);
-  const double blocks = std::max(waves, 1.0) * tune("SBUSY", 1) * busy_threads / threads;
+  const double blocks = std::max(waves, 1.0) * busy_threads / threads;
   return std::ceil(all / blocks / teams) * teams;
 }
 
 /// A core takes longer segments of shorter rows.
 int segment_length(const Runtime& runtime, bool is_planned, std::int64_t row_bytes) {
   if (runtime.has_gpu()) return group_size;
-  const auto fitting = static_cast<unsigned>(tune("SEGMENT", is_planned ? 8192 : 16384) /
-                                             std::max<std::int64_t>(row_bytes, 1));
+  const auto fitting =
+      static_cast<unsigned>((is_planned ? 4096 : 16384) / std::max<std::int64_t>(row_bytes, 1));
   return static_cast<int>(std::clamp(std::bit_floor(fitting), 8U, 128U));
 }
 
@@ -198,9 +188,7 @@ void StepsOn<T>::sample(const Array& a, const Array& b, const Array* scale, cons
     const Cutter<T> cutter{side, section, is_on_gpu_, together, depth};
     const auto add_tasks = [&]<class Kind>(Kind, const auto& list, std::int64_t entries,
                                            int team_size, double rows_loaded) {
-      const int threads = std::is_same_v<Kind, SampleSegments<T>>
-                              ? static_cast<int>(tune("ST", Kind::threads))
-                              : Kind::threads;
+      constexpr int threads = Kind::threads;
       const std::vector<Share> shares = cutter.alike(
           list.size(), entries,
           units_per_block(list.size(), heads, rows_loaded * static_cast<double>(row_bytes), threads,
@@ -213,7 +201,6 @@ void StepsOn<T>::sample(const Array& a, const Array& b, const Array* scale, cons
                                  alpha,
                                  beta,
                                  precision != Precision::strict,
-                                 is_scattered(side, section, row_bytes),
                                  arrays[0].strides,
                                  arrays[1].strides,
                                  arrays[2].strides,
@@ -265,8 +252,6 @@ void StepsOn<T>::multiply(const Array* values, const Array& b, const Array& c, b
       const MultiplyTerms common{{},
                                  alpha,
                                  precision != Precision::strict,
-                                 is_scattered(side, section, depth * std::int64_t{sizeof(T)}),
-                                 static_cast<int>(tune("TURN", 16384)),
                                  arrays[0].strides,
                                  arrays[1].strides,
                                  arrays[2].strides};

@@ -29,7 +29,7 @@ enum class Planning : std::uint8_t {
   full,     // Similar rows are brought together first.
 };
 
-/// What a GPU rounds the fp32 operands of dense tiles to. All else is in the operands' own type.
+/// How far a GPU may round the floats of dense panels. It rounds to tf32 for all but `strict`.
 enum class Precision : std::uint8_t { strict, tf32, fp16, bf16 };
 
 struct SamplingOptions {
@@ -135,9 +135,9 @@ struct Plan;
 class Steps;
 }  // namespace sddmm
 
-/// An operation whose arrays are wrapped, as by `Runtime::wrap`. Those in the host's memory are the
-/// caller's again when this is destroyed. Those in a GPU's can also be read and changed after a
-/// wait.
+/// An operation whose arrays are wrapped, as by `Runtime::wrap`. They are the caller's again when
+/// this is destroyed. Until then they may be read and changed after a wait only if all tasks run
+/// where they lie: the host's under Device::cpu, or those of the only GPU under Device::cuda.
 class BoundOperation {
  public:
   ~BoundOperation();
