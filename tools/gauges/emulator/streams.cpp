@@ -70,7 +70,7 @@ std::map<int, cudaStream_t> default_streams;
 cudaStream_t new_stream() { return streams.emplace_back(new CUstream_st{current_device()}); }
 
 CUstream_st& resolve(cudaStream_t stream) {
-  if (stream == nullptr) {
+  if (stream == nullptr || stream == cudaStreamLegacy) {
     cudaStream_t& fallback = default_streams[current_device()];
     stream = fallback = fallback != nullptr ? fallback : new_stream();
   }
