@@ -9,6 +9,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../support/testing.sh"
 # The environments hold other people's packages alone, and are kept until what they need changes.
 environments=$cache/test-python
 mkdir -p "$environments"
+# Or each of the tests' many processes would compile SciPy and scikit-learn again.
+unset PYTHONDONTWRITEBYTECODE
 version=$(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')
 
 # kept NAME MAKER PACKAGE...: MAKER FOLDER PACKAGE... makes it, unless that was done before.
