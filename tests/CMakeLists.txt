@@ -64,6 +64,7 @@ add_library(convoy_test_cases OBJECT
   workloads/gbdt/features_test.cpp
   workloads/gbdt/files_test.cpp
   workloads/gbdt/losses_test.cpp
+  workloads/gbdt/uses_test.cpp
   workloads/gbdt/splits_test.cpp
   workloads/io/corpus_files_test.cpp
   workloads/io/graph_files_test.cpp
@@ -93,7 +94,7 @@ target_link_libraries(convoy_test_cases
   PRIVATE convoy_test_support convoy_runtime_internals nlohmann_json::nlohmann_json)
 target_link_libraries(convoy_test_cases PUBLIC PkgConfig::OPENBLAS)
 if(CONVOY_WITH_CUDA)
-  target_sources(convoy_test_cases PRIVATE workloads/solver/gpu_memory_test.cpp)
+  target_sources(convoy_test_cases PRIVATE workloads/gbdt/on_gpu_test.cpp workloads/solver/gpu_memory_test.cpp)
   target_link_libraries(convoy_test_cases PUBLIC CUDA::cudart)
 endif()
 

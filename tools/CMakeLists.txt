@@ -13,7 +13,7 @@ add_library(convoy_commands STATIC
   bench/overhead.cpp bench/product_ranks.cpp bench/ranks.cpp bench/shares.cpp bench/starpu_peer.cpp
   bench/stream.cpp bench/tbb_peer.cpp
   bench/topic_sweeps.cpp cli/documents.cpp cli/lda_browsing.cpp
-  cli/pattern_part.cpp
+  cli/cross_validation.cpp cli/pattern_part.cpp
   cli/bench.cpp cli/demo.cpp cli/gbdt.cpp cli/info.cpp cli/column_places.cpp cli/lda.cpp cli/main.cpp
   cli/product.cpp cli/sddmm.cpp cli/solve.cpp cli/spmm.cpp cli/tables.cpp cli/targets.cpp cli/trace.cpp
   cli/tune.cpp cli/loading.cpp)
@@ -71,6 +71,10 @@ if(CONVOY_TESTS AND NOT CONVOY_SANITIZE)
     target_link_libraries(convoy_peers PRIVATE CUDA::cudart CUDA::cusolver CUDA::cusparse)
   endif()
   convoy_add_program(convoy-bench USES convoy_peers KERNELS convoy_tiny_kernels EMULATED)
+
+  add_executable(tree-plan bench/tree_plan.cpp)
+  target_include_directories(tree-plan PRIVATE ${PROJECT_SOURCE_DIR}/workloads/gbdt/src)
+  target_link_libraries(tree-plan PRIVATE convoy_gbdt convoy_codelet_headers convoy_sparse_internals)
 
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)

@@ -124,7 +124,9 @@ convoy_add_workload(lda PUBLIC convoy_io
 add_subdirectory(lda/page)
 set_source_files_properties(lda/src/page.cpp PROPERTIES COMPILE_OPTIONS -O1) # Never hot.
 convoy_add_workload(gbdt PUBLIC convoy_io PRIVATE convoy_support nlohmann_json::nlohmann_json SOURCES
-  binnings.cpp bins.cpp booster.cpp categories.cpp columns.cpp cuts.cpp cuts_over_ranks.cpp
-  feature_columns.cpp grower.cpp histogram_exchange.cpp histograms.cpp model.cpp moved_bins.cpp
-  problem_checks.cpp row_shares.cpp sharing.cpp
-  model_file.cpp prediction.cpp scores.cpp targets.cpp xgboost_features.cpp xgboost_file.cpp)
+  binnings.cpp bins.cpp booster.cpp categories.cpp columns.cpp core_forest.cpp cuts.cpp
+  cuts_over_ranks.cpp dense_table.cpp explainer.cpp feature_columns.cpp forest.cpp grower.cpp
+  histogram_exchange.cpp histograms.cpp leaf_quantiles.cpp model.cpp model_file.cpp monotone.cpp
+  moved_bins.cpp prediction.cpp problem_checks.cpp recorded_grower.cpp row_shares.cpp scores.cpp
+  sharing.cpp targets.cpp tiling.cpp tree_writer.cpp treelite_file.cpp used_features.cpp
+  xgboost_features.cpp xgboost_file.cpp)

@@ -25,6 +25,7 @@ struct Columns {
 
   CONVOY_HOST_DEVICE int weight() const { return shares_hessian ? outputs : 2 * outputs; }
   CONVOY_HOST_DEVICE int count() const { return weight() + 1; }
+  CONVOY_HOST_DEVICE int used() const { return count() + 1; }
   CONVOY_HOST_DEVICE int hessian(int output) const {
     return shares_hessian ? outputs : outputs + output;
   }
@@ -79,6 +80,13 @@ CONVOY_HOST_DEVICE std::uint64_t scrambled(std::uint64_t seed, std::uint64_t ind
 /// From 0 up to 1.
 CONVOY_HOST_DEVICE float uniform(std::uint64_t seed, std::uint64_t index) {
   return static_cast<float>(static_cast<std::int32_t>(scrambled(seed, index) >> 40U)) * 0x1p-24F;
+}
+
+/// What a tree draws at random. Each has the seed that `seed_for` makes of the tree's.
+enum class Draw : std::uint8_t { rows = 1, features, gradients };
+
+CONVOY_HOST_DEVICE std::uint64_t seed_for(Draw draw, std::uint64_t of_tree) {
+  return scrambled(of_tree, static_cast<std::uint64_t>(draw));
 }
 
 }  // namespace convoy::gbdt

@@ -9,7 +9,7 @@ namespace convoy::gbdt {
 CONVOY_CUDA_KINDS(Clear, Subtract, AddRows<Method::global>, AddRows<Method::shared>,
                   AddRows<Method::sorted>, Decide, Descend, Partition, SetLeaf);
 CONVOY_CUDA_KINDS(Search, Choose, TakeCells, Differentiate, Project, TallyMagnitudes, ChooseUnits,
-                  Round, AddLeaves, SumLosses, Predict);
+                  Round, WeighErrors, AddLeaves, SumLosses, Predict);
 CONVOY_CUDA_KINDS(PrepareRows, FinishScores);
 
 }  // namespace convoy::gbdt

@@ -9,7 +9,28 @@
 namespace convoy::gbdt {
 
 /// With `given`, the host has put the derivatives in place.
-enum class Loss : std::uint8_t { squared, softmax, logistic, given };
+/// Huber's loss and a quantile's have a parameter for each output: its delta, or its level.
+enum class Loss : std::uint8_t {
+  squared,
+  softmax,
+  logistic,
+  given,
+  absolute,
+  huber,
+  quantile,
+  poisson
+};
+
+/// Such a loss depends on the error alone, so its scores and targets are counted from the base.
+CONVOY_HOST_DEVICE bool is_of_errors(Loss loss) {
+  return loss == Loss::squared || loss == Loss::absolute || loss == Loss::huber ||
+         loss == Loss::quantile;
+}
+
+/// Such a loss has no curvature. A row's Hessian is its weight, and a leaf is a quantile of errors.
+CONVOY_HOST_DEVICE bool is_linear(Loss loss) {
+  return loss == Loss::absolute || loss == Loss::quantile;
+}
 
 /// A row has its class's number for softmax, and otherwise a target for each output.
 CONVOY_HOST_DEVICE int targets_in_row(Loss loss, int outputs) {
@@ -42,6 +63,18 @@ CONVOY_HOST_DEVICE float log_of_one_plus(float x) {
                y * (1.F / 5 + y * (1.F / 7 + y * (1.F / 9 + y * (1.F / 11 + y * (1.F / 13)))))));
 }
 
+/// For any x. It stays within e^-60 and e^60.
+CONVOY_HOST_DEVICE float any_exponential(float x) {
+  const float small = exponential(-std::fabs(x));
+  return x > 0 ? 1 / small : small;
+}
+
+CONVOY_HOST_DEVICE double logarithm(float x) {
+  int twos = 0;
+  const float half = std::frexp(x, &twos);
+  return (twos - 1) * 0.6931471805599453 + log_of_one_plus(2 * half - 1);
+}
+
 /// With eight running sums, which a core keeps in one vector.
 template <class Term>
 CONVOY_HOST_DEVICE float sum_by_lanes(int count, Term term) {
@@ -66,8 +99,31 @@ CONVOY_HOST_DEVICE float largest_of(const float* scores, int count) {
 
 CONVOY_HOST_DEVICE bool is_missing(float value) { return value != value; }
 
+struct Derivatives {
+  float gradient;
+  float hessian;
+};
+
+/// Of the absolute, Huber, quantile and Poisson losses. Huber's Hessian is that of the parabola
+/// that touches the loss from above, so a step never overshoots.
+CONVOY_HOST_DEVICE Derivatives derivatives_of(Loss loss, float score, float target,
+                                              float parameter) {
+  if (loss == Loss::poisson) {
+    const float mean = any_exponential(score);
+    return {mean - target, mean};
+  }
+  const float error = score - target;
+  if (loss == Loss::huber) {
+    const float share = std::fabs(error) > parameter ? parameter / std::fabs(error) : 1;
+    return {share * error, share};
+  }
+  const float slope = error > 0 ? 1 - parameter : error < 0 ? -parameter : 0;
+  return {loss == Loss::absolute ? 2 * slope : slope, 1};
+}
+
 CONVOY_HOST_DEVICE void fill_gradients(Loss loss, Columns columns, const float* __restrict scores,
-                                       const float* __restrict targets, float weight,
+                                       const float* __restrict targets,
+                                       const float* __restrict parameters, float weight,
                                        float* __restrict row) {
   const int outputs = columns.outputs;
   float* hessians = row + outputs;
@@ -95,8 +151,14 @@ CONVOY_HOST_DEVICE void fill_gradients(Loss loss, Columns columns, const float* 
       row[k] = weight * (p - (static_cast<float>(k) == label ? 1.F : 0.F));
       hessians[k] = weight * (2 * p * (1 - p));  // Doubled, since all the scores move at once.
     }
-  } else {
+  } else if (loss == Loss::given) {
     for (int k = 0; k < outputs + (columns.shares_hessian ? 1 : outputs); ++k) row[k] *= weight;
+  } else {
+    for (int k = 0; k < outputs; ++k) {
+      const Derivatives own = derivatives_of(loss, scores[k], targets[k], parameters[k]);
+      row[k] = is_missing(targets[k]) ? 0 : weight * own.gradient;
+      row[columns.hessian(k)] = is_missing(targets[k]) ? 0 : weight * own.hessian;
+    }
   }
   if (!columns.shares_hessian)
     row[columns.weight()] =
@@ -117,16 +179,27 @@ CONVOY_HOST_DEVICE double logistic_loss(float score, float target) {
   return is_missing(term) ? 0 : term;
 }
 
+/// Poisson's is the deviance, which is zero for a perfect fit.
+CONVOY_HOST_DEVICE double loss_of_target(Loss loss, float score, float target, float parameter) {
+  if (loss == Loss::logistic) return logistic_loss(score, target);
+  if (loss == Loss::squared || is_missing(target)) return squared_loss(score, target);
+  if (loss == Loss::poisson) {
+    const double of_target = target > 0 ? target * (logarithm(target) - score - 1) : 0;
+    return 2 * (of_target + any_exponential(score));
+  }
+  const double error = std::fabs(score - target);
+  if (loss == Loss::absolute) return error;
+  if (loss == Loss::quantile) return error * (score > target ? 1 - parameter : parameter);
+  return error > parameter ? parameter * (error - 0.5 * parameter) : 0.5 * error * error;
+}
+
 /// Of a row that has one target.
-CONVOY_HOST_DEVICE double loss_of_row(Loss loss, int outputs, const float* scores, float target) {
-  if (loss == Loss::logistic) return logistic_loss(scores[0], target);
-  if (loss != Loss::softmax) return squared_loss(scores[0], target);
+CONVOY_HOST_DEVICE double loss_of_row(Loss loss, int outputs, const float* scores, float target,
+                                      float parameter) {
+  if (loss != Loss::softmax) return loss_of_target(loss, scores[0], target, parameter);
   if (is_missing(target)) return 0;
   const float largest = largest_of(scores, outputs);
-  int twos = 0;
-  const float half = std::frexp(
-      sum_by_lanes(outputs, [&](int k) { return exponential(scores[k] - largest); }), &twos);
-  return (twos - 1) * 0.6931471805599453 + log_of_one_plus(2 * half - 1) +
+  return logarithm(sum_by_lanes(outputs, [&](int k) { return exponential(scores[k] - largest); })) +
          (largest - scores[static_cast<int>(target)]);
 }
 

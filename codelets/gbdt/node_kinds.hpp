@@ -158,7 +158,7 @@ struct Search {
   static constexpr const char* name = "gbdt_search";
   static constexpr int threads = 128;
   static constexpr int max_registers = 128;
-  static constexpr std::size_t shared_bytes = 2048;
+  static constexpr std::size_t shared_bytes = 2304;
 
   static int blocks(Read<Sum>, Read<Feature> features, Read<float>, Write<Candidate>, Scratch<Sum>,
                     Searching) {

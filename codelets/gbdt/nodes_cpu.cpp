@@ -193,6 +193,14 @@ struct Core {
     if (count == 0) std::copy_n(total, width, rest);
   }
 
+  /// The bins from `first_left` to `last_left` in the order go left.
+  static void mark_sides(const std::uint8_t* order, int count, int first_left, int last_left,
+                         Candidate& result) {
+    result.left = result.right = {};
+    for (int at = 0; at < count; ++at)
+      (at >= first_left && at <= last_left ? result.left : result.right).add(order[at]);
+  }
+
   template <class CellAt>
   static void run_sums(int count, int width, bool is_running, CellAt cell_at, Sum* sums) {
     for (int at = 0; at < count; ++at, sums += width) {

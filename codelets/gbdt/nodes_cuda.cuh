@@ -1,70 +1,9 @@
 #pragma once
 
-#include "convoy/block_scan.hpp"
 #include "convoy/hardware.hpp"
-#include "gbdt/search.hpp"
+#include "gbdt/search_cuda.cuh"
 
 namespace convoy::gbdt {
-
-struct BlockTeam {
-  struct Scoring : Scorer {
-    using Scorer::Scorer;
-    CONVOY_DEVICE float operator()(const Sum* left) const { return by_lanes(left); }
-  };
-
-  Block block;
-
-  CONVOY_DEVICE bool is_first() const { return block.thread() == 0; }
-  CONVOY_DEVICE void sync() const { block.sync(); }
-  CONVOY_DEVICE Block::Strided split(int count) const { return block.split(count); }
-
-  CONVOY_DEVICE Scored best(SearchMemory& memory, Scored own) const {
-    return memory.best.reduce(block, own, [](Scored a, Scored b) { return Scored::better(a, b); });
-  }
-
-  template <class IsFilled>
-  CONVOY_DEVICE int list_filled(SearchMemory& memory, int bins, IsFilled is_filled) const {
-    Compaction filled{Warp(block)};
-    for (int first = 0; block.warp() == 0 && first < bins; first += Block::warp_size) {
-      const int bin = first + block.lane();
-      const bool has_rows = bin < bins && is_filled(bin);
-      const int place = filled.add(has_rows);
-      if (has_rows) memory.filled[place] = static_cast<std::uint8_t>(bin);
-    }
-    if (is_first()) memory.count = filled.size();
-    block.sync();
-    return memory.count;
-  }
-
-  CONVOY_DEVICE void subtract_all(const Sum* total, const Sum* cells, int count, int width,
-                                  Sum* rest) const {
-    for (const int column : split(width)) {
-      Sum sum = total[column];
-      for (int cell = 0; cell < count; ++cell) sum -= cells[cell * width + column];
-      rest[column] = sum;
-    }
-  }
-
-  template <class CellAt>
-  CONVOY_DEVICE void run_sums(int count, int width, bool is_running, CellAt cell_at,
-                              Sum* sums) const {
-    constexpr int ahead = 8;  // Loads in flight: a store between two would make the second wait.
-    for (const int column : split(width)) {
-      Sum sum = 0;
-      for (int first = 0; first < count; first += ahead) {
-        Sum values[ahead];
-        CONVOY_UNROLL
-        for (int i = 0; i < ahead; ++i)
-          values[i] = first + i < count ? cell_at(first + i)[column] : 0;
-        CONVOY_UNROLL
-        for (int i = 0; i < ahead; ++i) {
-          sum = is_running ? sum + values[i] : values[i];
-          if (first + i < count) sums[(first + i) * width + column] = sum;
-        }
-      }
-    }
-  }
-};
 
 CONVOY_DEVICE void Search::cuda(Block block, Read<Sum> histogram, Read<Feature> features,
                                 Read<float> units, Write<Candidate> candidates,

@@ -54,7 +54,8 @@ struct FinishScores : RowKind {
     double sum = 0;
     for (int k = 0; k < base.size(); ++k) {
       double value = scores[k];
-      if (loss == Loss::squared) value += base[k];
+      if (is_of_errors(loss)) value += base[k];
+      if (loss == Loss::poisson) value = std::exp(value);
       if (loss == Loss::logistic) value = 1 / (1 + std::exp(-value));
       if (loss == Loss::softmax) sum += value = std::exp(value - largest);
       results[k] = value;

@@ -4,6 +4,7 @@
 // has a block of rows. Spans count from their block's first row, and start on a strip.
 #pragma once
 
+#include "convoy/atomic.hpp"
 #include "convoy/kind.hpp"
 #include "gbdt/losses.hpp"
 
@@ -23,21 +24,26 @@ struct RowKind {
 struct Differentiate : RowKind {
   static constexpr const char* name = "gbdt_differentiate";
 
-  static int blocks(Read<float>, Read<float>, Read<float>, Disjoint<Gradient>, Disjoint<float>,
-                    RowSpan rows, Columns, Loss) {
+  static int blocks(Read<float>, Read<float>, Read<float>, Read<float>, Disjoint<Gradient>,
+                    Disjoint<float>, RowSpan rows, Columns, Loss) {
     return rows.strips();
   }
-  static Cost cost(Read<float>, Read<float>, Read<float>, Disjoint<Gradient>, Disjoint<float>,
-                   RowSpan rows, Columns columns, Loss) {
+  static Cost cost(Read<float>, Read<float>, Read<float>, Read<float>, Disjoint<Gradient>,
+                   Disjoint<float>, RowSpan rows, Columns columns, Loss) {
     return {0, (100 + 12.0 * columns.width()) * rows.count};
   }
-  static void cpu(Read<float> scores, Read<float> targets, Read<float> weights,
-                  Disjoint<Gradient> gradients, Disjoint<float> magnitudes, RowSpan rows,
-                  Columns columns, Loss loss);
+  static CudaCost cuda_cost(Read<float>, Read<float>, Read<float>, Read<float>, Disjoint<Gradient>,
+                            Disjoint<float>, RowSpan rows, Columns columns, Loss loss) {
+    const int read = columns.outputs + targets_in_row(loss, columns.outputs) + 1;
+    return {0, 4.0 * (read + columns.width()) * rows.count};
+  }
+  static void cpu(Read<float> scores, Read<float> targets, Read<float> parameters,
+                  Read<float> weights, Disjoint<Gradient> gradients, Disjoint<float> magnitudes,
+                  RowSpan rows, Columns columns, Loss loss);
   CONVOY_DEVICE static void cuda(Block block, Read<float> scores, Read<float> targets,
-                                 Read<float> weights, Disjoint<Gradient> gradients,
-                                 Disjoint<float> magnitudes, RowSpan rows, Columns columns,
-                                 Loss loss);
+                                 Read<float> parameters, Read<float> weights,
+                                 Disjoint<Gradient> gradients, Disjoint<float> magnitudes,
+                                 RowSpan rows, Columns columns, Loss loss);
 };
 
 /// A sketch: the gradients times a random matrix, which has a row of the sketch's width for each
@@ -87,13 +93,16 @@ struct TallyMagnitudes : RowKind {
       sum = sum * 0x1p16 + static_cast<double>(tallies[place * width + column]);
     return sum * 0x1p-150;
   }
-  static void cpu(Many<Read<float>> magnitudes, Write<Tally> tallies, int width);
-  CONVOY_DEVICE static void cuda(Block block, Many<Read<float>> magnitudes, Write<Tally> tallies,
+  static int blocks(Read<float> magnitudes, ReadWrite<Tally>, int) {
+    return 1 + magnitudes.size() / (16 * strip);
+  }
+  static void cpu(Read<float> magnitudes, ReadWrite<Tally> tallies, int width);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> magnitudes, ReadWrite<Tally> tallies,
                                  int width);
 };
 
-/// Gives each column the power of two in which its magnitudes add up to less than 2^30. Fails where
-/// they are not finite.
+/// Gives each column the power of two in which its magnitudes add up to less than 2^30, and clears
+/// the tallies. Fails where they are not finite.
 struct ChooseUnits : RowKind {
   static constexpr const char* name = "gbdt_choose_units";
 
@@ -113,12 +122,13 @@ struct ChooseUnits : RowKind {
     units[columns.hessian_units() + output] = is_real ? units[columns.hessian(output)] : 0;
     if (output == 0) units[columns.top_unit()] = top;
   }
-  static void cpu(Read<Tally> tallies, Write<float> units, Columns columns);
-  CONVOY_DEVICE static void cuda(Block block, Read<Tally> tallies, Write<float> units,
+  static void cpu(ReadWrite<Tally> tallies, Write<float> units, Columns columns);
+  CONVOY_DEVICE static void cuda(Block block, ReadWrite<Tally> tallies, Write<float> units,
                                  Columns columns);
 };
 
-/// Up or down at random, so that small gradients keep their mean.
+/// Up or down at random, so that small gradients keep their mean. `first_row` is the block's, among
+/// the rows of all ranks.
 struct Round : RowKind {
   static constexpr const char* name = "gbdt_round";
 
@@ -127,16 +137,85 @@ struct Round : RowKind {
     const float rest = units - static_cast<float>(whole);
     return whole + (rest > chance ? 1 : 0) - (-rest > chance ? 1 : 0);
   }
-  static int blocks(Read<float>, Disjoint<Gradient>, RowSpan rows, Columns, std::uint64_t) {
+  CONVOY_HOST_DEVICE static std::uint64_t seed_of_block(View<const std::uint64_t> tree_seed,
+                                                        int first_row) {
+    return skip_ahead(seed_for(Draw::gradients, tree_seed[0]), first_row);
+  }
+  static int blocks(Read<float>, Read<std::uint64_t>, Disjoint<Gradient>, RowSpan rows, Columns,
+                    int) {
     return rows.strips();
   }
-  static Cost cost(Read<float>, Disjoint<Gradient>, RowSpan rows, Columns columns, std::uint64_t) {
+  static Cost cost(Read<float>, Read<std::uint64_t>, Disjoint<Gradient>, RowSpan rows,
+                   Columns columns, int) {
     return {0, (30 + 8.0 * columns.width()) * rows.count};
   }
-  static void cpu(Read<float> units, Disjoint<Gradient> gradients, RowSpan rows, Columns columns,
-                  std::uint64_t seed);
-  CONVOY_DEVICE static void cuda(Block block, Read<float> units, Disjoint<Gradient> gradients,
-                                 RowSpan rows, Columns columns, std::uint64_t seed);
+  static void cpu(Read<float> units, Read<std::uint64_t> tree_seed, Disjoint<Gradient> gradients,
+                  RowSpan rows, Columns columns, int first_row);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> units, Read<std::uint64_t> tree_seed,
+                                 Disjoint<Gradient> gradients, RowSpan rows, Columns columns,
+                                 int first_row);
+};
+
+/// One digit of keys that rise with the numbers that they stand for.
+struct Digit {
+  int shift;
+  int bits;
+
+  CONVOY_HOST_DEVICE static std::uint32_t key_of(float value) {
+    std::uint32_t word = 0;
+    memcpy(&word, &value, sizeof word);
+    return word ^ (word >> 31U != 0 ? ~0U : 1U << 31U);
+  }
+  CONVOY_HOST_DEVICE static float value_of(std::uint32_t key) {
+    key ^= key >> 31U != 0 ? 1U << 31U : ~0U;
+    float value = 0;
+    memcpy(&value, &key, sizeof value);
+    return value;
+  }
+  /// -1 if the key's higher digits are not those of `prefix`.
+  CONVOY_HOST_DEVICE int of(std::uint32_t key, std::uint32_t prefix) const {
+    const std::uint32_t rest = (key ^ prefix) >> shift;
+    return rest >> bits == 0 ? static_cast<int>(rest) : -1;
+  }
+};
+
+struct Weighing {
+  RowSpan rows;
+  Columns columns;
+  std::int32_t first_row;  // As in AddLeaves.
+  Digit digit;
+};
+
+/// A step in the search for a quantile of each node's errors in each output. Among the errors whose
+/// keys begin with that node and output's prefix, it adds up the rounded weights of each digit.
+struct WeighErrors : RowKind {
+  static constexpr const char* name = "gbdt_weigh_errors";
+
+  CONVOY_HOST_DEVICE static void weigh(const float* scores, const float* targets,
+                                       const Gradient* gradients, const std::int32_t* nodes,
+                                       const std::uint32_t* prefixes, Atomic<Sum> weights,
+                                       const Weighing& work, int row, int output) {
+    const int at = row * work.columns.outputs + output;
+    const int search = nodes[work.first_row + row] * work.columns.outputs + output;
+    const int digit = work.digit.of(Digit::key_of(targets[at] - scores[at]), prefixes[search]);
+    if (digit < 0) return;
+    const Sum weight = gradients[row * work.columns.width() + work.columns.hessian(output)].rounded;
+    if (weight != 0) weights.add((search << work.digit.bits) + digit, weight);
+  }
+  static int blocks(Read<float>, Read<float>, Read<Gradient>, Read<std::int32_t>,
+                    Read<std::uint32_t>, Atomic<Sum>, Weighing work) {
+    return work.rows.strips();
+  }
+  static Cost cost(Read<float>, Read<float>, Read<Gradient>, Read<std::int32_t>,
+                   Read<std::uint32_t>, Atomic<Sum>, Weighing work) {
+    return {0, 50.0 * work.columns.outputs * work.rows.count};
+  }
+  static void cpu(Read<float> scores, Read<float> targets, Read<Gradient> gradients,
+                  Read<std::int32_t> nodes, Read<std::uint32_t> prefixes, Atomic<Sum> weights,
+                  Weighing work);
+  CONVOY_DEVICE static void cuda(Block block, Read<float> scores, Read<float> targets,
+                                 Read<Gradient> gradients, Read<std::int32_t> nodes,
+                                 Read<std::uint32_t> prefixes, Atomic<Sum> weights, Weighing work);
 };
 
 /// Adds each row's leaf to its scores, and sends the row back to the root. `leaves` goes by node.
@@ -163,19 +242,20 @@ struct SumLosses : RowKind {
   static constexpr const char* name = "gbdt_sum_losses";
   static constexpr std::size_t shared_bytes = strip * sizeof(double);
 
-  static int blocks(Read<float>, Read<float>, Read<float>, Disjoint<double>, RowSpan rows, int,
-                    Loss) {
+  static int blocks(Read<float>, Read<float>, Read<float>, Read<float>, Disjoint<double>,
+                    RowSpan rows, int, Loss) {
     return rows.strips();
   }
-  static Cost cost(Read<float>, Read<float>, Read<float>, Disjoint<double>, RowSpan rows,
-                   int outputs, Loss) {
+  static Cost cost(Read<float>, Read<float>, Read<float>, Read<float>, Disjoint<double>,
+                   RowSpan rows, int outputs, Loss) {
     return {0, (100 + 20.0 * outputs) * rows.count};
   }
-  static void cpu(Read<float> scores, Read<float> targets, Read<float> weights,
-                  Disjoint<double> losses, RowSpan rows, int outputs, Loss loss);
+  static void cpu(Read<float> scores, Read<float> targets, Read<float> parameters,
+                  Read<float> weights, Disjoint<double> losses, RowSpan rows, int outputs,
+                  Loss loss);
   CONVOY_DEVICE static void cuda(Block block, Read<float> scores, Read<float> targets,
-                                 Read<float> weights, Disjoint<double> losses, RowSpan rows,
-                                 int outputs, Loss loss);
+                                 Read<float> parameters, Read<float> weights,
+                                 Disjoint<double> losses, RowSpan rows, int outputs, Loss loss);
 };
 
 /// A node of a trained tree. A leaf's `left` is itself, and it sends all rows left.

@@ -30,14 +30,14 @@ void fill_strips(Gradient* gradients, float* magnitudes, RowSpan rows, int width
   }
 }
 
-CONVOY_CLONED void differentiate(const float* scores, const float* targets, const float* weights,
-                                 Gradient* gradients, float* magnitudes, RowSpan rows,
-                                 Columns given, Loss loss) {
+CONVOY_CLONED void differentiate(const float* scores, const float* targets, const float* parameters,
+                                 const float* weights, Gradient* gradients, float* magnitudes,
+                                 RowSpan rows, Columns given, Loss loss) {
   const auto fill_all = [&](Columns columns) {
     const int in_row = targets_in_row(loss, columns.outputs);
     fill_strips(gradients, magnitudes, rows, columns.width(), [&](int row, float* out) {
       fill_gradients(loss, columns, scores + row * columns.outputs, targets + row * in_row,
-                     weights[row], out);
+                     parameters, weights[row], out);
     });
   };
   if (given.outputs > 1 || !given.shares_hessian) return fill_all(given);
@@ -47,7 +47,8 @@ CONVOY_CLONED void differentiate(const float* scores, const float* targets, cons
   fill_strips(gradients, magnitudes, rows, 4, [&](int row, float* out) {
     const int at = (row - rows.first) % strip;
     const int count = std::min(strip, rows.end() - (row - at));
-    if (at == 0) fill_gradients(loss, {count, false}, scores + row, targets + row, 1, wide);
+    if (at == 0)
+      fill_gradients(loss, {count, false}, scores + row, targets + row, nullptr, 1, wide);
     out[0] = weights[row] * wide[at];
     out[1] = weights[row] * wide[count + at];
     out[2] = 1;
@@ -99,19 +100,23 @@ CONVOY_CLONED void add_leaves(const float* leaves, std::int32_t* nodes, float* s
   std::fill_n(nodes + rows.first, rows.count, 0);
 }
 
-CONVOY_CLONED void sum_losses(const float* scores, const float* targets, const float* weights,
-                              double* __restrict sums, RowSpan rows, int outputs, Loss loss) {
+CONVOY_CLONED void sum_losses(const float* scores, const float* targets, const float* parameters,
+                              const float* weights, double* __restrict sums, RowSpan rows,
+                              int outputs, Loss loss) {
   const int in_row = targets_in_row(loss, outputs);
   std::fill_n(sums, in_row, 0);
   for (int row = rows.first; row < rows.end(); ++row) {
     const float* own = scores + row * outputs;
     const float* wanted = targets + row * in_row;
     if (in_row == 1) {
-      sums[0] += weights[row] * loss_of_row(loss, outputs, own, wanted[0]);
+      sums[0] += weights[row] * loss_of_row(loss, outputs, own, wanted[0], parameters[0]);
     } else if (loss == Loss::logistic) {
       for (int k = 0; k < in_row; ++k) sums[k] += weights[row] * logistic_loss(own[k], wanted[k]);
-    } else {
+    } else if (loss == Loss::squared) {
       for (int k = 0; k < in_row; ++k) sums[k] += weights[row] * squared_loss(own[k], wanted[k]);
+    } else {
+      for (int k = 0; k < in_row; ++k)
+        sums[k] += weights[row] * loss_of_target(loss, own[k], wanted[k], parameters[k]);
     }
   }
 }
@@ -138,11 +143,11 @@ CONVOY_CLONED void predict(View<const ForestTree> trees, const ForestNode* nodes
 
 }  // namespace
 
-void Differentiate::cpu(Read<float> scores, Read<float> targets, Read<float> weights,
-                        Disjoint<Gradient> gradients, Disjoint<float> magnitudes, RowSpan rows,
-                        Columns columns, Loss loss) {
-  differentiate(scores.data(), targets.data(), weights.data(), gradients.data(), magnitudes.data(),
-                rows, columns, loss);
+void Differentiate::cpu(Read<float> scores, Read<float> targets, Read<float> parameters,
+                        Read<float> weights, Disjoint<Gradient> gradients,
+                        Disjoint<float> magnitudes, RowSpan rows, Columns columns, Loss loss) {
+  differentiate(scores.data(), targets.data(), parameters.data(), weights.data(), gradients.data(),
+                magnitudes.data(), rows, columns, loss);
 }
 
 void Project::cpu(Read<Gradient> gradients, Read<float> matrix, Disjoint<Gradient> sketch,
@@ -150,19 +155,16 @@ void Project::cpu(Read<Gradient> gradients, Read<float> matrix, Disjoint<Gradien
   project(gradients.data(), matrix.data(), sketch.data(), magnitudes.data(), rows, from, to);
 }
 
-void TallyMagnitudes::cpu(Many<Read<float>> magnitudes, Write<Tally> tallies, int width) {
-  std::ranges::fill(tallies, 0);
-  for (const Read<float> of_block : magnitudes) {
-    for (const float* next = of_block.begin(); next != of_block.end();) {
-      for (int column = 0; column < width; ++column) {
-        const Term term = term_of(*next++);
-        tallies[term.place * width + column] += term.amount;
-      }
+void TallyMagnitudes::cpu(Read<float> magnitudes, ReadWrite<Tally> tallies, int width) {
+  for (const float* next = magnitudes.begin(); next != magnitudes.end();) {
+    for (int column = 0; column < width; ++column) {
+      const Term term = term_of(*next++);
+      tallies[term.place * width + column] += term.amount;
     }
   }
 }
 
-void ChooseUnits::cpu(Read<Tally> tallies, Write<float> units, Columns columns) {
+void ChooseUnits::cpu(ReadWrite<Tally> tallies, Write<float> units, Columns columns) {
   for (int column = 0; column < columns.width(); ++column) {
     units[column] = unit_of(tallies, column, columns);
     if (is_missing(units[column]))
@@ -171,13 +173,25 @@ void ChooseUnits::cpu(Read<Tally> tallies, Write<float> units, Columns columns) 
           "size");
   }
   for (int output = 0; output < columns.padded_outputs(); ++output) derive(units, output, columns);
+  std::ranges::fill(tallies, 0);
 }
 
-void Round::cpu(Read<float> units, Disjoint<Gradient> gradients, RowSpan rows, Columns columns,
-                std::uint64_t seed) {
+void Round::cpu(Read<float> units, Read<std::uint64_t> tree_seed, Disjoint<Gradient> gradients,
+                RowSpan rows, Columns columns, int first_row) {
   std::vector<float> per_unit(columns.width());
   for (int k = 0; k < columns.width(); ++k) per_unit[k] = 1 / units[k];
-  round_rows(per_unit.data(), gradients.data(), rows, columns.width(), seed);
+  round_rows(per_unit.data(), gradients.data(), rows, columns.width(),
+             seed_of_block(tree_seed, first_row));
+}
+
+void WeighErrors::cpu(Read<float> scores, Read<float> targets, Read<Gradient> gradients,
+                      Read<std::int32_t> nodes, Read<std::uint32_t> prefixes, Atomic<Sum> weights,
+                      Weighing work) {
+  for (int row = work.rows.first; row < work.rows.end(); ++row) {
+    for (int output = 0; output < work.columns.outputs; ++output)
+      weigh(scores.data(), targets.data(), gradients.data(), nodes.data(), prefixes.data(), weights,
+            work, row, output);
+  }
 }
 
 void AddLeaves::cpu(Read<float> leaves, Disjoint<std::int32_t> nodes, Disjoint<float> scores,
@@ -185,10 +199,11 @@ void AddLeaves::cpu(Read<float> leaves, Disjoint<std::int32_t> nodes, Disjoint<f
   add_leaves(leaves.data(), nodes.data() + first_row, scores.data(), rows, outputs);
 }
 
-void SumLosses::cpu(Read<float> scores, Read<float> targets, Read<float> weights,
-                    Disjoint<double> losses, RowSpan rows, int outputs, Loss loss) {
+void SumLosses::cpu(Read<float> scores, Read<float> targets, Read<float> parameters,
+                    Read<float> weights, Disjoint<double> losses, RowSpan rows, int outputs,
+                    Loss loss) {
   for (int index = 0; index < rows.strips(); ++index)
-    sum_losses(scores.data(), targets.data(), weights.data(),
+    sum_losses(scores.data(), targets.data(), parameters.data(), weights.data(),
                &losses[(rows.first / strip + index) * targets_in_row(loss, outputs)],
                rows.strip_at(index), outputs, loss);
 }

@@ -9,22 +9,29 @@ CONVOY_DEVICE inline void sum_magnitudes(Block block, View<const Gradient> gradi
                                          View<float> magnitudes, RowSpan rows, int width) {
   block.sync();
   for (const int column : block.split(width)) {
+    constexpr int ahead = 16;  // Loads in flight.
     float sum = 0;
-    for (int row = rows.first; row < rows.end(); ++row)
-      sum += std::fabs(gradients[row * width + column].real);
+    for (int first = rows.first; first < rows.end(); first += ahead) {
+      float values[ahead];
+      CONVOY_UNROLL
+      for (int i = 0; i < ahead; ++i)
+        values[i] = first + i < rows.end() ? gradients[(first + i) * width + column].real : 0;
+      CONVOY_UNROLL
+      for (const float value : values) sum += std::fabs(value);
+    }
     magnitudes[rows.first / strip * width + column] = sum;
   }
 }
 
 CONVOY_DEVICE void Differentiate::cuda(Block block, Read<float> scores, Read<float> targets,
-                                       Read<float> weights, Disjoint<Gradient> gradients,
-                                       Disjoint<float> magnitudes, RowSpan rows, Columns columns,
-                                       Loss loss) {
+                                       Read<float> parameters, Read<float> weights,
+                                       Disjoint<Gradient> gradients, Disjoint<float> magnitudes,
+                                       RowSpan rows, Columns columns, Loss loss) {
   const RowSpan own = rows.strip_at(block.index());
   if (const int row = own.first + block.thread(); row < own.end()) {
     fill_gradients(loss, columns, &scores[row * columns.outputs],
-                   &targets[row * targets_in_row(loss, columns.outputs)], weights[row],
-                   &gradients[row * columns.width()].real);
+                   &targets[row * targets_in_row(loss, columns.outputs)], parameters.data(),
+                   weights[row], &gradients[row * columns.width()].real);
   }
   sum_magnitudes(block, gradients, magnitudes, own, columns.width());
 }
@@ -46,30 +53,27 @@ CONVOY_DEVICE void Project::cuda(Block block, Read<Gradient> gradients, Read<flo
   sum_magnitudes(block, sketch, magnitudes, own, to.width());
 }
 
-CONVOY_DEVICE void TallyMagnitudes::cuda(Block block, Many<Read<float>> magnitudes,
-                                         Write<Tally> tallies, int width) {
-  for (const int at : block.split(tallies.size())) tallies[at] = 0;
-  block.sync();
+CONVOY_DEVICE void TallyMagnitudes::cuda(Block block, Read<float> magnitudes,
+                                         ReadWrite<Tally> tallies, int width) {
   // A thread keeps to one column while it can, whose magnitudes mostly go to one tally.
-  const int step = threads >= width ? threads / width * width : threads;
+  const int all = block.count() * threads;
+  const int step = all >= width ? all / width * width : all;
+  const int first = block.index() * threads + block.thread();
   Term run{0, 0};
   const auto flush = [&] {
     if (run.amount != 0) block.atomic_add(tallies[run.place], run.amount);
     run.amount = 0;
   };
-  for (const Read<float> of_block : magnitudes) {
-    const int end = block.thread() < step ? of_block.size() : 0;
-    for (const int at : Block::Strided{block.thread(), step, end}) {
-      const Term term = term_of(of_block[at]);
-      const int place = term.place * width + at % width;
-      if (place != run.place) flush();
-      run = {place, run.amount + term.amount};
-    }
+  for (const int at : Block::Strided{first, step, first < step ? magnitudes.size() : 0}) {
+    const Term term = term_of(magnitudes[at]);
+    const int place = term.place * width + at % width;
+    if (place != run.place) flush();
+    run = {place, run.amount + term.amount};
   }
   flush();
 }
 
-CONVOY_DEVICE void ChooseUnits::cuda(Block block, Read<Tally> tallies, Write<float> units,
+CONVOY_DEVICE void ChooseUnits::cuda(Block block, ReadWrite<Tally> tallies, Write<float> units,
                                      Columns columns) {
   for (const int column : block.split(columns.width())) {
     units[column] = unit_of(tallies, column, columns);
@@ -77,17 +81,31 @@ CONVOY_DEVICE void ChooseUnits::cuda(Block block, Read<Tally> tallies, Write<flo
   }
   block.sync();
   for (const int output : block.split(columns.padded_outputs())) derive(units, output, columns);
+  for (const int at : block.split(tallies.size())) tallies[at] = 0;
 }
 
-CONVOY_DEVICE void Round::cuda(Block block, Read<float> units, Disjoint<Gradient> gradients,
-                               RowSpan rows, Columns columns, std::uint64_t seed) {
+CONVOY_DEVICE void Round::cuda(Block block, Read<float> units, Read<std::uint64_t> tree_seed,
+                               Disjoint<Gradient> gradients, RowSpan rows, Columns columns,
+                               int first_row) {
   const RowSpan own = rows.strip_at(block.index());
   const int width = columns.width();
+  const std::uint64_t seed = seed_of_block(tree_seed, first_row);
   for (const int at : block.split(own.count * width)) {
     Gradient& gradient = gradients[own.first * width + at];
     gradient.rounded =
         rounded(gradient.real * (1 / units[at % width]), uniform(seed, own.first + at / width));
   }
+}
+
+CONVOY_DEVICE void WeighErrors::cuda(Block block, Read<float> scores, Read<float> targets,
+                                     Read<Gradient> gradients, Read<std::int32_t> nodes,
+                                     Read<std::uint32_t> prefixes, Atomic<Sum> weights,
+                                     Weighing work) {
+  const RowSpan own = work.rows.strip_at(block.index());
+  const int outputs = work.columns.outputs;
+  for (const int at : block.split(own.count * outputs))
+    weigh(scores.data(), targets.data(), gradients.data(), nodes.data(), prefixes.data(), weights,
+          work, own.first + at / outputs, at % outputs);
 }
 
 CONVOY_DEVICE void AddLeaves::cuda(Block block, Read<float> leaves, Disjoint<std::int32_t> nodes,
@@ -102,8 +120,8 @@ CONVOY_DEVICE void AddLeaves::cuda(Block block, Read<float> leaves, Disjoint<std
 }
 
 CONVOY_DEVICE void SumLosses::cuda(Block block, Read<float> scores, Read<float> targets,
-                                   Read<float> weights, Disjoint<double> losses, RowSpan rows,
-                                   int outputs, Loss loss) {
+                                   Read<float> parameters, Read<float> weights,
+                                   Disjoint<double> losses, RowSpan rows, int outputs, Loss loss) {
   auto& terms = block.shared<double[strip]>();
   const RowSpan own = rows.strip_at(block.index());
   const int in_row = targets_in_row(loss, outputs);
@@ -113,9 +131,9 @@ CONVOY_DEVICE void SumLosses::cuda(Block block, Read<float> scores, Read<float> 
   for (int start = 0; start < own.count * in_row; start += strip) {
     const int count = own.count * in_row - start < strip ? own.count * in_row - start : strip;
     if (const int at = own.first * in_row + start + block.thread(); block.thread() < count)
-      terms[block.thread()] =
-          weights[at / in_row] *
-          loss_of_row(loss, outputs, &scores[in_row == 1 ? at * outputs : at], targets[at]);
+      terms[block.thread()] = weights[at / in_row] *
+                              loss_of_row(loss, outputs, &scores[in_row == 1 ? at * outputs : at],
+                                          targets[at], parameters[at % in_row]);
     block.sync();
     if (block.thread() < in_row && block.thread() < count) {
       double& total = sums[(start + block.thread()) % in_row];

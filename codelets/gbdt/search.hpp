@@ -23,6 +23,8 @@ struct SearchMemory {
   std::uint8_t filled[256];
   std::uint8_t order[256];
   std::int32_t count;
+  Sum partial_sums[Search::threads];
+  BinSet sides[2];
   BlockReduce<Scored, Search::threads> best;
 };
 
@@ -41,28 +43,53 @@ class Scorer {
     return static_cast<float>(units) * units_[columns_.weight()];
   }
 
-  CONVOY_HOST_DEVICE bool allows(const Sum* left) const {
+  /// Here and below, `left` is anything that gives the left child's sums by their columns.
+  template <class Left>
+  CONVOY_HOST_DEVICE bool allows(Left left) const {
     const Sum own = left[columns_.weight()];
     const Sum other = total_[columns_.weight()] - own;
     return own > 0 && other > 0 && weight(own) >= min_weight_ && weight(other) >= min_weight_;
   }
 
-  /// Lanes past the last output read other sums, whose units are zero.
-  CONVOY_HOST_DEVICE float by_lanes(const Sum* left) const {
-    const int count = columns_.outputs == 1 ? 1 : columns_.padded_outputs();
+  /// A gain within rounding of nothing is none.
+  CONVOY_HOST_DEVICE static float score_to_beat(float unsplit) { return unsplit * (1 + 1e-6F); }
+
+  template <class Left>
+  CONVOY_HOST_DEVICE float by_lanes(Left left) const {
     if (columns_.shares_hessian) {
       const float on_left = 1 / (weight(left[columns_.weight()]) + lambda_);
       const float on_right =
           1 / (weight(total_[columns_.weight()] - left[columns_.weight()]) + lambda_);
-      return sum_by_lanes(count, [&](int k) {
-        return square(k, left[k]) * on_left + square(k, less(total_[k], left[k])) * on_right;
+      return sum_over_outputs([&](int k) {
+        const Sum own = left[k];
+        return square(k, own) * on_left + square(k, total_[k] - own) * on_right;
       });
     }
-    return sum_by_lanes(count, [&](int k) {
-      const int h = columns_.outputs + k;
-      return term(k, left[k], left[h]) +
-             term(k, less(total_[k], left[k]), less(total_[h], left[h]));
+    return sum_over_outputs([&](int k) { return terms(k, left[k], left[columns_.outputs + k]); });
+  }
+
+  /// An output that would step against the feature's direction gains nothing.
+  CONVOY_HOST_DEVICE float in_direction(const Sum* left, int direction) const {
+    return sum_over_outputs([&](int k) {
+      const int h = columns_.hessian(k);
+      const float rise =
+          step(k, left[k], left[h]) - step(k, total_[k] - left[k], total_[h] - left[h]);
+      return rise * static_cast<float>(direction) >= 0 ? terms(k, left[k], left[h])
+                                                       : term(k, total_[k], total_[h]);
     });
+  }
+
+  /// Sets all of a candidate but its sides. `gain` is the split's score less the node's.
+  template <class Left>
+  CONVOY_HOST_DEVICE void describe(Left left, float gain, std::int32_t feature,
+                                   Candidate& candidate) const {
+    const double top = units_[columns_.top_unit()];
+    candidate.gain = 0.5 * gain * top * top;
+    candidate.feature = feature;
+    candidate.left_rows = left[columns_.count()];
+    candidate.right_rows = total_[columns_.count()] - left[columns_.count()];
+    candidate.left_weight = weight(left[columns_.weight()]);
+    candidate.right_weight = weight(total_[columns_.weight()] - left[columns_.weight()]);
   }
 
   CONVOY_HOST_DEVICE float term(int output, Sum gradient, Sum hessian) const {
@@ -70,16 +97,24 @@ class Scorer {
     const float value = square(output, gradient) / (curvature + lambda_);
     return curvature > 0 ? value : 0;
   }
-  CONVOY_HOST_DEVICE float step(int output, const Sum* cell) const {
-    return static_cast<float>(cell[output]) / (static_cast<float>(cell[columns_.hessian(output)]) *
-                                                   units_[columns_.hessian_units() + output] +
-                                               lambda_);
+  /// It falls as the leaf's value rises.
+  CONVOY_HOST_DEVICE float step(int output, Sum gradient, Sum hessian) const {
+    return static_cast<float>(gradient) /
+           (static_cast<float>(hessian) * units_[columns_.hessian_units() + output] + lambda_);
   }
 
  protected:
-  /// What a spare lane reads may be anything.
-  CONVOY_HOST_DEVICE static Sum less(Sum a, Sum b) {
-    return static_cast<Sum>(static_cast<std::uint32_t>(a) - b);
+  /// In the order of a core's vectors, whose spare lanes add zeros.
+  template <class Term>
+  CONVOY_HOST_DEVICE float sum_over_outputs(Term term_of) const {
+    return sum_by_lanes(columns_.outputs == 1 ? 1 : columns_.padded_outputs(),
+                        [&](int k) { return k < columns_.outputs ? term_of(k) : 0.F; });
+  }
+
+  /// Of both children.
+  CONVOY_HOST_DEVICE float terms(int output, Sum gradient, Sum hessian) const {
+    return term(output, gradient, hessian) +
+           term(output, total_[output] - gradient, total_[columns_.hessian(output)] - hessian);
   }
 
   CONVOY_HOST_DEVICE float square(int output, Sum gradient) const {
@@ -113,12 +148,11 @@ class FeatureSearch {
         skipped_(scratch),
         sums_(scratch + width_),
         scorer_(total_, units, work),
-        top_(units[columns_.top_unit()]),
         unsplit_(scorer_(total_)),
-        best_(unsplit_ * (1 + 1e-6F)) {}
+        best_(Scorer::score_to_beat(unsplit_)) {}
 
   CONVOY_DEVICE void run(Candidate& result) {
-    if (team_.is_first()) result = {0, feature_.id, 0, 0, 0, {}, {}};
+    if (team_.is_first()) result = {0, feature_.id, 0, 0, 0, 0, {}, {}};
     if (!feature_.is_used) return;
     if (feature_.skipped < feature_.bins)
       team_.subtract_all(total_, histogram_ + feature_.first_cell * width_, feature_.bins - 1,
@@ -138,7 +172,8 @@ class FeatureSearch {
     if (!has_missing || count == 2) return;
     for (const int at : team_.split(count))
       memory_.order[at] = memory_.filled[at > 0 ? at - 1 : count - 1];
-    try_order(memory_.order, count, true, result);
+    // The missing values alone were tried on the right.
+    try_order(memory_.order, count, true, result, 1);
   }
 
  private:
@@ -159,8 +194,10 @@ class FeatureSearch {
       widest = Scored::better(widest, {spread, output});
     }
     const int output = team_.best(memory_, widest).index;
-    for (const int at : team_.split(count))
-      memory_.keys[at] = scorer_.step(output, cell(memory_.filled[at]));
+    for (const int at : team_.split(count)) {
+      const Sum* sums = cell(memory_.filled[at]);
+      memory_.keys[at] = scorer_.step(output, sums[output], sums[columns_.hessian(output)]);
+    }
     team_.sync();
     for (const int at : team_.split(count)) {
       int place = 0;
@@ -175,7 +212,7 @@ class FeatureSearch {
 
   /// On the left: each first part of the order, or each bin alone.
   CONVOY_DEVICE void try_order(const std::uint8_t* order, int count, bool is_running,
-                               Candidate& result) {
+                               Candidate& result, int first_choice = 0) {
     team_.sync();
     const int choices = is_running ? count - 1 : count;
     team_.run_sums(choices, width_, is_running, [&](int at) { return cell(order[at]); }, sums_);
@@ -183,24 +220,17 @@ class FeatureSearch {
     Scored found{best_, -1};
     for (const int at : team_.split(choices)) {
       const Sum* left = sums_ + at * width_;
-      if (!scorer_.allows(left)) continue;
-      if (const float score = scorer_(left); score > found.score) found = {score, at};
+      if (at < first_choice || !scorer_.allows(left)) continue;
+      const float score =
+          feature_.direction == 0 ? scorer_(left) : scorer_.in_direction(left, feature_.direction);
+      if (score > found.score) found = {score, at};
     }
     found = team_.best(memory_, found);
     best_ = found.score;
-    if (found.index >= 0 && team_.is_first()) {
-      const Sum* left = sums_ + found.index * width_;
-      const Sum weight = left[columns_.weight()];
-      result = {0.5 * (best_ - unsplit_) * top_ * top_,
-                feature_.id,
-                left[columns_.count()],
-                scorer_.weight(weight),
-                scorer_.weight(total_[columns_.weight()] - weight),
-                {},
-                {}};
-      for (int at = 0; at < count; ++at)
-        (at == found.index || (is_running && at < found.index) ? result.left : result.right)
-            .add(order[at]);
+    if (found.index >= 0) {
+      if (team_.is_first())
+        scorer_.describe(sums_ + found.index * width_, best_ - unsplit_, feature_.id, result);
+      team_.mark_sides(order, count, is_running ? 0 : found.index, found.index, result);
     }
     team_.sync();
   }
@@ -215,9 +245,8 @@ class FeatureSearch {
   Sum* skipped_;
   Sum* sums_;
   typename Team::Scoring scorer_;
-  double top_;
   float unsplit_;
-  float best_;  // A gain within rounding of nothing is none.
+  float best_;
 };
 
 }  // namespace convoy::gbdt

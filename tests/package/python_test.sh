@@ -51,7 +51,7 @@ quietly "${pip[@]}" install --no-deps --target site ./convoy-*.whl
 export PYTHONPATH=$work/site
 
 mapfile -t packages < <(sed -n '/; extra ==/!s/^Requires-Dist: //p' site/convoy-*/METADATA)
-kept newest from_pypi "${packages[@]}" pytest pandas mpi4py pyarrow xgboost-cpu
+kept newest from_pypi "${packages[@]}" pytest pandas mpi4py pyarrow treelite xgboost-cpu
 python=$environments/newest/bin/python
 cp -r "$root"/tests/{python,pytorch} "$root"/examples/*.py .
 says 0 'all five agree' hiding "$root" -- "$python" workloads.py

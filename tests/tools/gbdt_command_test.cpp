@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tools/command.hpp"
 
 namespace convoy::testing {
@@ -36,6 +38,55 @@ TEST_CASE_METHOD(Command, "gbdt trains on a table, and predicts by the columns' 
     CHECK_THAT(err, Contains(words));
   }
   CHECK(folder.read("out.csv") == "'=y,z\n50,3\n10,1\n");
+}
+
+TEST_CASE_METHOD(Command, "gbdt predicts quantiles, keeps a direction, and explains", "[command]") {
+  folder.write("t.csv", "x,y\n1,1\n1,2\n1,3\n2,10\n2,20\n2,30\n");
+  const std::string train =
+      std::string("gbdt train t.csv --targets y --quantiles 0.25,0.75") + exact;
+  CHECK(json(train).at("objective") == "quantile");
+  folder.write("new.csv", "x\n1\n2\n");
+  CHECK(run("gbdt predict model new.csv -o out.csv") == 0);
+  CHECK(folder.read("out.csv") == "y_q0.25,y_q0.75\n1,3\n10,30\n");
+  CHECK(run("gbdt explain model new.csv -o shap.npy") == 0);
+  const std::string array = folder.read("shap.npy");
+  CHECK_THAT(array.substr(0, 128), Contains("'shape': (2, 2, 2)"));
+  const double parts[] = {-4.5, 5.5, -13.5, 16.5, 4.5, 5.5, 13.5, 16.5};
+  CHECK(array.substr(128) == std::string(reinterpret_cast<const char*>(parts), sizeof parts));
+  CHECK(run("gbdt train t.csv --continue model --rounds 1 -o longer") == 0);
+
+  CHECK(run(train + "--decreasing x") == 0);
+  CHECK(run("gbdt predict model new.csv -o out.csv") == 0);
+  CHECK(folder.read("out.csv") == "y_q0.25,y_q0.75\n2,20\n2,20\n");
+  for (const auto& [arguments, words] :
+       {std::pair{train + "--increasing z", "no feature 'z'"},
+        {train + "--increasing x --decreasing x", "cannot be both"},
+        {train + "--objective poisson", "go with the quantile objective"},
+        {"gbdt train t.csv --quantiles half -o model", "'half', which is not a number"},
+        {"gbdt explain model new.csv -o shap.csv", "need a .npy"},
+        {"gbdt export model", "give --xgboost or --treelite"}}) {
+    CHECK(run(arguments) == 2);
+    CHECK_THAT(err, Contains(words));
+  }
+}
+
+TEST_CASE_METHOD(Command, "gbdt cross-validates", "[command]") {
+  // With a fold for each row, the base misses 0 and 6 by 4.5, and 3 not at all.
+  folder.write("three.csv", "x,y\n1,0\n2,3\n3,6\n");
+  CHECK(json("gbdt cv three.csv --targets y --folds 3 --rounds 0").at("validation_loss") == 3);
+  CHECK(run("gbdt cv three.csv --targets y --folds 4") == 2);
+
+  std::string table = "x,y\n";
+  for (int row = 0; row < 200; ++row)
+    table += std::to_string(row) + "," + std::to_string(row / 100 * 4 + std::sin(row * row)) + "\n";
+  folder.write("t.csv", table);
+  const auto report = json("gbdt cv t.csv --targets y --learning-rate 0.3 --early-stopping 5");
+  const auto losses = report.at("validation_losses").get<std::vector<double>>();
+  CHECK(report.at("best_rounds") == std::ranges::min_element(losses) - losses.begin());
+  CHECK(report.at("best_rounds") == losses.size() - 6);
+  // The noise has a deviation of 0.7, which no tree can predict in rows that it has not seen.
+  CHECK(report.at("validation_loss") > 0.65);
+  CHECK(report.at("validation_loss") < 0.95);
 }
 
 TEST_CASE_METHOD(Command, "gbdt's objective follows from the targets", "[command]") {

@@ -35,8 +35,13 @@ alike 3 more.json "${mixed[@]}" --continue mixed.json --share features
 sed '$s/blue/pink/; 2s/green/pink/' mixed.csv >new.csv
 alike 3 out.csv predict mixed.json new.csv --id id
 grep -q "2 of 900 rows have a 'colour' that is new" log || fail "$(<log)"
+alike 3 shap.npy explain mixed.json new.csv
 head -n 3 mixed.csv >two.csv
 alike 3 out.npy predict mixed.json two.csv
+
+folds=(cv mixed.csv --targets kind --ignore id --rounds 2 --folds 3)
+quietly "$convoy" gbdt "${folds[@]}"
+says 0 "^$(grep '^log-loss' log)\$" on 2 "${folds[@]}"
 
 # Only the last row has a list of labels, the highest of them, and the highest index.
 awk 'BEGIN { for (row = 0; row < 60; ++row) print row % 2, row % 4 + 1 ":" row; print "0,3 9:1" }' >lists.svm

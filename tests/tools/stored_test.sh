@@ -39,5 +39,14 @@ quietly "$1" gbdt predict "$stored/trees/2.json" new.csv -o out.csv
 mapfile -t values < <(tail -n +2 out.csv | tr , '\n')
 says 0 '^1000.00 5.00 2000.00 1.00 1000.00 2.00 $' printf '%.2f ' "${values[@]}"
 
+# A checkpoint of two quantiles, which predicts as a model does, and goes on to its last round.
+printf 'x\n1\n2\n' >new.csv
+quietly "$1" gbdt predict "$stored/trees/3.json" new.csv -o out.csv
+says 0 '^y_q0.25,y_q0.75 1.25,7.25 8,27.5$' xargs -a out.csv
+printf '%s\n' x,y 1,1 1,2 1,3 2,10 2,20 2,30 >six.csv
+cp "$stored/trees/3.json" model.checkpoint
+says 0 '"resumed_at": 2' "$1" gbdt train six.csv --targets y --valid six.csv --quantiles 0.25,0.75 \
+  --learning-rate 0.5 --rounds 3 --resume -o model --json
+
 says 0 '^diffuse ' "$1" trace summary "$stored/trace/1-ranks.json"
 says 0 '^GPU . stream 0 ' "$1" trace summary "$stored/trace/1-gpu.json"

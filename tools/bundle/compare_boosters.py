@@ -82,7 +82,7 @@ def run_convoy(program: Path, train: Any, valid: Any, folder: Path) -> tuple[Any
     width = train.shape[1]
     command = [program, "gbdt", "train", "train.npy", "--valid", "valid.npy", "-o", "model"]
     command += ["--targets", f"{width - OUTPUTS + 1}-{width}", "--rounds", str(2 * ROUNDS)]
-    command += ["--depth", str(DEPTH), "--histogram-mib", "4096", "--device", "cuda", "--json"]
+    command += ["--depth", str(DEPTH), "--device", "cuda", "--json"]
     report = json.loads(subprocess.check_output(list(map(str, command)), cwd=folder))
     return report["seconds"]["to_round"], report["validation_losses"]
 

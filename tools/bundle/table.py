@@ -79,7 +79,7 @@ ROWS = [
     Row(
         "GBDT, 50,000 × 784 × 10: 100 trees of depth 7",
         "bench/gbdt",
-        "seconds/automatic/trees_100",
+        "seconds/first/trees_100",
         "{:.2f} s",
     ),
     Row("GBDT against XGBoost's vector leaves", "bench/xgboost", "gain/against XGBoost"),

@@ -22,8 +22,22 @@ struct GbdtArguments {
   std::optional<int> index_base;
   io::TableOptions reading{.totals_row = io::TableOptions::DoubtfulRows::ask,
                            .last_empty_rows = io::TableOptions::DoubtfulRows::ask};
+  std::optional<int> named_objective;  // Its place among the command's.
   std::optional<Objective> objective;
   BoostOptions options;
+  std::string quantiles;
+  /// Lists of features.
+  std::string increasing;
+  std::string decreasing;
+  int checkpoint_every = 0;
+  bool resumes = false;
+  int folds = 5;
+  std::string treelite;
+
+  /// Empty if the run has none.
+  std::string checkpoint() const {
+    return checkpoint_every > 0 || resumes ? output + ".checkpoint" : "";
+  }
 };
 
 struct Dataset {

@@ -18,6 +18,10 @@ constexpr std::size_t max_outputs = 1 << 16;
 
 using Type = io::TableColumn::Type;
 
+bool is_regression(std::optional<Objective> asked) {
+  return asked && asked != Objective::softmax && asked != Objective::logistic;
+}
+
 /// Yes and no, or true and false, become 1 and 0. Returns false if the text is something else.
 bool read_as_truth(io::TableColumn& column) {
   if (!column.texts) return true;
@@ -127,7 +131,7 @@ std::vector<io::TableColumn> new_label_columns(Runtime& runtime, const io::Table
   longest = reduce_over_ranks(runtime, longest, Reduction::max);
   largest = reduce_over_ranks(runtime, largest, Reduction::max);
   are_whole = reduce_over_ranks(runtime, are_whole ? 0 : 1) == 0;
-  const bool are_listed = longest > 1 && are_whole && asked != Objective::squared;
+  const bool are_listed = longest > 1 && are_whole && !is_regression(asked);
   const auto outputs =
       are_listed ? static_cast<std::size_t>(std::min<double>(largest + 1, max_outputs)) : longest;
   for (std::size_t at = 0; at < outputs; ++at)
@@ -182,8 +186,8 @@ void choose_objective(Runtime& runtime, std::vector<io::TableColumn>& targets, b
   using enum BoostedModel::LabelKind;
   const auto is_truth = [](const io::TableColumn& column) { return column.type == Type::truths; };
   model.label_kind = std::ranges::all_of(targets, is_truth) ? truth : number;
-  for (std::size_t at = 0;
-       at < targets.size() && (targets.size() > 1 || asked == Objective::squared); ++at) {
+  for (std::size_t at = 0; at < targets.size() && (targets.size() > 1 || is_regression(asked));
+       ++at) {
     if (!read_as_truth(targets[at]))
       throw InputError(fmt::format(
           "{}: the target '{}' is text, which can only be the one target of a classifier", path,

@@ -4,32 +4,41 @@ import contextlib
 import math
 import os
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
+import scipy.special
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from convoy import _arrays
-from convoy._estimator import Estimator, real, seed_of, whole
+from convoy import _arrays, _dlpack
+from convoy._estimator import Estimator, real, whole
+from convoy._gbdt_options import CLASSIFICATIONS, REGRESSIONS, objective_of, options_of
+from convoy._gbdt_rounds import History, Rounds, metrics_of
 from convoy._holders import Holders
-from convoy._runtime import core
+from convoy._runtime import core, info
 from convoy._tables import label_text, new_table, table_for
 from convoy.errors import InputError
 
-# The library's name for each parameter.
-WHOLE_OPTIONS = {"n_estimators": "rounds", "max_depth": "depth", "max_bin": "bins"}
-REAL_OPTIONS = {
-    "learning_rate": "learning_rate",
-    "reg_lambda": "l2",
-    "reg_alpha": "l1",
-    "min_child_weight": "least_child_weight",
-    "subsample": "row_share",
-    "colsample_bytree": "column_share",
+Path = str | os.PathLike[str]
+# Rows times trees that repay waking the workers.
+SHARED_PREDICTION, SHARED_EXPLANATION = 100_000, 300
+# From a classifier's scores to its chances, where a loss of the caller's own hides its objective.
+LINKS: dict[str, Callable[[Any], Any]] = {
+    "logistic": scipy.special.expit,
+    "softmax": lambda scores: scipy.special.softmax(scores, axis=1),
 }
+
+
+def on_host(values: Any) -> Any:
+    """Of CuPy's or PyTorch's array. Targets and weights are small beside the features."""
+    if not _dlpack.is_on_gpu(values):
+        return values
+    return values.cpu().numpy() if hasattr(values, "cpu") else np.from_dlpack(values, device="cpu")
 
 
 def target_names(y: Any, count: int) -> list[str]:
@@ -55,9 +64,34 @@ def typed_classes(texts: list[str], kind: str) -> NDArray[Any]:
     return np.array(texts)
 
 
+def is_list_of_sets(eval_set: Any) -> bool:
+    return isinstance(eval_set, list) and bool(eval_set) and isinstance(eval_set[-1], tuple)
+
+
+def printer(every: int) -> Callable[[int, History], None]:
+    def show(done: int, history: History) -> None:
+        if history and (done - 1) % every == 0:
+            print(
+                f"[{done - 1}]", *(f"{name}:{values[-1]:.5g}" for name, values in history.items())
+            )
+
+    return show
+
+
 class Trees(Estimator):
     _model_class = "BoostedModel"
-    balance_targets = True  # For a pickle that has no such parameter.
+    # For a pickle that has no such parameters.
+    balance_targets = True
+    objective: Any = None
+    quantile_alpha: Any = None
+    huber_slope: float | None = None
+    monotone_constraints: Any = None
+    scale_pos_weight: float | None = None
+    eval_metric: Any = None
+    callbacks: Any = None
+    warm_start = False
+    n_jobs: int | None = None
+    enable_categorical = True
 
     def __init__(
         self,
@@ -76,10 +110,29 @@ class Trees(Estimator):
         early_stopping_rounds: int | None = None,
         balance_targets: bool = True,
         random_state: Any = 0,
+        objective: Any = None,
+        quantile_alpha: Any = None,
+        huber_slope: float | None = None,
+        monotone_constraints: Any = None,
+        scale_pos_weight: float | None = None,
+        eval_metric: Any = None,
+        callbacks: Any = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        enable_categorical: bool = True,
     ) -> None:
         """The parameters mean what XGBoost's do. `sketch` chooses splits from so many random
         mixtures of the outputs, which is faster where there are very many. With `balance_targets`,
-        a regressor's targets count alike, whatever their scales."""
+        a regressor's targets count alike, whatever their scales.
+
+        `objective` may be a function of the targets and the scores that returns their gradients and
+        Hessians. `eval_metric` may be a function of the targets and the predictions, for which less
+        is better. Each of `callbacks` gets the number of rounds done and each metric's values so
+        far, and returns True to stop. With `warm_start`, `fit` adds trees up to `n_estimators`.
+
+        `n_jobs=1` keeps prediction on the calling thread. Otherwise, and in training, the runtime's
+        workers are used. Categories are always taken, whatever `enable_categorical` is.
+        """
         self.n_estimators = n_estimators
         self.max_depth = max_depth
         self.learning_rate = learning_rate
@@ -94,6 +147,24 @@ class Trees(Estimator):
         self.early_stopping_rounds = early_stopping_rounds
         self.balance_targets = balance_targets
         self.random_state = random_state
+        self.objective = objective
+        self.quantile_alpha = quantile_alpha
+        self.huber_slope = huber_slope
+        self.monotone_constraints = monotone_constraints
+        self.scale_pos_weight = scale_pos_weight
+        self.eval_metric = eval_metric
+        self.callbacks = callbacks
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.enable_categorical = enable_categorical
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_forest"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_model" in state:
+            self._forest = core().CompiledForest(self._model)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,10 +179,19 @@ class Trees(Estimator):
         *,
         eval_set: Any = None,
         own_rows: bool = False,
+        verbose: int = 0,
+        xgb_model: Any = None,
+        checkpoint: Path | None = None,
+        checkpoint_every: int = 10,
     ) -> Self:
         """`eval_set` is one (X, y), or a list whose last one is followed, for early stopping.
 
         A frame's columns may hold numbers, bools, times, categories or text. NaN is a missing value.
+        A float32 X on a GPU, from any library with DLPack, stays there.
+
+        `verbose` prints the metrics every so many rounds. `xgb_model` is a fitted estimator, or the
+        path of one that was saved, to which `n_estimators` trees are added. The file `checkpoint`
+        is written every so many rounds and removed at the end; if it is there, `fit` goes on from it.
 
         Under a `comm`, each rank gives all the rows. With `own_rows` each gives a run of them, which
         may be empty, in the order of the ranks. All get the model that one process would.
@@ -120,53 +200,156 @@ class Trees(Estimator):
         with holders.together():
             if y is None:
                 raise InputError("fit requires y to be passed, but the target y is None")
-        self.__dict__.pop("_model", None)
-        model = core().BoostedModel()
-        table = new_table(self, X, model, holders)
-        training = self._examples(table, y, sample_weight, True, holders)
-        if isinstance(eval_set, list) and eval_set and isinstance(eval_set[-1], tuple):
-            eval_set = eval_set[-1]
-        if len(set(holders.gather(bool(eval_set)))) > 1:
-            raise InputError("either all ranks or none must give an eval_set")
-        validation = None
-        if eval_set:
+            if whole("checkpoint_every", checkpoint_every) < 1:
+                raise InputError("checkpoint_every must be 1 or more")
+            start = self._start(xgb_model)
+        if start is None:
+            self.__dict__.pop("_model", None)
+            model = core().BoostedModel()
+            table = new_table(self, X, model, holders)
+        else:
+            model = start.finished()
             with holders.together():
-                table = table_for(self, eval_set[0], model, holders)
-            validation = self._examples(table, eval_set[1], None, False, holders)
+                table = table_for(self, X, model, holders)
+        training = self._examples(table, y, sample_weight, start is None, holders)
+        validation = self._held_out(eval_set, model, holders)
         with holders.together():
-            options = self._options()
+            options = self._options(model, training[1], start is None)
+            if start is not None and xgb_model is None:
+                options.rounds = self._rounds_beyond(start)
+            training = self._weigh_positives(training)
+            own_loss = self.objective if callable(self.objective) else None
+            chosen = metrics_of(self.eval_metric, None if own_loss else model.objective.name)
+            # The library stops by its own loss alone.
+            patience = options.patience if own_loss or list(chosen.values())[-1:] != [None] else 0
+            if patience > 0 and (validation is None or not chosen or checkpoint is not None):
+                raise InputError(
+                    "early stopping by a metric needs an eval_set and an eval_metric, "
+                    "and takes no checkpoint"
+                )
+            options.patience -= patience
+            if checkpoint is not None and os.path.exists(checkpoint):
+                start = core().BoostedModel.load(os.fspath(checkpoint))
+                if not start.is_checkpoint:
+                    raise InputError(
+                        f"{os.fspath(checkpoint)} is a finished model, and no checkpoint"
+                    )
         options.seed = holders.gather(options.seed)[0]
-        self._describe_targets(options, training[1])
-        losses = model.train(training, options, validation, own_rows)
-        self._describe_classes(model)
-        model.targets = target_names(y, 1 if model.classes else model.outputs)
-        self._take(model)
-        #: The RMSE or log-loss on `eval_set`, before the first round and after each.
-        self.validation_losses_ = np.array(losses)
+        if not model.targets:
+            model.targets = target_names(y, 1 if model.classes else options.outputs)
+        booster = core().Training(model, training, options, validation, own_rows, start)
+        history, kept = Rounds(
+            booster,
+            holders,
+            training[1],
+            validation[1] if validation else None,
+            own_loss,
+            LINKS.get(model.objective.name if own_loss else "", np.asarray),
+            chosen,
+            patience,
+            [*(self.callbacks or []), *([printer(verbose)] if verbose else [])],
+            checkpoint,
+            checkpoint_every,
+        ).run()
+        self._take(booster.model(kept))
+        if checkpoint is not None and info()["rank"] == 0:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(checkpoint)
+        #: The objective's loss on `eval_set`, before the first round and after each.
+        self.validation_losses_ = np.array(booster.validation_losses())
+        place = len(eval_set) - 1 if is_list_of_sets(eval_set) else 0
+        self.evals_result_ = {f"validation_{place}": history} if history else {}
         return self
 
-    def save_for_xgboost(self, path: str | os.PathLike[str]) -> None:
+    def evals_result(self) -> dict[str, History]:
+        """Each metric's value after each round, for the set that was followed."""
+        check_is_fitted(self, "evals_result_")
+        return self.evals_result_
+
+    @property
+    def best_iteration(self) -> int:
+        """The last tree that is kept, counted from 0."""
+        return int(self.n_estimators_) - 1
+
+    def shap_values(self, X: Any) -> NDArray[np.float64]:
+        """Exact SHAP values, by row, output and feature, with the base value after the features.
+
+        They add up to the score, which is in log-odds for a classifier and a logarithm for Poisson.
+        """
+        check_is_fitted(self)
+        table = table_for(self, X, self._model, Holders(own_rows=True))
+        values: NDArray[np.float64] = self._forest.explain(
+            table, self._shares_cores(table, SHARED_EXPLANATION)
+        )
+        return values.reshape(table.rows, self._model.outputs, self.n_features_in_ + 1)
+
+    def save_for_xgboost(self, path: Path) -> None:
         """Writes JSON that XGBoost loads, and predicts the same from."""
         check_is_fitted(self)
         for advice in self._model.save_for_xgboost(os.fspath(path)):
             warnings.warn(advice, stacklevel=2)
 
-    def _options(self) -> Any:
-        options = core().BoostOptions()
-        for names, check in ((WHOLE_OPTIONS, whole), (REAL_OPTIONS, real)):
-            for name, option in names.items():
-                setattr(options, option, check(name, getattr(self, name)))
-        options.least_gain = real("gamma", self.gamma) / 2  # XGBoost's gain has no factor of 1/2.
-        options.balances_targets = bool(self.balance_targets)
-        options.sketch = whole("sketch", self.sketch or 0)
-        options.patience = whole("early_stopping_rounds", self.early_stopping_rounds or 0)
-        options.seed = seed_of(self.random_state)
+    def save_for_treelite(self, path: Path) -> None:
+        """Writes what `treelite.Model.deserialize` loads, and predicts the same from."""
+        check_is_fitted(self)
+        for advice in self._model.save_for_treelite(os.fspath(path)):
+            warnings.warn(advice, stacklevel=2)
+
+    def _start(self, xgb_model: Any) -> Any:
+        """The model to add trees to, if there is one."""
+        if isinstance(xgb_model, Trees):
+            check_is_fitted(xgb_model)
+            self._adopt(xgb_model._model.finished())
+        elif xgb_model is not None:
+            self._adopt(type(self).load(xgb_model)._model.finished())
+        elif not (self.warm_start and hasattr(self, "_model")):
+            return None
+        return self._model.finished()
+
+    def _rounds_beyond(self, start: Any) -> int:
+        if self.n_estimators < start.trees:
+            raise InputError(f"a warm start needs n_estimators of {start.trees} or more")
+        return int(self.n_estimators - start.trees)
+
+    def _held_out(self, eval_set: Any, model: Any, holders: Holders) -> tuple[Any, ...] | None:
+        if is_list_of_sets(eval_set):
+            eval_set = eval_set[-1]
+        if len(set(holders.gather(bool(eval_set)))) > 1:
+            raise InputError("either all ranks or none must give an eval_set")
+        if not eval_set:
+            return None
+        with holders.together():
+            table = table_for(self, eval_set[0], model, holders)
+        return self._examples(table, eval_set[1], None, False, holders)
+
+    def _options(self, model: Any, targets: NDArray[np.float64], is_new: bool) -> Any:
+        """This also gives a new model its objective and its classes."""
+        objective, outputs = self._objective_and_outputs(targets)
+        if is_new:
+            model.objective = core().Objective[objective]
+            self._describe_classes(model)
+        elif self.objective is None:
+            objective = model.objective.name
+        options = options_of(
+            self, "custom" if callable(self.objective) else objective, model.feature_names
+        )
+        options.outputs = outputs
+        options.quantiles = options.quantiles or model.quantiles
         return options
+
+    def _weigh_positives(self, examples: tuple[Any, ...]) -> tuple[Any, ...]:
+        if self.scale_pos_weight in (None, 1):
+            return examples
+        table, targets, weights = examples
+        if targets.ndim > 1 or len(getattr(self, "classes_", ())) != 2:
+            raise InputError("scale_pos_weight is for a classifier of two classes")
+        factors = np.where(targets == 1, real("scale_pos_weight", self.scale_pos_weight), 1)
+        return table, targets, (factors * weights if len(weights) else factors).astype(np.float32)
 
     def _examples(
         self, table: Any, y: Any, weights: Any, reset: bool, holders: Holders
     ) -> tuple[Any, ...]:
-        rows = table.rows
+        rows, y, weights = table.rows, on_host(y), on_host(weights)
         targets = self._targets(y.toarray() if scipy.sparse.issparse(y) else y, reset, holders)
         with holders.together():
             if len(targets) != rows:
@@ -189,15 +372,24 @@ class Trees(Estimator):
             return table, targets, weights
 
     def _outputs(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self)
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
         holders = Holders(own_rows=True)
         with holders.together():
             table = table_for(self, X, self._model, holders)
-        outputs: NDArray[np.float64] = self._model.predict(table)
+        outputs: NDArray[np.float64] = (
+            self._model.predict(table)
+            if table.is_on_gpu
+            else self._forest.predict(table, self._shares_cores(table, SHARED_PREDICTION))
+        )
         return outputs.reshape(table.rows, self._model.outputs)
+
+    def _shares_cores(self, table: Any, min_work: int) -> bool:
+        return bool(self.n_jobs != 1 and table.rows * self.n_estimators_ >= min_work)
 
     def _take(self, model: Any) -> None:
         self._model = model
+        self._forest = core().CompiledForest(model)
         self.n_estimators_ = model.trees
         self.feature_importances_ = np.array(model.importance())
 
@@ -211,7 +403,7 @@ class Trees(Estimator):
     def _targets(self, y: Any, reset: bool, holders: Holders) -> NDArray[np.float64]:
         raise NotImplementedError
 
-    def _describe_targets(self, options: Any, targets: NDArray[np.float64]) -> None:
+    def _objective_and_outputs(self, targets: NDArray[np.float64]) -> tuple[str, int]:
         raise NotImplementedError
 
     def _describe_classes(self, model: Any) -> None:
@@ -219,9 +411,10 @@ class Trees(Estimator):
 
 
 class GBDTRegressor(RegressorMixin, Trees):
-    """Boosted trees for squared error, with one tree for all the columns of y in each round.
+    """Boosted trees with one tree for all the columns of y in each round.
 
-    NaN in y is a missing target.
+    NaN in y is a missing target. With several levels in `quantile_alpha`, each target has a column
+    of predictions for each.
     """
 
     def __sklearn_tags__(self) -> Any:
@@ -231,7 +424,7 @@ class GBDTRegressor(RegressorMixin, Trees):
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         outputs = self._outputs(X)
-        return outputs[:, 0] if self._is_vector else outputs
+        return outputs[:, 0] if self._is_vector and outputs.shape[1] == 1 else outputs
 
     def _targets(self, y: Any, reset: bool, holders: Holders) -> NDArray[np.float64]:
         with holders.together():
@@ -247,11 +440,13 @@ class GBDTRegressor(RegressorMixin, Trees):
             self._is_vector: bool = targets.ndim == 1
         return _arrays.contiguous(targets, np.float64)
 
-    def _describe_targets(self, options: Any, targets: NDArray[np.float64]) -> None:
-        options.outputs = math.prod(targets.shape[1:])
+    def _objective_and_outputs(self, targets: NDArray[np.float64]) -> tuple[str, int]:
+        usual = "squared" if self.quantile_alpha is None else "quantile"
+        objective = objective_of(self.objective, REGRESSIONS) or usual
+        return "custom" if callable(self.objective) else objective, math.prod(targets.shape[1:])
 
     def _adopt(self, model: Any) -> None:
-        if model.objective.name not in ("squared", "custom"):
+        if model.objective.name in ("softmax", "logistic"):
             raise InputError("the model is a classifier; load it with GBDTClassifier")
         super()._adopt(model)
         self._is_vector = model.outputs == 1
@@ -310,10 +505,12 @@ class GBDTClassifier(ClassifierMixin, Trees):
             np.searchsorted(self.classes_, own_classes.astype(classes.dtype))[numbers], np.float64
         )
 
-    def _describe_targets(self, options: Any, targets: NDArray[np.float64]) -> None:
-        is_softmax = targets.ndim == 1 and len(self.classes_) > 2
-        options.objective = core().Objective["softmax" if is_softmax else "logistic"]
-        options.outputs = len(self.classes_) if is_softmax else math.prod(targets.shape[1:])
+    def _objective_and_outputs(self, targets: NDArray[np.float64]) -> tuple[str, int]:
+        """As in XGBoost, many classes take softmax whatever is asked for."""
+        asked = objective_of(self.objective, CLASSIFICATIONS)
+        if targets.ndim == 1 and (len(self.classes_) > 2 or asked == "softmax"):
+            return "softmax", len(self.classes_)
+        return "logistic", math.prod(targets.shape[1:])
 
     def _describe_classes(self, model: Any) -> None:
         if self._label_type is None:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from convoy import _ranks
-from convoy._runtime import core, info
+from convoy._runtime import core
 
 T = TypeVar("T")
 
@@ -15,7 +15,7 @@ class Holders:
     """If they are many, all ranks make each call."""
 
     def __init__(self, own_rows: bool) -> None:
-        self.count = info()["ranks"] if own_rows else 1
+        self.count: int = core().running_ranks() if own_rows else 1
         self.min_rows = 1 if self.count == 1 else 0
 
     def together(self) -> AbstractContextManager[None]:

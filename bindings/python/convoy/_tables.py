@@ -8,7 +8,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
-from convoy import _arrays
+from convoy import _arrays, _dlpack
 from convoy._holders import Holders
 from convoy._runtime import core
 from convoy.errors import InputError
@@ -78,8 +78,36 @@ def _has_only_numbers(X: Any) -> bool:
     return not is_frame(X) or all(dtype.kind in "iuf" for dtype in X.dtypes)
 
 
+def _on_gpu(estimator: Any, X: Any, reset: bool) -> Any:
+    if len(X.shape) != 2 or 0 in X.shape or not str(X.dtype).endswith("float32"):
+        raise InputError("an X on a GPU must be a matrix of float32, and not empty")
+    if reset:
+        vars(estimator).pop("feature_names_in_", None)
+        estimator.n_features_in_ = X.shape[1]
+    elif X.shape[1] != estimator.n_features_in_:
+        raise InputError(f"X has {X.shape[1]} features, and the model {estimator.n_features_in_}")
+    return core().Table.on_gpu(_dlpack.take(X))
+
+
+def _needs_no_checks(estimator: Any, X: Any) -> bool:
+    """scikit-learn's take several times as long as the prediction of one row."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype in (np.float32, np.float64)
+        and X.flags.aligned
+        and X.shape[1:] == (estimator.n_features_in_,)
+        and X.size > 0
+        and not hasattr(estimator, "feature_names_in_")
+        and not np.isinf(X).any()
+    )
+
+
 def _numbers(estimator: Any, X: Any, reset: bool, holders: Holders) -> Any:
     """Floats of any strides are not copied."""
+    if _dlpack.is_on_gpu(X):
+        return _on_gpu(estimator, X, reset)
+    if not reset and _needs_no_checks(estimator, X):
+        return core().Table(X)
     is_narrow = getattr(getattr(X, "dtype", None), "char", "d") in "?bBhHe"
     checked = validate_data(
         estimator,
@@ -161,6 +189,8 @@ def table_for(estimator: Any, X: Any, model: Any, holders: Holders) -> Any:
     X = _in_order(X, estimator, model)
     if model.takes_plain_numbers and _has_only_numbers(X):
         return _numbers(estimator, X, False, holders)
+    if _dlpack.is_on_gpu(X):
+        raise InputError("this model has categories or times, so X must be in main memory")
     if not is_frame(X):
         X = X.toarray() if scipy.sparse.issparse(X) else np.asarray(X)
         if X.ndim != 2:

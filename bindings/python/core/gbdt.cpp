@@ -6,12 +6,15 @@
 #include "convoy/io/labels.hpp"
 #include "convoy/io/table_parts.hpp"
 #include "convoy/over_ranks.hpp"
+#include "dlpack.hpp"
 
 namespace convoy::python {
 namespace {
 
 template <class T>
 using Dense = nb::ndarray<const T, nb::ndim<2>, nb::device::cpu>;
+
+using OnAnyDevice = nb::ndarray<const float, nb::ndim<2>>;
 
 /// Values, texts, a type, and whether the texts were strings.
 using Column = std::tuple<nb::ndarray<const double, nb::ndim<1>, nb::device::cpu>,
@@ -24,6 +27,19 @@ void point_at(FeatureColumn& column, const double* values) { column.precise = va
 struct Table {
   template <class T>
   explicit Table(const Dense<T>& values) : arrays(values) {
+    take_columns(values);
+  }
+
+  /// Of a GPU's array, once the work that is queued on it is done.
+  explicit Table(const OnAnyDevice& values) : arrays(values), is_on_gpu(true) {
+    call([&](Runtime& runtime) {
+      wait_for_producer(runtime, values.device_type(), values.device_id());
+    });
+    take_columns(values);
+  }
+
+  template <class Matrix>
+  void take_columns(const Matrix& values) {
     if (values.shape(0) > INT32_MAX) throw InputError("a table has under 2^31 rows");
     features.rows = static_cast<std::int32_t>(values.shape(0));
     for (std::int64_t column = 0; std::cmp_less(column, values.shape(1)); ++column)
@@ -54,6 +70,7 @@ struct Table {
   std::any arrays;
   Features features;
   std::vector<std::int64_t> unseen;
+  bool is_on_gpu = false;
 };
 
 std::vector<std::string> feature_names(const BoostedModel& model) {
@@ -134,25 +151,133 @@ Examples examples_of(const Labelled& set, bool are_own_rows) {
           are_own_rows};
 }
 
-/// Gives the model its trees, and returns the validation losses.
-auto train(BoostedModel& model, const Labelled& training, const BoostOptions& options,
-           const std::optional<Labelled>& validation, bool are_own_rows) {
-  std::vector<double> losses;
-  call([&](Runtime& runtime) {
-    const Examples examples = examples_of(training, are_own_rows);
-    Examples held_out = validation ? examples_of(*validation, are_own_rows) : Examples();
-    // No rows show no kinds.
-    if (held_out.features.rows == 0) held_out.features.columns = examples.features.columns;
-    Booster booster(runtime, examples, options, validation ? &held_out : nullptr);
-    while (booster.add_tree()) {
+/// A Booster that Python drives, round by round.
+class Training : Held {
+ public:
+  /// `named` describes the features and targets. `start` has any trees to go on from.
+  Training(BoostedModel named, const Labelled& training, BoostOptions options,
+           const std::optional<Labelled>& validation, bool are_own_rows,
+           std::optional<BoostedModel> start)
+      : outputs(options.outputs * std::max(static_cast<int>(options.quantiles.size()), 1)),
+        named_(std::move(named)),
+        rounds_(options.rounds) {
+    named_.trees.clear();
+    if (options.objective == Objective::custom) {
+      options.loss = [this](auto, std::span<float> gradients, std::span<float> hessians) {
+        if (gradients_.size() != gradients.size() || hessians_.size() != hessians.size())
+          throw InputError("the objective must return a gradient and a Hessian for each score");
+        std::ranges::copy(gradients_, gradients.begin());
+        std::ranges::copy(hessians_, hessians.begin());
+      };
+      if (start) start->objective = Objective::custom;
     }
-    BoostedModel trained = booster.model();
-    model.objective = trained.objective;
+    call([&](Runtime& runtime) {
+      const Examples examples = examples_of(training, are_own_rows);
+      Examples held_out = validation ? examples_of(*validation, are_own_rows) : Examples();
+      // No rows show no kinds.
+      if (held_out.features.rows == 0) held_out.features.columns = examples.features.columns;
+      hold(std::make_shared<Booster>(runtime, examples, options, validation ? &held_out : nullptr,
+                                     start ? &*start : nullptr));
+    });
+  }
+
+  template <class Use>
+  auto with_booster(Use use) {
+    std::invoke_result_t<Use, Booster&> result{};
+    call([&](Runtime&) { result = std::invoke(use, as<Booster>()); });
+    return result;
+  }
+
+  bool has_rounds_left() { return with_booster(&Booster::rounds_done) < rounds_; }
+
+  void take_derivatives(const Array<const float>& gradients, const Array<const float>& hessians) {
+    gradients_.assign(gradients.data(), gradients.data() + gradients.size());
+    hessians_.assign(hessians.data(), hessians.data() + hessians.size());
+  }
+
+  nb::object predictions(bool of_validation) {
+    return to_numpy(with_booster(of_validation ? &Booster::validation_predictions
+                                               : &Booster::training_predictions));
+  }
+
+  void save_checkpoint(const std::string& path) {
+    call([&](Runtime& runtime) {
+      const BoostedModel so_far = with_names(as<Booster>().checkpoint());
+      runtime.together([&] {
+        if (runtime.rank() == 0) so_far.save(path);
+      });
+    });
+  }
+
+  /// With the library's choice of rounds, or with so many.
+  BoostedModel model(std::optional<int> rounds) {
+    return with_booster([&](Booster& booster) {
+      BoostedModel trained = rounds ? booster.checkpoint() : booster.model();
+      if (rounds) trained.trees.resize(trained.trees.size() - booster.rounds_done() + *rounds);
+      trained.progress.reset();
+      return with_names(std::move(trained));
+    });
+  }
+
+  int outputs;
+
+ private:
+  /// With a loss of the caller's own, a classifier's scores are still log-odds.
+  BoostedModel with_names(BoostedModel trained) const {
+    BoostedModel model = named_;
     model.base = std::move(trained.base);
     model.trees = std::move(trained.trees);
-    losses = booster.validation_losses();
-  });
-  return losses;
+    model.quantiles = std::move(trained.quantiles);
+    model.progress = std::move(trained.progress);
+    return model;
+  }
+
+  BoostedModel named_;
+  int rounds_;
+  std::vector<float> gradients_;
+  std::vector<float> hessians_;
+};
+
+/// Without `shares_cores`, and in a forked child, it runs on this thread and needs no runtime.
+template <auto Method>
+nb::object on_cores(const CompiledForest& forest, const Table& table, bool shares_cores) {
+  if (table.is_on_gpu) throw InputError("X must be in main memory for this");
+  std::vector<double> results;
+  if (shares_cores && can_call()) {
+    call([&](Runtime& runtime) { results = (forest.*Method)(table.features, &runtime); });
+  } else {
+    const nb::gil_scoped_release released;
+    results = (forest.*Method)(table.features, nullptr);
+  }
+  return to_numpy(std::move(results));
+}
+
+void bind_training(nb::module_& module) {
+  nb::class_<Training>(module, "Training")
+      .def(nb::init<BoostedModel, const Labelled&, BoostOptions, const std::optional<Labelled>&,
+                    bool, std::optional<BoostedModel>>(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
+      .def_ro("outputs", &Training::outputs)
+      .def("add_tree", [](Training& own) { return own.with_booster(&Booster::add_tree); })
+      .def("rounds_done", [](Training& own) { return own.with_booster(&Booster::rounds_done); })
+      .def("has_rounds_left", &Training::has_rounds_left)
+      .def("take_derivatives", &Training::take_derivatives)
+      .def("predictions", &Training::predictions)
+      .def("validation_losses",
+           [](Training& own) {
+             return own.with_booster([](Booster& booster) { return booster.validation_losses(); });
+           })
+      .def("last_validation_loss",
+           [](Training& own) {
+             return own.with_booster(
+                 [](Booster& booster) { return booster.validation_losses().back(); });
+           })
+      .def("save_checkpoint", &Training::save_checkpoint)
+      .def("model", &Training::model, nb::arg().none());
+  nb::class_<CompiledForest>(module, "CompiledForest")
+      .def(nb::init<const BoostedModel&>())
+      .def("predict", on_cores<&CompiledForest::predict>)
+      .def("explain", on_cores<&CompiledForest::explain>);
 }
 
 nb::object predict_rows(const BoostedModel& model, const Table& table) {
@@ -169,7 +294,11 @@ void bind_gbdt(nb::module_& module) {
       .value("squared", Objective::squared)
       .value("softmax", Objective::softmax)
       .value("logistic", Objective::logistic)
-      .value("custom", Objective::custom);
+      .value("custom", Objective::custom)
+      .value("absolute", Objective::absolute)
+      .value("huber", Objective::huber)
+      .value("quantile", Objective::quantile)
+      .value("poisson", Objective::poisson);
   nb::enum_<BoostedModel::Naming>(module, "Naming")
       .value("unstated", BoostedModel::Naming::unstated)
       .value("header", BoostedModel::Naming::header)
@@ -187,11 +316,15 @@ void bind_gbdt(nb::module_& module) {
       .value("words", io::TableColumn::Type::words)
       .value("categories", io::TableColumn::Type::categories);
   module.def("find_labels", find_labels).def("join_over_ranks", joined_bytes);
+  module.def("running_ranks", running_ranks);
   nb::class_<Table>(module, "Table")
       .def(nb::init<const Dense<float>&>(), nb::arg().noconvert())
       .def(nb::init<const Dense<double>&>(), nb::arg().noconvert())
       .def(nb::init<const Csr<float>&>(), nb::arg().noconvert())
       .def(nb::init<const Csr<double>&>(), nb::arg().noconvert())
+      .def_static(
+          "on_gpu", [](const OnAnyDevice& values) { return Table(values); }, nb::arg().noconvert())
+      .def_ro("is_on_gpu", &Table::is_on_gpu)
       .def_static("learn", learn)
       .def_static("learn_own_rows", learn_own_rows)
       .def_static("match", match)
@@ -214,18 +347,29 @@ void bind_gbdt(nb::module_& module) {
       .def_rw("sketch", &BoostOptions::sketch)
       .def_rw("patience", &BoostOptions::patience)
       .def_rw("balances_targets", &BoostOptions::balances_targets)
+      .def_rw("quantiles", &BoostOptions::quantiles)
+      .def_rw("huber_delta", &BoostOptions::huber_delta)
+      .def_rw("monotone", &BoostOptions::monotone)
       .def_rw("seed", &BoostOptions::seed);
   nb::class_<BoostedModel>(module, "BoostedModel")
       .def(nb::init<>())
-      .def("train", train, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("finished",
+           [](BoostedModel model) {
+             model.progress.reset();
+             return model;
+           })
+      .def_prop_ro("is_checkpoint",
+                   [](const BoostedModel& model) { return model.progress.has_value(); })
       .def_static("load", &BoostedModel::load, without_gil)
       .def("save", &BoostedModel::save, without_gil)
       .def("save_for_xgboost", &BoostedModel::save_for_xgboost, without_gil)
+      .def("save_for_treelite", &BoostedModel::save_for_treelite, without_gil)
       .def("predict", predict_rows)
       .def("importance", &BoostedModel::importance)
       .def_prop_ro("outputs", &BoostedModel::outputs)
       .def_prop_ro("trees", [](const BoostedModel& model) { return model.trees.size(); })
-      .def_ro("objective", &BoostedModel::objective)
+      .def_rw("objective", &BoostedModel::objective)
+      .def_ro("quantiles", &BoostedModel::quantiles)
       .def("name_features",
            [](BoostedModel& model, const std::vector<std::string>& names) {
              for (const std::string& name : names) model.features.push_back({name});
@@ -244,6 +388,7 @@ void bind_gbdt(nb::module_& module) {
       .def_rw("label_kind", &BoostedModel::label_kind)
       .def_rw("targets", &BoostedModel::targets)
       .def_rw("classes", &BoostedModel::classes);
+  bind_training(module);
 }
 
 }  // namespace convoy::python

@@ -20,6 +20,7 @@ struct Session {
   std::timed_mutex turn;
   /// The process that has used it. A forked one has neither the workers nor a sound mutex.
   std::atomic<pid_t> owner{0};
+  std::atomic<int> ranks{1};
   std::unique_ptr<Runtime> runtime;
   std::map<std::uint64_t, std::shared_ptr<void>> held;
   std::uint64_t count = 0;
@@ -62,6 +63,7 @@ void in_turn(const std::function<void()>& work) {
 void start_in_turn(const Options& options) {
   session().runtime = std::make_unique<Runtime>(options);
   session().owner = getpid();
+  session().ranks = session().runtime->ranks();
 }
 
 /// Python's handler only sets a flag, which nothing looks at until the call is over.
@@ -113,6 +115,7 @@ void stop() {
     session().held.clear();
     session().runtime.reset();
     session().owner = 0;
+    session().ranks = 1;
   });
 }
 
@@ -128,6 +131,10 @@ void call(const std::function<void(Runtime&)>& work) {
     throw;
   }
 }
+
+bool can_call() { return !session().is_inherited(); }
+
+int running_ranks() { return can_call() ? session().ranks.load() : 1; }
 
 Held::~Held() {
   if (number_ == 0 || session().is_inherited()) return;

@@ -17,6 +17,11 @@ void stop();
 /// Starts the runtime if need be. Calls take turns, and Ctrl-C cancels the main thread's.
 void call(const std::function<void(Runtime&)>& work);
 
+/// These two neither start the runtime nor wait for a turn. In a forked child it cannot be called,
+/// and there, as before its start, the ranks are 1.
+bool can_call();
+int running_ranks();
+
 /// Something of the runtime's, which must be destroyed in its turn, and before the runtime is.
 class Held {
  public:

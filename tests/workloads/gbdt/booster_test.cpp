@@ -50,19 +50,21 @@ TEST_CASE("every histogram method gives the cores' forest", "[gbdt][gpu]") {
 TEST_CASE("calibrated methods and subtraction give the cores' forest", "[gbdt][gpu]") {
   Problem problem = mixed_problem(4200, Objective::squared, 2);
   problem.columns.resize(2);
-  const BoostOptions options{.outputs = 2, .rounds = 1, .depth = 3, .bins = 16};
+  const BoostOptions options{.outputs = 2, .rounds = 1, .depth = 0, .bins = 16, .least_gain = 100};
   CHECK((trained(on_cpu(), problem, options) == trained(on_gpu(), problem, options)));
 }
 
 TEST_CASE("gradients in several blocks give the forest and losses of one", "[gbdt][gpu]") {
   const Problem problem = mixed_problem(600, Objective::softmax, 20);
   const Examples examples = problem.examples();
-  const BoostOptions options{.objective = Objective::softmax,
-                             .outputs = 20,
-                             .rounds = 2,
-                             .depth = 2,
-                             .bins = 8,
-                             .sketch = 2};
+  const BoostOptions options{
+      .objective = Objective::softmax,
+      .outputs = 20,
+      .rounds = 2,
+      .depth = 2,
+      .bins = 8,
+      .sketch = 2,
+      .histogram_method = GENERATE(HistogramMethod::automatic, HistogramMethod::global)};
   const auto train = [&](const Options& where) {
     Runtime runtime(where);
     Booster booster(runtime, examples, options, &examples);
@@ -280,7 +282,7 @@ TEST_CASE("wrong examples, options and model files are refused", "[gbdt]") {
                 load_with("\"feature\":0", "\"feature\":1"));
   CHECK_REFUSED(InputError, "in tree 1, key 'gain'", load_with("gain", "again"));
   CHECK_REFUSED(InputError, "at line 4", load_with("]}]}", ""));
-  CHECK_REFUSED(InputError, "version 3", load_with("\"version\":2", "\"version\":3"));
+  CHECK_REFUSED(InputError, "version 4", load_with("\"version\":2", "\"version\":4"));
   CHECK_REFUSED(InputError, "nested",
                 BoostedModel::load(folder.write("model", std::string(100000, '['))));
 }

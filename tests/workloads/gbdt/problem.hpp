@@ -65,6 +65,7 @@ inline std::vector<double> linked(Objective objective, std::vector<double> score
   for (double& score : scores) {
     if (objective == Objective::softmax) score = std::exp(score) / sum;
     if (objective == Objective::logistic) score = 1 / (1 + std::exp(-score));
+    if (objective == Objective::poisson) score = std::exp(score);
   }
   return scores;
 }

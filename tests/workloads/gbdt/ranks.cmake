@@ -2,6 +2,7 @@
 add_library(convoy_gbdt_rank_cases OBJECT workloads/gbdt/ranks_test.cpp)
 target_link_libraries(convoy_gbdt_rank_cases PRIVATE convoy_test_support PUBLIC convoy_gbdt)
 convoy_add_program(convoy-gbdt-rank-tests USES convoy_gbdt_rank_cases convoy_test_main EMULATED)
+convoy_test(gbdt.checkpoints ${here}/tools/gbdt_checkpoint_test.sh $<TARGET_FILE:convoy>)
 if(CONVOY_WITH_MPI)
   set(program $<TARGET_FILE:convoy-gbdt-rank-tests>)
   convoy_test(ranks.gbdt.3 ${launch} 3 ${program} "~[gpu]")

@@ -92,6 +92,20 @@ TEST_CASE("own rows give the forest of whole columns, with every option", "[smal
                   &validation);
 }
 
+TEST_CASE("own rows give the quantiles and the constraints of whole columns", "[small]") {
+  Runtime runtime(on_cpu());
+  const Problem problem = mixed_problem(900, Objective::squared, 2);
+  std::vector<int> monotone(problem.columns.size());
+  monotone[1] = 1;
+  check_one_model(runtime, problem.examples(),
+                  {.objective = Objective::quantile,
+                   .outputs = 2,
+                   .rounds = 2,
+                   .depth = 3,
+                   .quantiles = {0.2, 0.7},
+                   .monotone = monotone});
+}
+
 TEST_CASE("ranks may outnumber the rows, and the features that can split", "[small]") {
   Runtime runtime(on_cpu());
   const Problem problem{3, {{1, 1, 1}, {2, NAN, GENERATE(5.F, 2.F)}}, {1, 2, 6}};
@@ -232,6 +246,22 @@ TEST_CASE("what is wrong on one rank is refused on all", "[small]") {
   train(own);
   problem.targets.back() = 2;
   CHECK_REFUSED(Error, "row 40 of the training set has a target of 2", train(own));
+}
+
+TEST_CASE("GPUs that share the rows wait once for each of the cores' trees", "[gpu]") {
+  Problem problem = mixed_problem(600, Objective::squared, 30);
+  problem.categorical = 0;
+  const BoostOptions options{.outputs = 30, .rounds = 2, .depth = 2, .sharing = Sharing::rows};
+  const auto second_tree = [&](const Options& device) {
+    Runtime runtime(device);
+    Booster booster(runtime, own_rows(runtime, problem.examples()), options);
+    booster.add_tree();
+    const std::uint64_t before = runtime.statistics().gpu.host_waits;
+    booster.add_tree();
+    CHECK(runtime.statistics().gpu.host_waits - before <= 1);
+    return saved(booster.model());
+  };
+  CHECK((second_tree(on_cpu()) == second_tree(on_gpu())));
 }
 
 TEST_CASE("GPUs that share the rows grow the cores' forest, with no more waits", "[gpu]") {

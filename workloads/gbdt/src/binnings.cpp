@@ -5,26 +5,49 @@
 namespace convoy::gbdt {
 namespace {
 
-void find_bins(Binning& binning, const Distribution& values, bool is_sparse, int bins) {
-  const std::vector<Run>& runs = values.runs;
-  Feature& feature = binning.feature;
-  binning.missing_is_zero = (values.zeros > 0 || is_sparse) && values.missing == 0;
-  if (!feature.is_categorical) binning.cuts = values.cuts(bins);
-  feature.value_bins = static_cast<std::int16_t>(1 + (feature.is_categorical && !runs.empty()
-                                                          ? static_cast<int>(runs.back().value)
-                                                          : std::ssize(binning.cuts)));
-  feature.bins = static_cast<std::int16_t>(feature.value_bins + (values.missing > 0 ? 1 : 0));
+struct RowCounts {
+  std::size_t present;
+  std::size_t zeros;
+  std::size_t missing;
+};
 
-  std::vector<double> rows(feature.value_bins + 1);
-  rows.back() = static_cast<double>(values.missing);
-  for (std::size_t bin = 0; const Run& run : runs) {
-    while (bin < binning.cuts.size() && binning.cuts[bin].value <= run.value) ++bin;
-    rows[feature.is_categorical ? static_cast<std::size_t>(run.value) : bin] += run.rows;
+/// `commonest` is among the bins of values.
+void set_bins(Binning& binning, int value_bins, CommonestBin commonest, RowCounts rows,
+              bool is_sparse) {
+  Feature& feature = binning.feature;
+  binning.missing_is_zero = (rows.zeros > 0 || is_sparse) && rows.missing == 0;
+  feature.value_bins = static_cast<std::int16_t>(value_bins);
+  feature.bins = static_cast<std::int16_t>(value_bins + (rows.missing > 0 ? 1 : 0));
+  const auto missing = static_cast<double>(rows.missing);
+  const auto all_rows = static_cast<double>(rows.present + rows.missing);
+  const bool can_split = !binning.cuts.empty() || (rows.present > 0 && rows.missing > 0) ||
+                         (feature.is_categorical && commonest.rows < all_rows - missing);
+  if (missing > commonest.rows) commonest = {value_bins, missing};
+  feature.skipped = static_cast<std::int16_t>(commonest.bin);
+  binning.stored_share = can_split ? std::max(1 - commonest.rows / all_rows, 1e-12) : 0;
+}
+
+void find_bins(Binning& binning, const Distribution& values, bool is_sparse, int bins) {
+  CommonestBin commonest{0, 0};
+  int value_bins = 1;
+  if (!binning.feature.is_categorical) {
+    commonest = values.cut(bins, binning.cuts);
+    value_bins += static_cast<int>(binning.cuts.size());
+  } else if (!values.runs.empty()) {
+    const Run most = std::ranges::max(values.runs, {}, &Run::rows);
+    commonest = {static_cast<int>(most.value), most.rows};
+    value_bins += static_cast<int>(values.runs.back().value);
   }
-  feature.skipped = static_cast<std::int16_t>(std::ranges::max_element(rows) - rows.begin());
-  const bool can_split = std::ranges::count_if(rows, [](double count) { return count > 0; }) > 1;
-  const auto all_rows = static_cast<double>(values.present + values.missing);
-  binning.stored_share = can_split ? std::max(1 - rows[feature.skipped] / all_rows, 1e-12) : 0;
+  set_bins(binning, value_bins, commonest, {values.present, values.zeros, values.missing},
+           is_sparse);
+}
+
+void take_cuts(Binning& binning, const ColumnCuts& found, std::size_t rows) {
+  for (int at = 0; at < found.cuts; ++at)
+    binning.cuts.push_back(Threshold::between(found.below[at], found.above[at]));
+  const std::size_t present = rows - found.counts.missing;
+  set_bins(binning, found.cuts + 1, found.commonest,
+           {present, present - found.counts.nonzeros, rows - present}, false);
 }
 
 }  // namespace
@@ -32,9 +55,23 @@ void find_bins(Binning& binning, const Distribution& values, bool is_sparse, int
 Binnings::Binnings(const Leanings& leanings, const Features& given_validation,
                    const ActiveRows& active, int bins)
     : training{leanings.training.features.rows}, validation{given_validation.rows} {
-  list_columns(leanings, given_validation, active);
   const RowShares& shares = active.shares;
+  Runtime& runtime = shares.runtime();
+  const Features& given = leanings.training.features;
+  runtime.together([&] {
+    is_on_gpu = lies_on_gpu(runtime, given);
+    if (given_validation.rows > 0 && lies_on_gpu(runtime, given_validation) != is_on_gpu)
+      throw InputError("the training and validation features must both be on a GPU, or neither");
+  });
+  list_columns(leanings, given_validation, active);
   const int value_bins = std::min(bins, 255);
+  if (is_on_gpu || is_worth_uploading(runtime, given)) {
+    table.emplace(runtime, given);
+    const std::vector<ColumnCuts> cuts = find_cuts(
+        runtime, *table, leanings.training, static_cast<std::int32_t>(active.total), value_bins);
+    for (std::size_t at = 0; at < all.size(); ++at) take_cuts(all[at], cuts[at], active.total);
+    return;
+  }
   std::vector<std::int32_t> are_sparse(all.size());
   for (std::size_t at = 0; at < all.size(); ++at)
     are_sparse[at] = training.rows > 0 && training.columns[at].rows ? 1 : 0;
@@ -49,7 +86,7 @@ Binnings::Binnings(const Leanings& leanings, const Features& given_validation,
     share(are_found_here, shares);
     return;
   }
-  shares.runtime().parallel("gbdt_find_bins", static_cast<int>(all.size()), [&](int at) {
+  runtime.parallel("gbdt_find_bins", static_cast<int>(all.size()), [&](int at) {
     find(at, Distribution(training.columns[at], active, value_bins));
   });
 }

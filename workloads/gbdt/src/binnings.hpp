@@ -3,6 +3,7 @@
 
 #include "categories.hpp"
 #include "cuts.hpp"
+#include "dense_table.hpp"
 #include "gbdt/groups.hpp"
 
 namespace convoy::gbdt {
@@ -36,6 +37,9 @@ class Binnings {
   /// These have a column for each binning.
   Features training;
   Features validation;
+  bool is_on_gpu = false;
+  /// The training features, if tasks have read them.
+  std::optional<DenseTable> table;
 
  private:
   void list_columns(const Leanings& leanings, const Features& given_validation,

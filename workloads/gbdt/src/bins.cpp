@@ -6,11 +6,14 @@
 #include "gbdt/node_kinds.hpp"
 #include "huge_pages.hpp"
 #include "moved_bins.hpp"
+#include "rank_pieces.hpp"
 
 namespace convoy::gbdt {
 namespace {
 
-constexpr double sparse_share = 0.2;
+bool is_thin(const Binning& binning) {
+  return binning.stored_share > 0 && binning.stored_share < 0.2;
+}
 
 /// Finds a value's bin.
 class Binner {
@@ -73,42 +76,94 @@ convoy::Partition cut_features(const Runtime& runtime, std::span<const Group> sh
 
 }  // namespace
 
-BinnedFeatures::BinnedFeatures(Binnings found, const SetShares& training,
-                               const SetShares& validation, int width)
-    : binnings(std::move(found.all)) {
-  Runtime& runtime = training.given.runtime();
+BinnedFeatures::BinnedFeatures(std::vector<Binning> found, const SetShares& training,
+                               const SetShares& validation, int width, bool may_be_sparse)
+    : binnings(std::move(found)) {
   const std::int64_t rows =
       std::max(training.given.largest_count() + validation.given.largest_count(),
                training.held.largest_count() + validation.held.largest_count());
-  std::vector<int> holders;
+  const bool has_sparse = may_be_sparse && std::ranges::count_if(binnings, is_thin) >= 8;
   for (const bool are_sparse : {false, true})
-    form_groups(are_sparse, training, rows, width, holders);
+    form_groups(are_sparse, has_sparse, training, rows, width);
+}
+
+void BinnedFeatures::take_rows(const Binnings& found, const SetShares& training,
+                               const SetShares& validation) {
+  Runtime& runtime = training.given.runtime();
+  if (found.table && is_dense_table(found.validation) &&
+      std::ranges::none_of(groups, &Group::is_sparse))
+    return pack_by_tasks(runtime, *found.table, found);
 
   std::vector<std::vector<std::uint32_t>> packed(groups.size());
   runtime.parallel("gbdt_pack_bins", static_cast<int>(groups.size()), [&](int group) {
     packed[group] = pack(group, found.training, found.validation);
   });
   if (training.moves()) {
-    words = moved_bins(std::move(packed), groups, holders, training, validation);
-    if (!training.held.is_split()) keep_groups_of(runtime.rank(), holders);
-    return;
+    words_ = moved_bins(std::move(packed), groups, holders_, training, validation);
+    if (!training.held.is_split()) keep_groups_of(runtime.rank());
+  } else {
+    std::size_t size = 0;
+    for (const auto& of_group : packed) size += of_group.size();
+    reserve_in_huge_pages(words_.items, size);
+    for (auto& of_group : packed) {
+      words_.items.insert(words_.items.end(), of_group.begin(), of_group.end());
+      words_.end_list();
+      of_group = std::vector<std::uint32_t>();
+    }
   }
-  std::size_t size = 0;
-  for (const auto& of_group : packed) size += of_group.size();
-  reserve_in_huge_pages(words.items, size);
-  for (auto& of_group : packed) {
-    words.items.insert(words.items.end(), of_group.begin(), of_group.end());
-    words.end_list();
-    of_group = std::vector<std::uint32_t>();
-  }
+  pieces_ = own_pieces<std::uint32_t>(runtime, "bins", words_.items, words_.bounds);
+  list_pieces();
 }
 
-void BinnedFeatures::form_groups(bool are_sparse, const SetShares& training, std::int64_t rows,
-                                 int width, std::vector<int>& holders) {
-  const auto is_thin = [](const Binning& binning) {
-    return binning.stored_share > 0 && binning.stored_share < sparse_share;
-  };
-  const bool has_sparse = std::ranges::count_if(binnings, is_thin) >= 8;
+void BinnedFeatures::make_room(Runtime& runtime, std::int64_t rows) {
+  Offsets bounds{0};
+  for (const Group& group : groups) bounds.push_back(bounds.back() + rows * group.words());
+  pieces_ = own_pieces<std::uint32_t>(runtime, "bins", bounds);
+  list_pieces();
+}
+
+void BinnedFeatures::list_pieces() {
+  for (std::size_t group = 0; group < groups.size(); ++group) bins.push_back(pieces_[group]);
+}
+
+void BinnedFeatures::pack_by_tasks(Runtime& runtime, const DenseTable& training,
+                                   const Binnings& found) {
+  make_room(runtime, std::int64_t{found.training.rows} + found.validation.rows);
+  std::vector<ColumnBins> columns;
+  for (const Binning& binning : binnings) {
+    ColumnBins& own = columns.emplace_back(ColumnBins{binning.group,
+                                                      binning.place,
+                                                      place_of(binning).route.words,
+                                                      binning.feature.value_bins,
+                                                      {}});
+    std::ranges::transform(binning.cuts, own.cuts,
+                           [](Threshold cut) { return static_cast<float>(cut.value); });
+  }
+  const auto piece =
+      own_pieces<ColumnBins>(runtime, "cuts", columns, Offsets{0, std::ssize(columns)});
+  const DenseTable validation(runtime, found.validation);
+  submit_packing(runtime, training, columns, piece[0], bins, 0);
+  submit_packing(runtime, validation, columns, piece[0], bins, found.training.rows);
+  runtime.wait();
+}
+
+FeaturePlace BinnedFeatures::place_of(const Binning& binning) const {
+  const Feature& feature = binning.feature;
+  FeaturePlace place{no_route, feature.value_bins,
+                     binning.is_part() ? std::int16_t{0} : feature.value_bins, -1,
+                     feature.is_categorical};
+  if (binning.missing_is_zero)
+    place.zero_bin = static_cast<std::int16_t>(
+        std::ranges::upper_bound(binning.cuts, 0.0, {}, &Threshold::value) - binning.cuts.begin());
+  if (binning.group < 0) return place;
+  const Group& group = groups[binning.group];
+  const auto words = static_cast<std::int16_t>(group.is_sparse ? 0 : group.words());
+  place.route = {0, binning.group, binning.place, words, feature.skipped, {}};
+  return place;
+}
+
+void BinnedFeatures::form_groups(bool are_sparse, bool has_sparse, const SetShares& training,
+                                 std::int64_t rows, int width) {
   std::vector<Binning*> members;
   std::vector<Group> shares;
   std::vector<double> entries;
@@ -132,7 +187,7 @@ void BinnedFeatures::form_groups(bool are_sparse, const SetShares& training, std
 
   for (std::int64_t at = 0; at < std::ssize(members);) {
     const auto holder = std::ranges::upper_bound(dealt, at) - dealt.begin() - 1;
-    holders.push_back(are_dealt ? static_cast<int>(holder) : every_rank);
+    holders_.push_back(are_dealt ? static_cast<int>(holder) : every_rank);
     Group group{0, 0, are_sparse, 0};
     for (; group.features == 0 || starts_group[at] == 0; ++at) {
       Binning& binning = *members[at];
@@ -148,11 +203,11 @@ void BinnedFeatures::form_groups(bool are_sparse, const SetShares& training, std
   }
 }
 
-void BinnedFeatures::keep_groups_of(int rank, std::span<const int> holders) {
+void BinnedFeatures::keep_groups_of(int rank) {
   const std::vector<Group> all_groups = std::exchange(groups, {});
   const ByRank<Feature> all_features = std::exchange(features, {});
   for (int group = 0; group < std::ssize(all_groups); ++group) {
-    const bool is_kept = holders[group] == rank;
+    const bool is_kept = holders_[group] == rank;
     for (const Feature& feature : all_features[group])
       binnings[feature.id].group = is_kept ? static_cast<int>(groups.size()) : -1;
     if (!is_kept) continue;

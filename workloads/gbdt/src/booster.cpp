@@ -2,7 +2,9 @@
 
 #include "available_memory.hpp"
 #include "grower.hpp"
+#include "prediction.hpp"
 #include "problem_checks.hpp"
+#include "recorded_grower.hpp"
 #include "sharing.hpp"
 
 namespace convoy {
@@ -13,6 +15,7 @@ using namespace gbdt;
 BoostedModel first_model(const Examples& training, const RowShares& shares,
                          const BoostOptions& options) {
   BoostedModel model{options.objective, base_scores(training, shares, options)};
+  model.quantiles = options.quantiles;
   for (const FeatureColumn& column : training.features.columns) {
     model.features.push_back({std::to_string(model.features.size() + 1)});
     if (column.is_categorical) model.features.back().categories.emplace();
@@ -32,6 +35,20 @@ std::vector<std::int32_t> held_active_rows(ActiveRows active, const SetShares& s
   return rows;
 }
 
+/// Each of a target's quantiles is an output, with a copy of that target.
+struct RepeatedTargets {
+  RepeatedTargets(const Examples& given, std::size_t times) : examples(given) {
+    if (times <= 1) return;
+    for (const double target : given.targets) targets.insert(targets.end(), times, target);
+    examples.targets = targets;
+  }
+
+  Examples examples;
+  std::vector<double> targets;
+};
+
+bool are_same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
 }  // namespace
 
 struct Booster::State {
@@ -40,12 +57,16 @@ struct Booster::State {
       : runtime(given.training.runtime()),
         options(its_options),
         model(std::move(start)),
-        first_trees(model.trees.size()) {
+        progress{digest_of(options), static_cast<std::int32_t>(model.trees.size())} {
     require_room_for(given.training.count() + given.validation.count());
     const GradientLayout layout(training, given.training, options);
     const std::vector<double> scales = target_scales(training, given.training, options);
     ActiveRows active(training, given.training);
     Binnings binnings({training, model, scales}, validation.features, active, options.bins);
+    for (Binning& binning : binnings.all) {
+      if (!options.monotone.empty())
+        binning.feature.direction = static_cast<std::int8_t>(options.monotone[binning.source]);
+    }
     if (given.training.is_split()) {
       sharing = options.sharing != Sharing::automatic
                     ? options.sharing
@@ -56,18 +77,44 @@ struct Booster::State {
     const SetShares validated = shares_of(given.validation);
     const std::int32_t rows = trained.held.count() + validated.held.count();
     if (trained.moves()) require_room_for(rows);
-    binned = std::make_unique<BinnedFeatures>(std::move(binnings), trained, validated,
-                                              layout.for_splits().width());
-    scores = std::make_unique<Scores>(trained, validated, options, layout, scales);
-    scores->take_examples(training, validation, model);
+    binned = std::make_unique<BinnedFeatures>(std::move(binnings.all), trained, validated,
+                                              layout.for_splits().width(), !binnings.is_on_gpu);
+    binned->take_rows(binnings, trained, validated);
+    binnings.table.reset();
+    scores =
+        std::make_unique<Scores>(trained, validated, options, layout, scales,
+                                 loss_parameters(training, given.training, options, model.base));
+    scores->take_examples(training, validation, model, seed_of_tree(model.trees.size()));
     // Trees fitted to a sample of the rows may do the others a little harm.
     tolerance = 1e-3 + 4 * (1 / options.row_share - 1) / static_cast<double>(active.total);
-    grower = std::make_unique<Grower>(
-        options, *binned, static_cast<std::int32_t>(model.features.size()), trained.held,
-        held_active_rows(std::move(active), trained), rows, *scores);
-    first_losses = losses(false);
+    const auto features = static_cast<std::int32_t>(model.features.size());
+    if (RecordedGrower::suits(options, *binned, trained.held, *scores)) {
+      grower =
+          std::make_unique<RecordedGrower>(options, *binned, features, trained.held, rows, *scores);
+    } else {
+      grower =
+          std::make_unique<Grower>(options, *binned, features, trained.held,
+                                   held_active_rows(std::move(active), trained), rows, *scores);
+    }
+    progress.first = losses(false);
     if (given.validation.total() > 0) validate();
+    if (const auto earlier = std::exchange(model.progress, std::nullopt)) resume(*earlier);
   }
+
+  /// Losses have the same bits wherever they are taken, so they tell other examples apart.
+  void resume(const TrainingProgress& earlier) {
+    const std::vector<double>& now = progress.validation_losses;
+    if (!are_same(earlier.last.overall, progress.first.overall) ||
+        now.empty() != earlier.validation_losses.empty() ||
+        (!now.empty() && !are_same(now.back(), earlier.validation_losses.back())))
+      throw InputError("the checkpoint is of a training on other examples");
+    progress = earlier;
+    if (rounds_done() > options.rounds)
+      throw InputError(fmt::format("the checkpoint has {} rounds, and only {} are asked for",
+                                   rounds_done(), options.rounds));
+  }
+
+  std::uint64_t seed_of_tree(std::size_t index) const { return scrambled(options.seed, index); }
 
   SetShares shares_of(const RowShares& given) const {
     return {given, sharing == Sharing::rows ? RowShares::in_strips(runtime, given.total())
@@ -82,51 +129,61 @@ struct Booster::State {
     });
   }
 
-  int rounds_done() const { return static_cast<int>(model.trees.size() - first_trees); }
+  int rounds_done() const { return static_cast<int>(model.trees.size()) - progress.first_trees; }
 
   Losses losses(bool of_validation) const { return scores->losses(of_validation); }
 
+  std::vector<double> predictions(bool of_validation) const {
+    return finished_scores(&runtime, model.objective, model.base,
+                           scores->given_scores(of_validation));
+  }
+
   void validate() {
     Losses now = losses(true);
-    validation_losses.push_back(now.overall);
-    if (options.patience > 0 && rounds_done() > 0 && !(now.balanced < kept_losses.balanced)) return;
-    kept_losses = std::move(now);
-    best_round = rounds_done();
+    progress.validation_losses.push_back(now.overall);
+    if (options.patience > 0 && rounds_done() > 0 && !(now.balanced < progress.best.balanced))
+      return;
+    progress.best = std::move(now);
+    progress.best_round = rounds_done();
   }
 
   void check_loss_is_within(double factor) {
     if (options.objective == Objective::custom) return;
     const Losses now = losses(false);
-    if (now.balanced <= factor * first_losses.balanced) return;
+    if (now.balanced <= factor * progress.first.balanced) return;
     throw NoAnswerError(fmt::format(
         "the training loss rose from {:.5g} to {:.5g} in {} rounds; lower the learning rate{}",
-        first_losses.overall, now.overall, rounds_done(),
+        progress.first.overall, now.overall, rounds_done(),
         options.row_share < 1 ? ", or raise the share of rows" : ""));
   }
 
   Runtime& runtime;
   BoostOptions options;
   BoostedModel model;
-  std::size_t first_trees;
+  TrainingProgress progress;
   Sharing sharing = Sharing::features;
   std::unique_ptr<BinnedFeatures> binned;
   std::unique_ptr<Scores> scores;
-  std::unique_ptr<Grower> grower;
-  Losses first_losses;  // In training.
+  std::unique_ptr<TreeGrower> grower;
   double tolerance;
-  std::vector<double> validation_losses;
-  Losses kept_losses{};
-  int best_round = 0;
 };
 
 Booster::Booster(Runtime& runtime, const Examples& training, const BoostOptions& options,
                  const Examples* validation, const BoostedModel* start) {
   const Phase phase = runtime.phase("bin features");
   runtime.together([&] {
-    const GivenRows given = check_problem(runtime, training, validation, options, start);
+    const std::int64_t each = std::max<std::int64_t>(std::ssize(options.quantiles), 1);
+    BoostOptions by_output = options;
+    by_output.outputs =
+        static_cast<int>(std::clamp<std::int64_t>(options.outputs * each, INT32_MIN, INT32_MAX));
+    const RepeatedTargets trained(training, each);
+    const RepeatedTargets validated(validation != nullptr ? *validation : Examples{}, each);
+    const GivenRows given =
+        check_problem(runtime, trained.examples,
+                      validation != nullptr ? &validated.examples : nullptr, by_output, start);
     state_ = std::make_unique<State>(
-        training, validation != nullptr ? *validation : Examples{}, given, options,
-        start != nullptr ? *start : first_model(training, given.training, options));
+        trained.examples, validated.examples, given, by_output,
+        start != nullptr ? *start : first_model(trained.examples, given.training, by_output));
   });
 }
 
@@ -137,14 +194,18 @@ Booster& Booster::operator=(Booster&&) noexcept = default;
 Sharing Booster::sharing() const { return state_->sharing; }
 int Booster::rounds_done() const { return state_->rounds_done(); }
 int Booster::rounds_kept() const {
-  return state_->options.patience > 0 ? state_->best_round : rounds_done();
+  return state_->options.patience > 0 ? state_->progress.best_round : rounds_done();
 }
 double Booster::training_loss() { return state_->losses(false).overall; }
-const std::vector<double>& Booster::validation_losses() const { return state_->validation_losses; }
+const std::vector<double>& Booster::validation_losses() const {
+  return state_->progress.validation_losses;
+}
 std::vector<double> Booster::training_losses_by_output() { return state_->losses(false).by_output; }
 std::vector<double> Booster::validation_losses_by_output() const {
-  return state_->kept_losses.by_output;
+  return state_->progress.best.by_output;
 }
+std::vector<double> Booster::training_predictions() { return state_->predictions(false); }
+std::vector<double> Booster::validation_predictions() { return state_->predictions(true); }
 
 bool Booster::add_tree() {
   State& state = *state_;
@@ -153,11 +214,13 @@ bool Booster::add_tree() {
       (patience > 0 && rounds_done() - rounds_kept() >= patience))
     return false;
   const Phase phase = state.runtime.phase("grow a tree");
-  state.model.trees.push_back(
-      state.grower->grow(scrambled(state.options.seed, state.model.trees.size())));
+  if (state.options.loss) state.scores->call_custom_loss();
+  std::vector<Tree>& trees = state.model.trees;
+  trees.push_back(state.scores->add_tree(state.grower->grow(state.seed_of_tree(trees.size())),
+                                         state.seed_of_tree(trees.size() + 1)));
   // Such a rate can multiply the errors in each round, and would end in an overflow.
   if (state.options.learning_rate > 1) state.check_loss_is_within(1e4);
-  if (!state.validation_losses.empty()) state.validate();
+  if (!validation_losses().empty()) state.validate();
   return true;
 }
 
@@ -166,7 +229,13 @@ BoostedModel Booster::model() const {
   if (rounds_kept() == rounds_done() || rounds_kept() == 0)
     state_->check_loss_is_within(1 + state_->tolerance);
   BoostedModel model = state_->model;
-  model.trees.resize(state_->first_trees + rounds_kept());
+  model.trees.resize(state_->progress.first_trees + rounds_kept());
+  return model;
+}
+
+BoostedModel Booster::checkpoint() const {
+  BoostedModel model = state_->model;
+  model.progress.emplace(state_->progress).last = state_->losses(false);
   return model;
 }
 

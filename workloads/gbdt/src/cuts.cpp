@@ -1,49 +1,13 @@
 #include "cuts.hpp"
 
-#include <array>
-#include <bit>
 #include <functional>
 #include <numeric>
 #include <utility>
 
-#include "gbdt/columns.hpp"
+#include "gbdt/table_kinds.hpp"
 
 namespace convoy::gbdt {
 namespace {
-
-/// By radix, which takes a quarter of std::sort's time.
-void sort_values(std::vector<float>& values) {
-  if (values.size() < 512) return std::sort(values.begin(), values.end());
-  std::vector<float> other(values.size());
-  for (unsigned shift = 0; shift < 32; shift += 11) {
-    const auto digit = [shift](float value) {
-      const auto bits = std::bit_cast<std::uint32_t>(value);
-      return (bits ^ (bits >> 31U != 0 ? ~0U : 1U << 31U)) >> shift & 2047U;
-    };
-    std::array<std::uint32_t, 2048> next{};
-    for (const float value : values) ++next[digit(value)];
-    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
-    for (const float value : values) other[next[digit(value)]++] = value;
-    values.swap(other);
-  }
-}
-
-/// A bit for each place from `low` up to `high`: whether the first `max_sampled` swaps of a shuffle
-/// of `all` places bring it to the front. Undoing the swaps needs no values. A range that has any
-/// of the front must have all places.
-std::vector<std::uint64_t> sampled_places(std::size_t low, std::size_t high, std::size_t all) {
-  std::vector<std::uint64_t> words((high - low) / 64 + 1);
-  if (low == 0) std::fill_n(words.begin(), max_sampled / 64, ~0ULL);
-  for (std::size_t at = max_sampled; at-- > 0;) {
-    const std::size_t other = at + scrambled(0, at) % (all - at);
-    if (other < low || other >= high) continue;
-    std::uint64_t& word = words[(other - low) / 64];
-    const std::uint64_t is_new = ~word >> (other - low) % 64 & 1U;
-    word |= is_new << (other - low) % 64;
-    if (low == 0) words[at / 64] ^= is_new << at % 64;
-  }
-  return words;
-}
 
 /// Calls `visit(crowd's index, value)`.
 template <class Visit>
@@ -82,12 +46,23 @@ Real above_and_up_to(Real low, Real high) {
   return middle > low ? middle : high;
 }
 
-Threshold threshold_between(double low, double high) {
+struct ListedRuns {
+  bool next(Run& run) {
+    if (rest.empty()) return false;
+    run = rest.front();
+    rest = rest.subspan(1);
+    return true;
+  }
+
+  std::span<const Run> rest;
+};
+
+}  // namespace
+
+Threshold Threshold::between(double low, double high) {
   if (rounded(low) == rounded(high)) return {above_and_up_to(low, high), true};
   return {above_and_up_to(rounded(low), rounded(high)), false};
 }
-
-}  // namespace
 
 double Threshold::bound() const {
   if (is_precise) return value;
@@ -101,36 +76,35 @@ OwnValues::OwnValues(const FeatureColumn& column, const ActiveRows& active) {
     if (exact == 0 || !active.has(row)) return;
     if (std::isnan(exact)) return static_cast<void>(++missing);
     const float value = rounded(exact);
-    is_rounded |= value != exact;
+    is_rounded |= value != exact && column.precise != nullptr;
     if (value != 0) nonzeros.push_back(value);
   });
 }
 
 void OwnValues::keep_sample(std::size_t first, std::size_t all) {
-  if (all <= max_sampled || nonzeros.empty()) return;
-  const std::size_t end = first + nonzeros.size();
-  const std::size_t low = first < max_sampled ? 0 : first;
-  const std::vector<std::uint64_t> words = sampled_places(low, low == 0 ? all : end, all);
+  const Sample sample{static_cast<std::int64_t>(all)};
+  if (sample.size() == sample.all || nonzeros.empty()) return;
+  const auto begin = static_cast<std::int64_t>(first);
   std::size_t kept = 0;
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    for (std::uint64_t word = words[at]; word != 0; word &= word - 1) {
-      const std::size_t place = low + 64 * at + std::countr_zero(word);
-      if (place >= first && place < end) nonzeros[kept++] = nonzeros[place - first];
-    }
+  for (std::int64_t stretch = sample.stretch_of(begin);; ++stretch) {
+    const std::int64_t place = sample.drawn_from(stretch) - begin;
+    if (place >= std::ssize(nonzeros)) break;
+    if (place >= 0) nonzeros[kept++] = nonzeros[place];
   }
   nonzeros.resize(kept);
 }
 
 std::vector<Run> runs_of(std::vector<float> sample, std::size_t all) {
-  sort_values(sample);
+  sort_values(sample.data(), std::vector<float>(sample.size()).data(), sample.size());
   const double each =
       static_cast<double>(all) / static_cast<double>(std::max<std::size_t>(sample.size(), 1));
   std::vector<Run> runs;
   runs.reserve(sample.size() + 1);
   for (const float value : sample) {
     if (runs.empty() || runs.back().value != value) runs.push_back({value, 0});
-    runs.back().rows += each;
+    ++runs.back().rows;
   }
+  for (Run& run : runs) run.rows *= each;
   return runs;
 }
 
@@ -211,29 +185,10 @@ void Distribution::refine(std::span<Crowd> filled, int bins) {
   }
 }
 
-/// Each bin takes an even share of the rows that are left, not counting values that fill one alone.
-std::vector<Threshold> Distribution::cuts(int bins) const {
-  auto rows = static_cast<double>(present);
-  const double heavy = rows / bins;
-  int light_bins = bins;
-  for (const Run& run : runs) {
-    if (run.rows < heavy) continue;
-    rows -= run.rows;
-    --light_bins;
-  }
-  std::vector<Threshold> cuts;
-  double filled = 0;
-  for (std::size_t at = 0; at + 1 < runs.size() && std::ssize(cuts) + 1 < bins; ++at) {
-    const bool is_heavy = runs[at].rows >= heavy;
-    if (!is_heavy) filled += runs[at].rows;
-    const bool has_bins_to_spare = runs.size() - at <= bins - cuts.size();
-    if (!has_bins_to_spare && !is_heavy && runs[at + 1].rows < heavy && filled * light_bins < rows)
-      continue;
-    cuts.push_back(threshold_between(runs[at].value, runs[at + 1].value));
-    light_bins = std::max(light_bins - (is_heavy ? 0 : 1), 1);
-    rows -= std::exchange(filled, 0);
-  }
-  return cuts;
+CommonestBin Distribution::cut(int bins, std::vector<Threshold>& cuts) const {
+  return choose_cuts(
+      ListedRuns{runs}, static_cast<double>(present), bins,
+      [&](double low, double high) { cuts.push_back(Threshold::between(low, high)); });
 }
 
 }  // namespace convoy::gbdt

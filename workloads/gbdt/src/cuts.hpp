@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feature_columns.hpp"
+#include "gbdt/cutting.hpp"
 
 namespace convoy::gbdt {
 
@@ -10,17 +11,11 @@ struct Threshold {
   double value;
   bool is_precise;
 
+  static Threshold between(double low, double high);
+
   /// The smallest double that goes right.
   double bound() const;
 };
-
-struct Run {
-  double value;
-  double rows;
-};
-
-/// Quantiles come from at most so many of a feature's values.
-inline constexpr std::size_t max_sampled = 1 << 18;
 
 /// A feature's values in this rank's active rows, rounded to float. Zeros are counted apart, so a
 /// sparse column gives what a dense one does.
@@ -68,7 +63,7 @@ struct Distribution {
   /// Parts the runs in which rounding has merged many rows of different values.
   void refine(std::span<Crowd> filled, int bins);
 
-  std::vector<Threshold> cuts(int bins) const;
+  CommonestBin cut(int bins, std::vector<Threshold>& cuts) const;
 
   std::vector<Run> runs;  // The distinct values, rising.
   std::size_t present = 0;

@@ -61,7 +61,7 @@ class NumericColumns {
 
   void visit_all(const VisitDistribution& visit) {
     const Units samples(std::ssize(chosen_), [&](std::int64_t at) {
-      return Load{.bytes = sizeof(Run) * (1 + std::fmin(nonzeros_[at], max_sampled))};
+      return Load{.bytes = sizeof(Run) * (1 + std::fmin(nonzeros_[at], Sample::max_size))};
     });
     const double even_bytes = samples.load(0, samples.size()).bytes / runtime_.ranks();
     const convoy::Partition parts(

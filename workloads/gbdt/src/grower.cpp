@@ -9,9 +9,6 @@ namespace {
 
 /// An even number, so that siblings stay together.
 constexpr std::size_t nodes_at_once = 256;
-/// Where a chance is near 0 or 1 its Hessian vanishes, and Newton's step can be of any size. Steps
-/// above 4.35 can swing across the best score for ever.
-constexpr float max_log_odds_step = 4;
 
 }  // namespace
 
@@ -93,10 +90,8 @@ Grower::Grower(const BoostOptions& options, const BinnedFeatures& binned, std::i
     : runtime_(held.runtime()),
       options_(options),
       max_depth_(options.depth > 0 ? options.depth : INT32_MAX),
-      penalties_{static_cast<float>(options.lambda), static_cast<float>(options.l1),
-                 static_cast<float>(options.least_child_weight)},
+      penalties_(penalties_of(options)),
       binned_(binned),
-      features_(features),
       held_(held),
       active_(std::move(active)),
       all_active_(held.sum(std::ssize(active_))),
@@ -112,7 +107,8 @@ Grower::Grower(const BoostOptions& options, const BinnedFeatures& binned, std::i
       placed_(runtime_, "placed rows", max_nodes_),
       verdicts_(runtime_, "best splits", std::min<std::int64_t>(nodes_at_once, max_nodes_ / 2)),
       leaves_(runtime_, "leaves", max_nodes_ * options.outputs),
-      histograms_(runtime_, binned, options.histogram_method, *placed_) {
+      used_(runtime_, binned, features),
+      histograms_(runtime_, binned, used_, options.histogram_method, *placed_) {
   if (held.is_split())
     exchange_ =
         std::make_unique<HistogramExchange>(runtime_, binned, scores.for_splits().columns.width());
@@ -132,25 +128,15 @@ void Grower::locally(const std::function<void()>& part) {
 }
 
 void Grower::choose_features(std::uint64_t seed) {
-  std::vector<std::uint64_t> keys(features_);
-  for (std::int32_t feature = 0; feature < features_; ++feature)
-    keys[feature] = scrambled(seed, feature);
-  std::vector<std::uint64_t> sorted = keys;
-  std::ranges::sort(sorted);
-  const std::size_t last =
-      std::max(static_cast<int>(options_.column_share * features_ + 1e-6), 1) - 1;
-  const auto is_used = [&](std::int32_t id) {
-    return keys[binned_.binnings[id].source] <= sorted[last];
-  };
-  groups_ = histograms_.use_features(is_used);
+  used_.draw(options_.column_share, seed);
   searched_.clear();
   node_bytes_ = 0;
-  for (const int group : groups_) {
+  for (const int group : used_.groups()) {
     searched_.push_back(histograms_.features(group));
     node_bytes_ += sizeof(Sum) *
                    static_cast<double>(histograms_.elements(group, scores_.for_splits().columns));
   }
-  if (exchange_) searched_ = exchange_->use_features(is_used);
+  if (exchange_) searched_ = exchange_->use_features(used_);
 }
 
 /// Returns the root.
@@ -160,7 +146,7 @@ Grower::Node Grower::start_tree(std::uint64_t seed) {
   const bool draws_features = is_first || options_.column_share < 1;
   RowSpan own{0, static_cast<std::int32_t>(active_.size())};
   const auto draw_rows = [&](View<std::int32_t> order) {
-    const auto is_drawn = [&, of_rows = scrambled(seed, 1)](std::int32_t row) {
+    const auto is_drawn = [&, of_rows = seed_for(Draw::rows, seed)](std::int32_t row) {
       return uniform(of_rows, held_.first() + row) < options_.row_share;
     };
     own.count = static_cast<std::int32_t>(
@@ -169,10 +155,10 @@ Grower::Node Grower::start_tree(std::uint64_t seed) {
   if (draws_rows || draws_features) {
     locally([&] {
       if (draws_rows) runtime_.modify(*first_order_, draw_rows);
-      if (draws_features) choose_features(scrambled(seed, 2));
+      if (draws_features) choose_features(seed);
     });
   }
-  scores_.submit_gradients(scrambled(seed, 3));
+  scores_.submit_gradients();
   defer([this, is_first, own] {
     runtime_.submit<Clear>(*placed_);
     if (is_first) histograms_.calibrate(scores_.for_splits(), *first_order_, own.count);
@@ -186,14 +172,14 @@ Piece<std::int32_t> Grower::order_at(int depth) const {
 
 bool Grower::may_split(const Node& node, int depth) const {
   return depth < max_depth_ && node.count > 1 &&
-         (depth == 0 || tree_.nodes[node.id].weight >= 1.99 * options_.least_child_weight);
+         (depth == 0 || tree_.node(node.id).weight >= 1.99 * options_.least_child_weight);
 }
 
 /// Subtracting passes through memory twice, so it pays only for a node of many rows, or where it
 /// spares sending a histogram. Ranks that share by rows decide alike.
 bool Grower::keeps_histograms(const Node& node, int depth) {
   double saving = 0;
-  for (const int group : groups_)
+  for (const int group : used_.groups())
     saving += node.count * (binned_.groups[group].entries_per_row + 1.0) -
               3.0 * binned_.groups[group].cells;
   const double bytes = static_cast<double>(kept_nodes_ + 1) * node_bytes_ / held_.ranks();
@@ -212,17 +198,17 @@ void Grower::drop_histograms(Node& node) {
 /// Tasks go group by group, so that a GPU's batch keeps to some of the features.
 void Grower::submit_own_searches(Searches& searches, std::span<const Node> nodes, int depth) {
   defer([this, &searches, nodes, depth] {
-    for (std::size_t used = 0; used < groups_.size(); ++used) {
+    for (std::size_t used = 0; used < used_.groups().size(); ++used) {
       for (const std::size_t at : searches.built())
         searches.submit(at, used,
                         histograms_.submit(scores_.for_splits(), order_at(depth), nodes[at].rows,
-                                           groups_[used]));
+                                           used_.groups()[used]));
     }
   });
 }
 
 void Grower::submit_shared_searches(Searches& searches, std::span<const Node> nodes, int depth) {
-  if (groups_.empty()) return;
+  if (used_.groups().empty()) return;
   const auto at_once =
       static_cast<std::size_t>(std::max(HistogramExchange::bytes_at_once / node_bytes_, 1.0));
   for (std::span<const std::size_t> rest = searches.built(); !rest.empty();) {
@@ -230,7 +216,7 @@ void Grower::submit_shared_searches(Searches& searches, std::span<const Node> no
     rest = rest.subspan(built.size());
     locally([&] {
       std::vector<Piece<Sum>> own(built.size());
-      for (const int group : groups_) {
+      for (const int group : used_.groups()) {
         for (std::size_t at = 0; at < built.size(); ++at)
           own[at] = histograms_.submit(scores_.for_splits(), order_at(depth), nodes[built[at]].rows,
                                        group);
@@ -249,35 +235,8 @@ void Grower::submit_shared_searches(Searches& searches, std::span<const Node> no
   }
 }
 
-Grower::Split Grower::split_of(const Candidate& candidate) const {
-  if (candidate.gain <= 0) return {};
-  const Binning& binning = binned_.binnings[candidate.feature];
-  const int bins = binning.feature.value_bins;
-  Split split{candidate,
-              {},
-              runtime_.rank(),
-              binning.feature.id,
-              binning.feature.value_bins,
-              binning.feature.is_categorical,
-              binning.is_part()};
-  split.candidate.feature = binning.source;
-  if (split.is_categorical) return split;
-  int last_left = bins - 1;
-  while (last_left >= 0 && !candidate.left.has(last_left)) --last_left;
-  int first_right = last_left + 1;
-  while (first_right < bins && !candidate.right.has(first_right)) ++first_right;
-  // Bins with no rows here are shared between the two sides.
-  const int last = first_right == bins ? bins - 1 : (last_left + first_right - 1) / 2;
-  split.threshold = last == bins - 1 ? Threshold{FLT_MAX, false} : binning.cuts[last];
-  for (int bin = 0; bin < bins; ++bin)
-    (bin <= last ? split.candidate.left : split.candidate.right).add(bin);
-  if (binning.missing_is_zero)
-    (0 < split.threshold.value ? split.candidate.left : split.candidate.right).add(bins);
-  return split;
-}
-
 /// The one wait for the splits also tells each node how many of its rows this rank has.
-std::vector<Grower::Split> Grower::find_splits(std::span<Node> nodes, int depth) {
+std::vector<Split> Grower::find_splits(std::span<Node> nodes, int depth) {
   Searches searches(*this, nodes, depth);
   exchange_ ? submit_shared_searches(searches, nodes, depth)
             : submit_own_searches(searches, nodes, depth);
@@ -286,7 +245,7 @@ std::vector<Grower::Split> Grower::find_splits(std::span<Node> nodes, int depth)
     searches.submit_verdicts();
     runtime_.inspect(*verdicts_, [&](View<const Verdict> verdicts) {
       for (int at = 0; at < std::ssize(nodes); ++at) {
-        best[at] = split_of(verdicts[at].best);
+        best[at] = Split::of(verdicts[at].best, binned_, runtime_.rank());
         NodeRows& rows = nodes[at].rows;
         if (rows.child.node != 0) rows = {rows.child.rows(verdicts[at].own_rows)};
       }
@@ -300,45 +259,16 @@ std::vector<Grower::Split> Grower::find_splits(std::span<Node> nodes, int depth)
   return best;
 }
 
-/// What the node has no rows of goes with the missing values, and failing those to the heavier
-/// side.
 Route Grower::apply(const Split& split, std::int32_t id) {
-  const Candidate& best = split.candidate;
-  const auto left = static_cast<std::int32_t>(tree_.nodes.size());
-  const bool missing_goes_left =
-      best.left.has(split.missing_bin()) ||
-      (!best.right.has(split.missing_bin()) && best.left_weight >= best.right_weight);
-  TreeNode& node = tree_.nodes[id] = {best.feature,
-                                      left,
-                                      split.threshold.value,
-                                      missing_goes_left,
-                                      {},
-                                      best.gain,
-                                      double{best.left_weight} + best.right_weight,
-                                      split.threshold.is_precise};
-  if (split.is_part) splits_of_parts_.emplace_back(id, split);
-  Route route{left, -1, 0, 0, 0, {}};
-  for (int bin = 0; bin <= split.value_bins; ++bin) {
-    if (best.right.has(bin) || (!best.left.has(bin) && !missing_goes_left))
-      route.goes_right.add(bin);
-    if (split.is_categorical && route.goes_right.has(bin) == missing_goes_left)
-      node.categories.push_back(bin);
-  }
-  tree_.nodes.push_back({.weight = best.left_weight});
-  tree_.nodes.push_back({.weight = best.right_weight});
-  if (!exchange_ && split.rank != runtime_.rank()) return {left, -1, 0, 0, 0, {}};
-  const Binning& binning = binned_.binnings[split.binning];
-  const Group& group = binned_.groups[binning.group];
-  return {left,
-          binning.group,
-          binning.place,
-          static_cast<std::int16_t>(group.is_sparse ? 0 : group.words()),
-          binning.feature.skipped,
-          route.goes_right};
+  Route route = no_route;
+  if (exchange_ || split.rank == runtime_.rank())
+    route = Sides(split.candidate, split.place).route(0);
+  route.left = tree_.split(id, split);
+  return route;
 }
 
 void Grower::add_children(Node& node, const Split& split, std::vector<Node>& children) const {
-  const std::int32_t left = tree_.nodes[node.id].left;
+  const std::int32_t left = tree_.node(node.id).left;
   const std::int32_t on_left = split.candidate.left_rows;
   const RowSpan both = node.rows.span;
   for (const std::int32_t id : {left, left + 1}) {
@@ -358,7 +288,8 @@ void Grower::submit_decisions(std::span<const std::pair<std::int32_t, Route>> ro
     for (const auto& [id, route] : routes) all[id] = route;
   });
   submit_each<Decide>(runtime_, row_parts_.size(), [&](std::int64_t part) {
-    return std::tuple(*routes_, *nodes_of_rows_, histograms_.bins(), *bitmap_, row_parts_[part]);
+    return std::tuple(*routes_, *nodes_of_rows_, std::span(binned_.bins), *bitmap_,
+                      row_parts_[part]);
   });
 }
 
@@ -390,12 +321,8 @@ void Grower::submit_leaves(std::span<const Node> leaves, int depth) {
 
 void Grower::submit_leaf(TaskGroup& group, std::int32_t id, Piece<Sum> total) {
   const Gradients& gradients = scores_.for_leaves();
-  const bool is_log_odds =
-      options_.objective == Objective::softmax || options_.objective == Objective::logistic;
-  group.submit<SetLeaf>(
-      total, *gradients.units, *leaves_,
-      Leaf{gradients.columns, penalties_, static_cast<float>(options_.learning_rate), id,
-           is_log_odds ? max_log_odds_step : FLT_MAX});
+  group.submit<SetLeaf>(total, *gradients.units, *leaves_,
+                        leaf_for(options_, gradients.columns, id));
   runtime_.discard(total);
 }
 
@@ -430,7 +357,7 @@ std::vector<Grower::Node> Grower::split_level(std::vector<Node> nodes, int depth
       partings.push_back({node.rows.span, routes.back().second.left});
       add_children(node, splits[at], children);
     } else {
-      routes.emplace_back(node.id, Route{0, -1, 0, 0, 0, {}});
+      routes.emplace_back(node.id, no_route);
       drop_histograms(node);
       leaves.push_back(std::move(node));
     }
@@ -446,33 +373,20 @@ std::vector<Grower::Node> Grower::split_level(std::vector<Node> nodes, int depth
   return children;
 }
 
-/// A part's categories may be known only to the rank that searched it. That sends each node's
-/// number, count and list.
-void Grower::name_categories() {
-  std::vector<std::int32_t> own;
-  for (const auto& [id, split] : std::exchange(splits_of_parts_, {})) {
-    if (split.rank != runtime_.rank()) continue;
-    std::vector<std::int32_t> categories;
-    for (const std::int32_t bin : tree_.nodes[id].categories)
-      std::ranges::copy(binned_.binnings[split.binning].categories[bin],
-                        std::back_inserter(categories));
-    std::ranges::sort(categories);
-    own.insert(own.end(), {id, static_cast<std::int32_t>(categories.size())});
-    own.insert(own.end(), categories.begin(), categories.end());
-  }
-  const std::vector<std::int32_t> all = join_over_ranks<std::int32_t>(runtime_, own);
-  for (auto at = all.begin(); at != all.end(); at += 2 + at[1])
-    tree_.nodes[at[0]].categories.assign(at + 2, at + 2 + at[1]);
-}
-
-Tree Grower::grow(std::uint64_t seed) {
-  tree_ = {{TreeNode{}}, {}};
+GrownTree Grower::grow(std::uint64_t seed) {
+  tree_ = {};
   std::vector<Node> level{start_tree(seed)};
   for (int depth = 0; !level.empty(); ++depth) level = split_level(std::move(level), depth);
   if (exchange_) submit_shared_leaves();
-  locally([&] { scores_.submit_leaves(*leaves_, *nodes_of_rows_, tree_); });
-  if (!splits_of_parts_.empty()) name_categories();
-  return std::move(tree_);
+  locally([&] {
+    runtime_.inspect(*leaves_, [&](View<const float> all) {
+      tree_.fill_leaves(options_.outputs, [&](std::int32_t id, std::span<float> values) {
+        std::copy_n(all.data() + id * values.size(), values.size(), values.begin());
+        return id;
+      });
+    });
+  });
+  return std::move(tree_).finish(runtime_, binned_, *leaves_, *nodes_of_rows_);
 }
 
 }  // namespace convoy::gbdt

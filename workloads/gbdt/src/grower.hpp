@@ -1,13 +1,13 @@
-// Grows a tree level by level. The host sees each level's best splits, and nothing else of the
-// rows.
+// Grows a tree of any shape, level by level, with tasks for each node. The host sees each level's
+// best splits, and nothing else of the rows.
 #pragma once
 
 #include "histogram_exchange.hpp"
+#include "tree_writer.hpp"
 
 namespace convoy::gbdt {
 
-/// Every call is collective.
-class Grower {
+class Grower final : public TreeGrower {
  public:
   /// `held` are the training rows, and `active` lists those of this rank's that have any weight.
   /// With its validation rows it has `rows`.
@@ -15,8 +15,7 @@ class Grower {
          const RowShares& held, std::vector<std::int32_t> active, std::int32_t rows,
          Scores& scores);
 
-  /// Also adds the tree to the scores.
-  Tree grow(std::uint64_t seed);
+  GrownTree grow(std::uint64_t seed) override;
 
  private:
   struct Node {
@@ -26,22 +25,6 @@ class Grower {
     /// Its histograms are kept, or before the search its parent's were.
     bool has_histograms = false;
     std::vector<Piece<Sum>> histograms = {};  // For each of `searched_`.
-  };
-  struct Split {
-    Candidate candidate;
-    Threshold threshold;
-    std::int32_t rank;
-    std::int32_t binning;  // Among that rank's. The candidate has the caller's feature.
-    std::int16_t value_bins;
-    bool is_categorical;
-    bool is_part;
-
-    int missing_bin() const { return is_part ? 0 : value_bins; }
-    /// Parts of one feature tie as they would on one rank.
-    bool beats(const Split& other) const {
-      return candidate.beats(other.candidate) ||
-             (!other.candidate.beats(candidate) && binning < other.binning);
-    }
   };
 
   class Searches;
@@ -56,7 +39,6 @@ class Grower {
   void drop_histograms(Node& node);
   void submit_own_searches(Searches& searches, std::span<const Node> nodes, int depth);
   void submit_shared_searches(Searches& searches, std::span<const Node> nodes, int depth);
-  Split split_of(const Candidate& candidate) const;
   std::vector<Split> find_splits(std::span<Node> nodes, int depth);
   Route apply(const Split& split, std::int32_t id);
   void add_children(Node& node, const Split& split, std::vector<Node>& children) const;
@@ -66,14 +48,12 @@ class Grower {
   void submit_leaf(TaskGroup& group, std::int32_t id, Piece<Sum> total);
   void submit_shared_leaves();
   std::vector<Node> split_level(std::vector<Node> nodes, int depth);
-  void name_categories();
 
   Runtime& runtime_;
   BoostOptions options_;
   int max_depth_;
   Penalties penalties_;
   const BinnedFeatures& binned_;
-  std::int32_t features_;
   RowShares held_;
   std::vector<std::int32_t> active_;
   std::int64_t all_active_;
@@ -89,21 +69,19 @@ class Grower {
   OwnPiece<Sum> placed_;
   OwnPiece<Verdict> verdicts_;
   OwnPiece<float> leaves_;
+  UsedFeatures used_;
   Histograms histograms_;
   std::unique_ptr<HistogramExchange> exchange_;  // Where ranks share by rows.
 
   bool has_started_ = false;
-  std::vector<int> groups_;  // That this tree uses.
   std::vector<SearchedFeatures> searched_;
-  double node_bytes_ = 0;  // Of a node's histograms of those groups.
+  double node_bytes_ = 0;  // Of a node's histograms of the groups that this tree uses.
   std::int64_t kept_nodes_ = 0;
   std::vector<std::function<void()>> deferred_;
   /// Where ranks share by rows: the leaves so far, and the totals of this rank's rows.
   std::vector<std::int32_t> leaf_ids_;
   std::vector<Piece<Sum>> leaf_totals_;
-  Tree tree_;
-  /// Nodes whose categories are still the bins of a part.
-  std::vector<std::pair<std::int32_t, Split>> splits_of_parts_;
+  TreeWriter tree_;
 };
 
 }  // namespace convoy::gbdt

@@ -8,8 +8,7 @@ HistogramExchange::HistogramExchange(Runtime& runtime, const BinnedFeatures& bin
     : runtime_(runtime), binned_(binned), width_(width) {
   std::vector<double> cells;
   cells.reserve(binned.features.items.size());
-  for (const Feature& feature : binned.features.items)
-    cells.push_back(feature.bins - (feature.skipped < feature.bins ? 1 : 0));
+  for (const Feature& feature : binned.features.items) cells.push_back(feature.cells());
   const std::vector<std::int64_t> bounds = deal(cells, runtime.ranks());
   std::int64_t at = 0;
   int rank = 0;
@@ -38,7 +37,8 @@ std::span<const Feature> HistogramExchange::features_of(const Portion& portion) 
   return binned_.features[portion.group].subspan(portion.first_place, portion.features);
 }
 
-std::vector<SearchedFeatures> HistogramExchange::use_features(const IsUsed& is_used) {
+std::vector<SearchedFeatures> HistogramExchange::use_features(const UsedFeatures& used) {
+  const auto is_used = [&](std::int32_t binning) { return used.has(binning); };
   std::vector<SearchedFeatures> searched;
   own_used_.clear();
   std::size_t next_own = 0;

@@ -16,7 +16,7 @@ class HistogramExchange {
   HistogramExchange(Runtime& runtime, const BinnedFeatures& binned, int width);
 
   /// Marks the features that the next tree may use. Returns this rank's portions that have any.
-  std::vector<SearchedFeatures> use_features(const IsUsed& is_used);
+  std::vector<SearchedFeatures> use_features(const UsedFeatures& used);
 
   /// Takes a group's histogram of each node.
   void submit_packing(int group, std::span<const Piece<Sum>> histograms);

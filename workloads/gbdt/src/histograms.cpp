@@ -4,31 +4,15 @@
 
 namespace convoy::gbdt {
 
-Histograms::Histograms(Runtime& runtime, const BinnedFeatures& binned, HistogramMethod method,
-                       Piece<Sum> placed)
+Histograms::Histograms(Runtime& runtime, const BinnedFeatures& binned, const UsedFeatures& features,
+                       HistogramMethod method, Piece<Sum> placed)
     : runtime_(runtime),
       binned_(binned),
+      features_(features),
       method_(method),
       placed_(placed),
-      bins_(own_pieces<std::uint32_t>(runtime, "bins", binned.words.items, binned.words.bounds)),
-      features_(own_pieces<Feature>(runtime, "features", binned.features.bounds)),
       no_bins_(runtime, "no bins", 1),
-      no_features_(runtime, "no features", 1) {
-  for (std::size_t group = 0; group < binned.groups.size(); ++group)
-    all_bins_.push_back(bins_[group]);
-}
-
-std::vector<int> Histograms::use_features(const IsUsed& is_used) {
-  std::vector<int> groups;
-  for (int group = 0; group < std::ssize(binned_.groups); ++group) {
-    runtime_.modify(features_[group], [&](View<Feature> features) {
-      std::ranges::copy(binned_.features[group], features.begin());
-      for (Feature& feature : features) feature.is_used = is_used(feature.id);
-      if (std::ranges::any_of(features, &Feature::is_used)) groups.push_back(group);
-    });
-  }
-  return groups;
-}
+      no_features_(runtime, "no features", 1) {}
 
 /// Uncalibrated, a tile is worth clearing and flushing if each of its cells gets a few rows.
 Method Histograms::method_for(float rows, const Group& group) const {
@@ -51,7 +35,7 @@ void Histograms::submit_rows(Method method, const Gradients& gradients, Piece<st
                      .child = node.child};
   // Counts that are not read would only make later tasks wait.
   const Piece<Sum> placed = node.child.node != 0 ? placed_ : order;
-  const Piece<std::uint32_t> bins = group ? bins_[*group] : *no_bins_;
+  const Piece<std::uint32_t> bins = group ? binned_.bins[*group] : *no_bins_;
   const Piece<Feature> features = group ? features_[*group] : *no_features_;
   const int max_rows = Histogramming::max_rows(work.width);
   runtime_.submit<Clear>(sums);

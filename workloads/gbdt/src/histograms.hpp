@@ -1,9 +1,9 @@
 // Makes nodes' histograms, by the method that is cheapest for each. Its calls are for a local part.
 #pragma once
 
-#include "bins.hpp"
 #include "gbdt/node_kinds.hpp"
 #include "scores.hpp"
+#include "used_features.hpp"
 
 namespace convoy::gbdt {
 
@@ -20,16 +20,11 @@ struct SearchedFeatures {
   std::int32_t cells;
 };
 
-using IsUsed = std::function<bool(std::int32_t binning)>;
-
 class Histograms {
  public:
   /// `placed` is where Partition counts the children's rows.
-  Histograms(Runtime& runtime, const BinnedFeatures& binned, HistogramMethod method,
-             Piece<Sum> placed);
-
-  /// Marks the features that the next tree may use. Returns the groups that have any.
-  std::vector<int> use_features(const IsUsed& is_used);
+  Histograms(Runtime& runtime, const BinnedFeatures& binned, const UsedFeatures& features,
+             HistogramMethod method, Piece<Sum> placed);
 
   /// These return temporaries.
   Piece<Sum> submit(const Gradients& gradients, Piece<std::int32_t> order, NodeRows rows,
@@ -46,7 +41,6 @@ class Histograms {
   SearchedFeatures features(int group) const {
     return {features_[group], binned_.groups[group].features, binned_.groups[group].cells};
   }
-  std::span<const Piece<std::uint32_t>> bins() const { return all_bins_; }
 
  private:
   Method method_for(float rows, const Group& group) const;
@@ -62,12 +56,10 @@ class Histograms {
 
   Runtime& runtime_;
   const BinnedFeatures& binned_;
+  const UsedFeatures& features_;
   HistogramMethod method_;
   std::vector<Timing> timings_;  // By method, once it is calibrated.
   Piece<Sum> placed_;
-  Collection<std::uint32_t> bins_;
-  Collection<Feature> features_;
-  std::vector<Piece<std::uint32_t>> all_bins_;
   OwnPiece<std::uint32_t> no_bins_;
   OwnPiece<Feature> no_features_;
 };

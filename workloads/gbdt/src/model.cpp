@@ -37,7 +37,21 @@ const char* fault_of(const BoostedModel& model, const Tree& tree, std::int64_t a
              : "is not of its feature's kind";
 }
 
+bool fits(const TrainingProgress& progress, const BoostedModel& model) {
+  const std::int64_t rounds = std::ssize(model.trees) - progress.first_trees;
+  if (progress.first_trees < 0 || progress.best_round < 0 || progress.best_round > rounds)
+    return false;
+  return progress.validation_losses.empty() ||
+         (std::ssize(progress.validation_losses) == rounds + 1 &&
+          std::ssize(progress.best.by_output) ==
+              (model.objective == Objective::softmax ? 1 : model.outputs()));
+}
+
 }  // namespace
+
+const char* name_of(Objective objective) {
+  return gbdt::objective_names.at(static_cast<int>(objective));
+}
 
 void gbdt::check_model(const BoostedModel& model, const std::string& name) {
   const auto fail = [&](const std::string& what) {
@@ -50,9 +64,15 @@ void gbdt::check_model(const BoostedModel& model, const std::string& name) {
   if (!model.classes.empty() && std::ssize(model.classes) != model.outputs() &&
       !(is_binary && model.classes.size() == 2))
     fail("its classes do not fit its outputs");
+  const auto each = std::max<std::int64_t>(std::ssize(model.quantiles), 1);
+  if ((model.objective == Objective::quantile) == model.quantiles.empty() ||
+      model.outputs() % each != 0 ||
+      !std::ranges::all_of(model.quantiles, [](double level) { return level > 0 && level < 1; }))
+    fail("its quantiles do not fit its objective or its outputs");
   if (!model.targets.empty() &&
-      std::ssize(model.targets) != (model.classes.empty() ? model.outputs() : 1))
+      std::ssize(model.targets) != (model.classes.empty() ? model.outputs() / each : 1))
     fail("its targets do not fit its outputs");
+  if (model.progress && !fits(*model.progress, model)) fail("its progress does not fit its trees");
   std::int64_t values = 0;
   std::int64_t categories = 0;
   for (std::size_t index = 0; index < model.trees.size(); ++index) {

@@ -17,9 +17,8 @@ using Json = nlohmann::json;
 using WrittenJson = nlohmann::ordered_json;
 
 constexpr const char* format_name = "Convoy boosted trees";
-constexpr int version = 2;
+constexpr int version = 3;
 constexpr int deepest_nesting = 8;
-constexpr std::array objectives{"squared", "softmax", "logistic", "custom"};
 constexpr std::array feature_kinds{"number", "truth", "time", "text"};
 constexpr std::array label_kinds{"unstated", "text", "number", "truth"};
 constexpr std::array namings{"unstated", "header", "position", "libsvm"};
@@ -47,6 +46,26 @@ std::string text_of(const Tree& tree) {
   for (const TreeNode& node : tree.nodes) nodes.push_back(json_of(node));
   const WrittenJson object{{"nodes", std::move(nodes)}, {"leaves", nullptr}};
   return gbdt::with_last_value(object.dump(), gbdt::FloatJson(tree.leaves).dump());
+}
+
+/// So that as many releases as can will read it.
+int oldest_version_for(const BoostedModel& model) {
+  return model.progress || model.objective > Objective::custom ? 3 : 2;
+}
+
+WrittenJson json_of(const Losses& losses) {
+  return {
+      {"overall", losses.overall}, {"balanced", losses.balanced}, {"by_output", losses.by_output}};
+}
+
+WrittenJson json_of(const TrainingProgress& progress) {
+  return {{"options", progress.options},
+          {"first_trees", progress.first_trees},
+          {"best_round", progress.best_round},
+          {"first", json_of(progress.first)},
+          {"last", json_of(progress.last)},
+          {"best", json_of(progress.best)},
+          {"validation_losses", progress.validation_losses}};
 }
 
 /// An absent key means the first of the names.
@@ -82,14 +101,42 @@ Tree read_tree(const Json& object) {
   return tree;
 }
 
+/// JSON has null for what is not finite.
+double read_loss(const Json& value) { return value.is_null() ? NAN : value.get<double>(); }
+
+std::vector<double> read_list_of_losses(const Json& list) {
+  std::vector<double> losses;
+  for (const Json& value : list) losses.push_back(read_loss(value));
+  return losses;
+}
+
+Losses read_losses(const Json& object) {
+  return {read_loss(object.at("overall")), read_loss(object.at("balanced")),
+          read_list_of_losses(object.at("by_output"))};
+}
+
+TrainingProgress read_progress(const Json& object) {
+  if (!object.at("options").is_number_unsigned())
+    throw std::out_of_range("its options are no digest");
+  return {object.at("options").get<std::uint64_t>(),
+          index_at(object.at("first_trees")),
+          index_at(object.at("best_round")),
+          read_losses(object.at("first")),
+          read_losses(object.at("last")),
+          read_losses(object.at("best")),
+          read_list_of_losses(object.at("validation_losses"))};
+}
+
 void read_rest(const Json& object, BoostedModel& model) {
   if (!object.contains("objective")) throw std::out_of_range("it has no objective");
-  read_choice(object, "objective", objectives, model.objective);
+  read_choice(object, "objective", gbdt::objective_names, model.objective);
   read_choice(object, "label_kind", label_kinds, model.label_kind);
   read_choice(object, "naming", namings, model.naming);
   model.unused_columns = object.value("unused_columns", std::vector<std::string>());
   if (object.contains("missing_marks"))
     object.at("missing_marks").get_to(model.missing_marks.emplace());
+  model.quantiles = object.value("quantiles", std::vector<double>());
+  if (object.contains("progress")) model.progress = read_progress(object.at("progress"));
   object.at("base").get_to(model.base);
   object.at("targets").get_to(model.targets);
   object.at("classes").get_to(model.classes);
@@ -115,8 +162,8 @@ void BoostedModel::save(const std::string& path) const {
     if (feature.categories) names.back()["categories"] = *feature.categories;
   }
   WrittenJson object{{"format", format_name},
-                     {"version", version},
-                     {"objective", objectives.at(static_cast<int>(objective))},
+                     {"version", oldest_version_for(*this)},
+                     {"objective", name_of(objective)},
                      {"targets", targets},
                      {"classes", classes},
                      {"label_kind", label_kinds.at(static_cast<int>(label_kind))},
@@ -125,6 +172,8 @@ void BoostedModel::save(const std::string& path) const {
                      {"unused_columns", unused_columns},
                      {"base", base}};
   if (missing_marks) object["missing_marks"] = *missing_marks;
+  if (!quantiles.empty()) object["quantiles"] = quantiles;
+  if (progress) object["progress"] = json_of(*progress);
   object["trees"] = nullptr;
   gbdt::JsonList list;
   for (const Tree& tree : trees) list.add(text_of(tree));

@@ -2,134 +2,35 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "available_memory.hpp"
 #include "convoy/gbdt_arrays.hpp"
-#include "feature_columns.hpp"
-#include "gbdt/prediction_kinds.hpp"
-#include "gbdt/row_kinds.hpp"
+#include "core_forest.hpp"
+#include "dense_table.hpp"
+#include "explainer.hpp"
 #include "rank_pieces.hpp"
 #include "row_parts.hpp"
+#include "targets.hpp"
 
 namespace convoy {
 namespace gbdt {
 namespace {
-
-/// The trees in flat arrays, over only the features that they use.
-struct Forest {
-  explicit Forest(const BoostedModel& model) {
-    find_precise_thresholds(model);
-    for (const Tree& tree : model.trees) {
-      const auto root = static_cast<std::int32_t>(nodes.size());
-      std::vector<std::int32_t> depths(tree.nodes.size());
-      for (std::size_t at = 0; at < tree.nodes.size(); ++at) {
-        const TreeNode& node = tree.nodes[at];
-        if (node.feature < 0) {
-          nodes.push_back({0, INFINITY, static_cast<std::int32_t>(nodes.size()),
-                           static_cast<std::int32_t>(leaves.size()) + node.left * model.outputs(),
-                           false, false});
-          continue;
-        }
-        depths[node.left] = depths[node.left + 1] = depths[at] + 1;
-        add_split(node, root);
-      }
-      trees.push_back({root, std::ranges::max(depths)});
-      leaves.insert(leaves.end(), tree.leaves.begin(), tree.leaves.end());
-    }
-  }
-
-  /// Writes some rows of the features that are used, from `values` on.
-  void lay_out(const BoostedModel& model, const Features& features, RowRange range,
-               float* values) const {
-    const std::int64_t width = std::ssize(places);
-    for (const auto& [used, place] : places) {
-      const auto cell = [&, first = values + place](std::int32_t row) -> float& {
-        return first[(row - range.begin) * width];
-      };
-      FeatureColumn column = features.columns[used.feature];
-      column.is_categorical = model.features[used.feature].categories.has_value();
-      if (!used.is_precise) {
-        for_each_stored(column, range,
-                        [&](std::int32_t row, double value) { cell(row) = rounded(value); });
-        continue;
-      }
-      const std::vector<double>& thresholds = precise_thresholds.at(used.feature);
-      const float of_zero = count_up_to(thresholds, 0);
-      for (std::int32_t row = range.begin; row < range.end; ++row) cell(row) = of_zero;
-      for_each_stored(column, range, [&](std::int32_t row, double value) {
-        cell(row) = count_up_to(thresholds, value);
-      });
-    }
-  }
-
-  /// The kernels compare floats, so for precise splits a value stands as the count of its
-  /// feature's precise thresholds that it has reached.
-  struct Column {
-    std::int32_t feature;
-    bool is_precise;
-
-    bool operator<(const Column& other) const {
-      return std::pair(feature, is_precise) < std::pair(other.feature, other.is_precise);
-    }
-  };
-
-  std::vector<ForestTree> trees;
-  std::vector<ForestNode> nodes;
-  std::vector<std::uint32_t> sets;
-  std::vector<float> leaves;
-  std::map<Column, std::int32_t> places;
-  std::map<std::int32_t, std::vector<double>> precise_thresholds;
-
- private:
-  static float count_up_to(const std::vector<double>& thresholds, double value) {
-    if (std::isnan(value)) return NAN;
-    return static_cast<float>(std::ranges::upper_bound(thresholds, value) - thresholds.begin());
-  }
-
-  void find_precise_thresholds(const BoostedModel& model) {
-    for (const Tree& tree : model.trees) {
-      for (const TreeNode& node : tree.nodes) {
-        if (node.is_precise) precise_thresholds[node.feature].push_back(node.threshold);
-      }
-    }
-    for (auto& [feature, thresholds] : precise_thresholds) {
-      std::ranges::sort(thresholds);
-      thresholds.erase(std::unique(thresholds.begin(), thresholds.end()), thresholds.end());
-    }
-  }
-
-  void add_split(const TreeNode& node, std::int32_t root) {
-    const std::size_t first = sets.size();
-    const bool is_listed = !node.categories.empty() && std::ranges::max(node.categories) > 255;
-    nodes.push_back(
-        {places.try_emplace({node.feature, node.is_precise}, places.size()).first->second,
-         node.is_precise ? count_up_to(precise_thresholds.at(node.feature), node.threshold)
-                         : static_cast<float>(node.threshold),
-         root + node.left, static_cast<std::int32_t>(first), !node.categories.empty(),
-         !node.missing_goes_left, is_listed});
-    if (is_listed) {
-      sets.push_back(node.categories.size());
-      sets.insert(sets.end(), node.categories.begin(), node.categories.end());
-      std::ranges::sort(std::span(sets).subspan(first + 1));
-    } else if (!node.categories.empty()) {
-      BinSet set{};
-      for (const std::int32_t category : node.categories) set.add(category);
-      for (const std::uint32_t bits : set.bits)
-        sets.push_back(node.missing_goes_left ? bits : ~bits);
-    }
-  }
-};
 
 template <class E>
 Collection<E> as_one_piece(Runtime& runtime, const char* name, const std::vector<E>& elements) {
   return own_pieces<E>(runtime, name, elements, Offsets{0, std::ssize(elements)});
 }
 
-/// Squared error's base is added last, in double precision.
+/// Where only errors count, the base is added last, in double precision.
 std::vector<float> first_scores(const BoostedModel& model) {
-  if (model.objective == Objective::squared) return std::vector<float>(model.outputs());
+  if (is_of_errors(loss_of(model.objective))) return std::vector<float>(model.outputs());
   return {model.base.begin(), model.base.end()};
+}
+
+Load load_of_row(const Forest& forest) {
+  const double bytes = sizeof(float) * static_cast<double>(forest.width() + forest.outputs);
+  return {{Predict::flops_per_row(static_cast<int>(forest.trees.size()), forest.outputs), 0},
+          bytes,
+          bytes};
 }
 
 struct ForestPieces {
@@ -151,14 +52,14 @@ struct ForestPieces {
 
 /// What `Forest::lay_out` does, as tables for PrepareRows.
 struct ForestColumns {
-  ForestColumns(const BoostedModel& model, const Forest& forest) : columns(forest.places.size()) {
+  explicit ForestColumns(const Forest& forest) : columns(forest.places.size()) {
     for (const auto& [used, place] : forest.places) {
       const auto first = static_cast<std::int32_t>(thresholds.size());
       if (used.is_precise)
         std::ranges::copy(forest.precise_thresholds.at(used.feature),
                           std::back_inserter(thresholds));
       columns[place] = {used.feature, first, static_cast<std::int32_t>(thresholds.size()) - first,
-                        model.features[used.feature].categories.has_value()};
+                        forest.are_categorical[used.feature]};
     }
   }
 
@@ -166,38 +67,20 @@ struct ForestColumns {
   std::vector<double> thresholds;
 };
 
-}  // namespace
-
-std::vector<float> raw_scores(Runtime& runtime, const BoostedModel& model,
-                              const Features& features) {
-  const std::int64_t outputs = model.outputs();
-  std::vector<float> scores(features.rows * outputs);
-  const std::vector<float> first = first_scores(model);
-  for (std::size_t at = 0; at < scores.size(); at += outputs) std::ranges::copy(first, &scores[at]);
-  if (model.trees.empty()) return scores;
-  const Forest forest(model);
-  runtime.together([&] {
-    for (const auto& [used, place] : forest.places) check_column(features, used.feature);
-  });
+/// Of rows in main memory.
+void add_trees_by_tasks(Runtime& runtime, const Forest& forest, const Features& features,
+                        std::span<float> scores) {
   const ForestPieces pieces(runtime, forest);
-
   // Rows are laid out 64 MiB at a time, so that a sparse table never stands whole as a dense one.
-  const std::int64_t width = std::max<std::int64_t>(std::ssize(forest.places), 1);
+  const std::int64_t width = forest.width();
+  const std::int64_t outputs = forest.outputs;
   const double row_bytes = sizeof(float) * static_cast<double>(width);
-  const double task_bytes = row_bytes + sizeof(float) * static_cast<double>(outputs);
-  const Load predicting{
-      {Predict::flops_per_row(static_cast<int>(forest.trees.size()), model.outputs()), 0},
-      task_bytes,
-      task_bytes};
-  const Partition steps(
-      Units(std::ranges::max(of_each_rank(runtime, features.rows)), {.bytes = row_bytes}),
-      {.grain = Grain::coarsest, .max_bytes = 0x1p26});
+  const Partition steps(Units(features.rows, {.bytes = row_bytes}),
+                        {.grain = Grain::coarsest, .max_bytes = 0x1p26});
   std::vector<float> values;
   for (std::int64_t step = 0; step < steps.size(); ++step) {
-    const auto begin =
-        static_cast<std::int32_t>(std::min<std::int64_t>(steps[step].begin, features.rows));
-    const auto count = static_cast<std::int32_t>(
-        std::min<std::int64_t>(steps[step].size(), features.rows - begin));
+    const auto begin = static_cast<std::int32_t>(steps[step].begin);
+    const auto count = static_cast<std::int32_t>(steps[step].size());
     values.assign(count * width, 0);
     const auto copies = Partition::for_host(
         &runtime, Units(count, {.cost = {0, 10 * row_bytes}, .cached_bytes = row_bytes}),
@@ -205,20 +88,97 @@ std::vector<float> raw_scores(Runtime& runtime, const BoostedModel& model,
     parallel(&runtime, "gbdt_lay_out_rows", copies, [&](Part part) {
       const RowRange range{static_cast<std::int32_t>(begin + part.begin),
                            static_cast<std::int32_t>(begin + part.end)};
-      forest.lay_out(model, features, range, &values[part.begin * width]);
+      forest.lay_out(features, range, &values[part.begin * width]);
     });
-    const RowParts parts(runtime, {0, count}, predicting);
+    const RowParts parts(runtime, {0, count}, load_of_row(forest));
     const auto rows = own_pieces<float>(runtime, "features", values, parts.bounds(width));
-    const auto sums = own_pieces<float>(runtime, "scores",
-                                        std::span(scores).subspan(begin * outputs, count * outputs),
-                                        parts.bounds(outputs));
-    runtime.locally([&] {
-      for (std::int64_t at = 0; at < parts.size(); ++at)
-        pieces.submit(runtime, rows[at], sums[at], model.outputs());
-    });
-    runtime.wait();
+    const auto sums = own_pieces<float>(
+        runtime, "scores", scores.subspan(begin * outputs, count * outputs), parts.bounds(outputs));
+    for (std::int64_t at = 0; at < parts.size(); ++at)
+      pieces.submit(runtime, rows[at], sums[at], forest.outputs);
+    runtime.inspect(sums, [](std::size_t, View<const float>) {});
   }
+}
+
+/// Of rows that lie on a GPU.
+void add_trees_in_place(Runtime& runtime, const Forest& forest, const Features& features,
+                        std::span<float> scores) {
+  const ForestPieces pieces(runtime, forest);
+  const ForestColumns used(forest);
+  const auto columns = as_one_piece(runtime, "columns", used.columns);
+  const auto thresholds = as_one_piece(runtime, "thresholds", used.thresholds);
+  const DenseTable table(runtime, features);
+  ByRank<std::int32_t> places;  // By slice.
+  auto next = forest.places.begin();
+  for (const DenseTable::Slice& slice : table.slices) {
+    const std::int32_t end = slice.shape.first_column + slice.shape.columns;
+    for (; next != forest.places.end() && next->first.feature < end; ++next)
+      places.items.push_back(next->second);
+    places.end_list();
+  }
+  const auto places_pieces =
+      own_pieces<std::int32_t>(runtime, "places", places.items, places.bounds);
+  const RowParts parts(runtime, {0, features.rows}, load_of_row(forest), Grain::coarsest);
+  const auto sums = own_pieces<float>(runtime, "scores", scores, parts.bounds(forest.outputs));
+  for (std::int64_t at = 0; at < parts.size(); ++at) {
+    const auto rows =
+        own_pieces<float>(runtime, "features", Offsets{0, parts[at].count * forest.width()});
+    for (std::size_t slice = 0; slice < table.slices.size(); ++slice) {
+      if (!places[slice].empty())
+        runtime.submit<LayOutRows>(table.slices[slice].chunks, columns[0], thresholds[0],
+                                   places_pieces[slice], rows[0], table.slices[slice].shape,
+                                   parts[at]);
+    }
+    pieces.submit(runtime, rows[0], sums[at], forest.outputs);
+  }
+  runtime.inspect(sums, [](std::size_t, View<const float>) {});
+}
+
+void require_main_memory(const Runtime& runtime, const Features& features) {
+  if (lies_on_gpu(runtime, features))
+    throw InputError("a CompiledForest takes features in main memory");
+}
+
+}  // namespace
+
+std::vector<float> raw_scores(Runtime& runtime, const BoostedModel& model,
+                              const Features& features) {
+  std::vector<float> scores(1UL * features.rows * model.outputs());
+  const std::vector<float> first = first_scores(model);
+  for (std::size_t at = 0; at < scores.size(); at += first.size())
+    std::ranges::copy(first, &scores[at]);
+  if (model.trees.empty()) return scores;
+  const Forest forest(model);
+  runtime.locally([&] {
+    forest.check_columns(features);
+    if (lies_on_gpu(runtime, features))
+      return add_trees_in_place(runtime, forest, features, scores);
+    if (runtime.has_gpu()) return add_trees_by_tasks(runtime, forest, features, scores);
+    CoreForest(forest).add_trees(&runtime, features, scores);
+  });
   return scores;
+}
+
+std::vector<double> finished_scores(Runtime* runtime, Objective objective,
+                                    std::span<const double> base, std::span<const float> scores) {
+  std::vector<double> results(scores.size());
+  const auto outputs = static_cast<int>(base.size());
+  const Units rows(std::ssize(scores) / outputs,
+                   {.cost = {0, FinishScores::bytes_per_score * outputs}});
+  parallel(runtime, "gbdt_finish_scores", rows, [&](Part part) {
+    for (auto at = part.begin * outputs; at < part.end * outputs; at += outputs)
+      FinishScores::finish_row(&scores[at], {base.data(), outputs}, loss_of(objective),
+                               &results[at]);
+  });
+  return results;
+}
+
+void check_shape(const Features& features, std::size_t width, double bytes_per_row) {
+  if (features.rows < 0 || features.columns.size() != width)
+    throw InputError(fmt::format("there are {} rows of {} features, and the model has {} features",
+                                 features.rows, features.columns.size(), width));
+  if (const double bytes = bytes_per_row * features.rows; bytes >= surely_available)
+    require_available(bytes);
 }
 
 }  // namespace gbdt
@@ -227,32 +187,65 @@ std::vector<double> predict(Runtime& runtime, const BoostedModel& model, const F
   const Phase phase = runtime.phase("predict");
   runtime.together([&] {
     gbdt::check_model(model, "the model");
-    if (features.rows < 0 || features.columns.size() != model.features.size())
-      throw InputError(
-          fmt::format("there are {} rows of {} features, and the model has {} features",
-                      features.rows, features.columns.size(), model.features.size()));
-    const double bytes = 1.0 * (sizeof(float) + sizeof(double)) * features.rows * model.outputs();
-    if (bytes >= surely_available) require_available(bytes);
+    gbdt::check_shape(features, model.features.size(),
+                      1.0 * (sizeof(float) + sizeof(double)) * model.outputs());
   });
-  const std::vector<float> scores = gbdt::raw_scores(runtime, model, features);
-  std::vector<double> results(scores.size());
-  const int outputs = model.outputs();
-  const Units rows(features.rows, {.cost = {0, gbdt::FinishScores::bytes_per_score * outputs}});
-  parallel(&runtime, "gbdt_finish_scores", rows, [&](Part part) {
-    for (auto at = part.begin * outputs; at < part.end * outputs; at += outputs)
-      gbdt::FinishScores::finish_row(&scores[at], {model.base.data(), outputs},
-                                     static_cast<gbdt::Loss>(model.objective), &results[at]);
-  });
-  return results;
+  return gbdt::finished_scores(&runtime, model.objective, model.base,
+                               gbdt::raw_scores(runtime, model, features));
+}
+
+struct CompiledForest::State {
+  explicit State(const BoostedModel& model)
+      : objective(model.objective),
+        base(model.base),
+        first(gbdt::first_scores(model)),
+        forest(model),
+        on_cores(forest),
+        explainer(model, forest) {}
+
+  Objective objective;
+  std::vector<double> base;
+  std::vector<float> first;
+  gbdt::Forest forest;
+  gbdt::CoreForest on_cores;
+  gbdt::Explainer explainer;
+};
+
+CompiledForest::CompiledForest(const BoostedModel& model) {
+  gbdt::check_model(model, "the model");
+  state_ = std::make_shared<State>(model);
+}
+
+std::vector<double> CompiledForest::predict(const Features& features, Runtime* runtime) const {
+  const gbdt::Forest& forest = state_->forest;
+  gbdt::check_shape(features, forest.are_categorical.size(),
+                    1.0 * (sizeof(float) + sizeof(double)) * forest.outputs);
+  forest.check_columns(features);
+  if (runtime != nullptr) gbdt::require_main_memory(*runtime, features);
+  std::vector<float> scores(1UL * features.rows * forest.outputs);
+  for (std::size_t at = 0; at < scores.size(); at += forest.outputs)
+    std::ranges::copy(state_->first, &scores[at]);
+  state_->on_cores.add_trees(runtime, features, scores);
+  return gbdt::finished_scores(runtime, state_->objective, state_->base, scores);
+}
+
+std::vector<double> CompiledForest::explain(const Features& features, Runtime* runtime) const {
+  const gbdt::Forest& forest = state_->forest;
+  const std::size_t width = forest.are_categorical.size();
+  gbdt::check_shape(features, width,
+                    sizeof(double) * static_cast<double>(width + 1) * forest.outputs);
+  forest.check_columns(features);
+  if (runtime != nullptr) gbdt::require_main_memory(*runtime, features);
+  return state_->explainer.explain(runtime, features);
 }
 
 struct Predictor::State {
   State(Runtime& its_runtime, const BoostedModel& model)
       : runtime(its_runtime),
-        loss(static_cast<gbdt::Loss>(model.objective)),
+        loss(gbdt::loss_of(model.objective)),
         features(std::ssize(model.features)),
         forest(model),
-        used(model, forest),
+        used(forest),
         first(gbdt::first_scores(model)),
         base(model.base),
         pieces(runtime, forest),

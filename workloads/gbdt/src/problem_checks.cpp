@@ -34,16 +34,41 @@ void check_options(const BoostOptions& options) {
   within("the sketch", options.sketch, 0, 1 << 16);
   within("the patience", options.patience, 0, 1e9);
   within("the histograms' memory in MiB", options.histogram_mib, 0, 1e9);
+  within("Huber's delta", options.huber_delta, 0, 1e30);
+  if (options.huber_delta > 0 && options.objective != Objective::huber)
+    throw InputError("Huber's delta goes with the huber objective");
+  if ((options.objective == Objective::quantile) == options.quantiles.empty())
+    throw InputError("quantiles go with the quantile objective, and that needs one or more");
+  for (const double level : options.quantiles) within("a quantile", level, 1e-6, 1 - 1e-6);
   if ((options.objective == Objective::custom) != static_cast<bool>(options.loss))
     throw InputError("a loss of your own goes with the custom objective, and that needs one");
+}
+
+void check_directions(const std::vector<FeatureColumn>& columns, const BoostOptions& options) {
+  if (options.monotone.empty()) return;
+  if (options.monotone.size() != columns.size())
+    throw InputError(fmt::format("there are {} monotone constraints and {} features",
+                                 options.monotone.size(), columns.size()));
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    const int direction = options.monotone[at];
+    if (direction < -1 || direction > 1)
+      throw InputError(
+          fmt::format("a monotone constraint is {}; it must be -1, 0 or 1", direction));
+    if (direction != 0 && columns[at].is_categorical)
+      throw InputError(fmt::format(
+          "feature {} has categories, which have no order for a monotone constraint", at + 1));
+    if (direction != 0 && options.objective == Objective::softmax)
+      throw InputError("softmax takes no monotone constraints, since its chances add up to 1");
+  }
 }
 
 void check_features(const Examples& training, const Examples* validation,
                     const BoostOptions& options, const BoostedModel* start) {
   const std::vector<FeatureColumn>& columns = training.features.columns;
+  check_directions(columns, options);
   if (validation != nullptr) {
-    if (options.objective == Objective::custom)
-      throw InputError("a loss of your own has no validation loss");
+    if (options.objective == Objective::custom && options.patience > 0)
+      throw InputError("a loss of your own has no validation loss to stop by");
     if (validation->are_own_rows != training.are_own_rows)
       throw InputError("ranks must give their own rows of both sets, or of neither");
     if (!std::ranges::equal(validation->features.columns, columns, {},
@@ -60,12 +85,15 @@ void check_features(const Examples& training, const Examples* validation,
     return known.categories.has_value() == column.is_categorical;
   };
   if (start->objective != options.objective || start->outputs() != options.outputs ||
+      start->quantiles != options.quantiles ||
       !std::ranges::equal(start->features, columns, is_alike))
     throw InputError(
         "the model to go on from has another objective, other outputs or other features");
+  if (start->progress && start->progress->options != digest_of(options))
+    throw InputError("the checkpoint is of a training with other options");
 }
 
-std::uint64_t digest_of(std::uint64_t digest, std::initializer_list<double> values) {
+std::uint64_t digest_with(std::uint64_t digest, std::initializer_list<double> values) {
   for (const double value : values) digest = scrambled(digest, std::bit_cast<std::uint64_t>(value));
   return digest;
 }
@@ -91,18 +119,26 @@ void check_ranks_agree(Runtime& runtime, const Examples& training, const Example
       throw InputError("ranks can share by rows only if each gives its own");
     return;
   }
-  const std::uint64_t chosen = digest_of(
-      options.seed,
-      {1.0 * static_cast<int>(options.objective), 1.0 * options.outputs, 1.0 * options.rounds,
-       1.0 * options.depth, options.learning_rate, 1.0 * options.bins, options.lambda, options.l1,
-       options.least_gain, options.least_child_weight, options.row_share, options.column_share,
-       1.0 * options.sketch, 1.0 * options.patience, options.histogram_mib,
-       options.balances_targets ? 1.0 : 0.0, 1.0 * static_cast<int>(options.sharing)});
+  const std::uint64_t chosen = digest_with(
+      digest_of(options),
+      {1.0 * options.rounds, options.histogram_mib, 1.0 * static_cast<int>(options.sharing)});
   require_same(scrambled(chosen, start != nullptr ? 1 + start->trees.size() : 0),
                "the ranks differ in their options, their seed, or the model to go on from");
 }
 
 }  // namespace
+
+std::uint64_t digest_of(const BoostOptions& options) {
+  std::uint64_t digest = digest_with(
+      options.seed,
+      {1.0 * static_cast<int>(options.objective), 1.0 * options.outputs, 1.0 * options.depth,
+       options.learning_rate, 1.0 * options.bins, options.lambda, options.l1, options.least_gain,
+       options.least_child_weight, options.row_share, options.column_share, 1.0 * options.sketch,
+       1.0 * options.patience, options.balances_targets ? 1.0 : 0.0, options.huber_delta});
+  for (const double level : options.quantiles) digest = digest_with(digest, {level});
+  for (const int direction : options.monotone) digest = digest_with(digest, {1.0 * direction});
+  return digest;
+}
 
 GivenRows check_problem(Runtime& runtime, const Examples& training, const Examples* validation,
                         const BoostOptions& options, const BoostedModel* start) {

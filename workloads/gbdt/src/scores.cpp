@@ -6,12 +6,11 @@
 #include <numeric>
 
 #include "convoy/collectives.hpp"
+#include "monotone.hpp"
 #include "prediction.hpp"
 
 namespace convoy::gbdt {
 namespace {
-
-Loss loss_of(const BoostOptions& options) { return static_cast<Loss>(options.objective); }
 
 /// Gives each piece its elements for the rows that this rank holds. `fill(rows, elements)` makes
 /// those of some rows that it was given.
@@ -55,8 +54,9 @@ GradientLayout::GradientLayout(const Examples& training, const RowShares& shares
                                const BoostOptions& options) {
   const bool lacks_targets = shares.any(
       std::ranges::any_of(training.targets, [](double target) { return std::isnan(target); }));
+  const Loss loss = loss_of(options.objective);
   full = {options.outputs,
-          options.outputs == 1 || (options.objective == Objective::squared && !lacks_targets)};
+          options.outputs == 1 || ((loss == Loss::squared || is_linear(loss)) && !lacks_targets)};
   if (options.sketch > 0 && options.sketch < options.outputs) sketch = {options.sketch, true};
 }
 
@@ -89,6 +89,7 @@ Gradients::Gradients(Runtime& runtime, Columns layout, const RowBlocks& rows)
       blocks(rows),
       values(own_pieces<Gradient>(runtime, "gradients", rows.by_row(layout.width()))),
       magnitudes(own_pieces<float>(runtime, "magnitudes", rows.by_strip(layout.width()))),
+      tallies(runtime, "tallies", 1LL * layout.width() * TallyMagnitudes::per_column),
       units(runtime, "units", layout.top_unit() + 1) {}
 
 Scores::Set::Set(const SetShares& its_shares, Columns columns, Loss loss)
@@ -102,23 +103,31 @@ Scores::Set::Set(const SetShares& its_shares, Columns columns, Loss loss)
 }
 
 Scores::Scores(const SetShares& training, const SetShares& validation, const BoostOptions& options,
-               const GradientLayout& layout, std::vector<double> scales)
+               const GradientLayout& layout, std::vector<double> scales,
+               std::vector<float> parameters)
     : runtime_(training.held.runtime()),
-      loss_(loss_of(options)),
+      loss_(loss_of(options.objective)),
       custom_(options.loss),
       outputs_(options.outputs),
+      rate_(options.learning_rate),
+      directions_(options.monotone),
       scales_(std::move(scales)),
+      parameters_(std::move(parameters)),
       columns_(layout.full),
       training_(training, columns_, loss_),
       validation_(validation, columns_, loss_),
-      full_(runtime_, columns_, training_.blocks) {
+      full_(runtime_, columns_, training_.blocks),
+      tree_seed_(runtime_, "seed of the tree", 1),
+      parameters_piece_(
+          own_pieces<float>(runtime_, "parameters", parameters_, Offsets{0, outputs_})) {
   if (!layout.sketch) return;
   sketch_ = std::make_unique<Gradients>(runtime_, *layout.sketch, training_.blocks);
   projection_ = {runtime_, "projection", std::int64_t{outputs_} * sketch_->columns.width()};
 }
 
 void Scores::take_examples(const Examples& training, const Examples& validation,
-                           const BoostedModel& model) {
+                           const BoostedModel& model, std::uint64_t seed) {
+  runtime_.locally([&] { take_seed(seed); });
   take_set(training_, training, model);
   if (validation_.shares.given.total() > 0) take_set(validation_, validation, model);
 }
@@ -131,7 +140,8 @@ BoostedModel Scores::scaled(BoostedModel model) const {
   return model;
 }
 
-/// Squared error's targets are taken from the base, so that floats keep the digits that vary.
+/// Where only errors count, targets are taken from the base, so that floats keep the digits that
+/// vary.
 void Scores::take_set(Set& set, const Examples& examples, const BoostedModel& model) {
   const auto fill = [&](const Collection<float>& pieces, int per_row, auto make) {
     fill_blocks(pieces, set.blocks, set.shares, per_row, make);
@@ -151,22 +161,29 @@ void Scores::take_set(Set& set, const Examples& examples, const BoostedModel& mo
     for (std::int32_t row = rows.first; row < rows.end(); ++row) {
       for (int k = 0; k < in_row; ++k) {
         const double target = examples.targets[1UL * row * in_row + k];
-        *next++ = static_cast<float>(loss_ == Loss::squared ? (target - model.base[k]) * scale(k)
-                                                            : target);
+        *next++ =
+            static_cast<float>(is_of_errors(loss_) ? (target - model.base[k]) * scale(k) : target);
       }
     }
   });
   set.weights_of_targets = target_weights(examples, set.shares.given, in_row);
 }
 
-/// The caller knows the rows that it gave, so the scores go back there.
+std::vector<float> Scores::given_scores(bool of_validation) {
+  const Set& set = of_validation ? validation_ : training_;
+  const RowShares& held = set.shares.held;
+  std::vector<float> scores;
+  runtime_.locally(
+      [&] { scores = joined_blocks(runtime_, set.scores, 1UL * held.count() * outputs_); });
+  for (std::size_t at = 0; at < scores.size() && !scales_.empty(); ++at)
+    scores[at] = static_cast<float>(scores[at] / scale(at % outputs_));
+  return held.move(std::move(scores), outputs_, set.shares.given);
+}
+
 void Scores::call_custom_loss() {
   const RowShares& given = training_.shares.given;
   const RowShares& held = training_.shares.held;
-  std::vector<float> scores;
-  runtime_.locally(
-      [&] { scores = joined_blocks(runtime_, training_.scores, 1UL * held.count() * outputs_); });
-  scores = held.move(std::move(scores), outputs_, given);
+  const std::vector<float> scores = given_scores(false);
   std::vector<float> gradients(scores.size());
   std::vector<float> hessians(scores.size());
   runtime_.together([&] {
@@ -195,35 +212,41 @@ void Scores::call_custom_loss() {
   });
 }
 
-void Scores::submit_gradients(std::uint64_t seed) {
-  if (loss_ == Loss::given) call_custom_loss();
-  std::vector<Piece<Tally>> tallies;
-  runtime_.locally([&] {
-    submit_derivatives(seed);
-    if (sketch_) tallies.push_back(submit_tally(*sketch_));
-    tallies.push_back(submit_tally(full_));
-  });
-  if (training_.shares.held.is_split()) allreduce(runtime_, tallies);
-  runtime_.locally([&] {
-    if (sketch_) submit_rounding(*sketch_, tallies.front(), seed);
-    submit_rounding(full_, tallies.back(), seed);
+void Scores::take_seed(std::uint64_t seed) {
+  runtime_.modify(*tree_seed_, [&](View<std::uint64_t> own) { own[0] = seed; });
+  if (!sketch_) return;
+  const Columns to = sketch_->columns;
+  const float size = 1 / std::sqrt(static_cast<float>(to.outputs));
+  runtime_.modify(*projection_, [&](View<float> matrix) {
+    for (int at = 0; at < matrix.size(); ++at)
+      matrix[at] = at % to.width() >= to.outputs                              ? 0
+                   : scrambled(~seed_for(Draw::gradients, seed), at) % 2 == 0 ? size
+                                                                              : -size;
   });
 }
 
-void Scores::submit_derivatives(std::uint64_t seed) {
-  if (sketch_) {
-    const Columns to = sketch_->columns;
-    const float size = 1 / std::sqrt(static_cast<float>(to.outputs));
-    runtime_.modify(*projection_, [&](View<float> matrix) {
-      for (int at = 0; at < matrix.size(); ++at)
-        matrix[at] = at % to.width() >= to.outputs   ? 0
-                     : scrambled(~seed, at) % 2 == 0 ? size
-                                                     : -size;
-    });
-  }
+void Scores::submit_gradients() {
+  std::vector<const Gradients*> all{&full_};
+  if (sketch_) all.push_back(sketch_.get());
+  std::vector<Piece<Tally>> tallies;
+  runtime_.locally([&] {
+    submit_derivatives();
+    for (const Gradients* gradients : all) {
+      submit_tally(*gradients);
+      tallies.push_back(*gradients->tallies);
+    }
+  });
+  if (training_.shares.held.is_split()) allreduce(runtime_, tallies);
+  runtime_.locally([&] {
+    for (const Gradients* gradients : all) submit_rounding(*gradients);
+  });
+}
+
+void Scores::submit_derivatives() {
   training_.blocks.submit<Differentiate>(runtime_, [&](int block, RowSpan rows) {
-    return std::tuple(training_.scores[block], training_.targets[block], training_.weights[block],
-                      full_.values[block], full_.magnitudes[block], rows, columns_, loss_);
+    return std::tuple(training_.scores[block], training_.targets[block], parameters_piece_[0],
+                      training_.weights[block], full_.values[block], full_.magnitudes[block], rows,
+                      columns_, loss_);
   });
   if (sketch_) {
     training_.blocks.submit<Project>(runtime_, [&](int block, RowSpan rows) {
@@ -233,52 +256,47 @@ void Scores::submit_derivatives(std::uint64_t seed) {
   }
 }
 
-Piece<Tally> Scores::submit_tally(const Gradients& gradients) {
-  const RowBlocks& blocks = gradients.blocks;
-  std::vector<Piece<float>> magnitudes(blocks.size());
-  for (int block = 0; block < blocks.size(); ++block)
-    magnitudes[block] = gradients.magnitudes[block];
-  const int width = gradients.columns.width();
-  const Piece<Tally> tallies = runtime_.temporary<Tally>({width * TallyMagnitudes::per_column});
-  runtime_.submit<TallyMagnitudes>(magnitudes, tallies, width);
-  return tallies;
+void Scores::submit_tally(const Gradients& gradients) {
+  for (int block = 0; block < gradients.blocks.size(); ++block)
+    runtime_.submit<TallyMagnitudes>(gradients.magnitudes[block], *gradients.tallies,
+                                     gradients.columns.width());
 }
 
-void Scores::submit_rounding(const Gradients& gradients, Piece<Tally> tallies, std::uint64_t seed) {
+void Scores::submit_rounding(const Gradients& gradients) {
   const RowBlocks& blocks = gradients.blocks;
-  runtime_.submit<ChooseUnits>(tallies, *gradients.units, gradients.columns);
-  runtime_.discard(tallies);
+  runtime_.submit<ChooseUnits>(*gradients.tallies, *gradients.units, gradients.columns);
   blocks.submit<Round>(runtime_, [&](int block, RowSpan rows) {
-    return std::tuple(*gradients.units, gradients.values[block], rows, gradients.columns,
-                      skip_ahead(seed, training_.shares.held.first() + blocks.spans[block].first));
+    return std::tuple(*gradients.units, *tree_seed_, gradients.values[block], rows,
+                      gradients.columns, training_.shares.held.first() + blocks.spans[block].first);
   });
 }
 
-void Scores::submit_leaves(Piece<float> leaves, Piece<std::int32_t> nodes, Tree& tree) {
-  const auto take = [&]<class Value>(View<Value> all) {
-    for (std::size_t id = 0; id < tree.nodes.size(); ++id) {
-      if (tree.nodes[id].feature >= 0) continue;
-      tree.nodes[id].left = static_cast<std::int32_t>(tree.leaves.size() / outputs_);
-      for (int k = 0; k < outputs_; ++k) {
-        Value& value = all.data()[id * outputs_ + k];
-        tree.leaves.push_back(static_cast<float>(value / scale(k)));
-        // The scores are then exactly those with which a later training goes on from the model.
-        if constexpr (!std::is_const_v<Value>)
-          value = static_cast<float>(tree.leaves.back() * scale(k));
+Tree Scores::add_tree(GrownTree grown, std::uint64_t next_seed) {
+  if (is_linear(loss_)) take_quantiles(grown);
+  if (!directions_.empty()) keep_directions(grown.tree, outputs_, directions_);
+  runtime_.locally([&] {
+    take_seed(next_seed);
+    runtime_.modify(grown.leaves, [&](View<float> all) {
+      auto value = grown.tree.leaves.begin();
+      for (const std::int64_t slot : grown.slots) {
+        for (int k = 0; k < outputs_; ++k, ++value) {
+          // The scores are then exactly those with which a later training goes on from the model.
+          *value = static_cast<float>(*value / scale(k));
+          all.data()[slot * outputs_ + k] = static_cast<float>(*value * scale(k));
+        }
       }
-    }
-  };
-  if (!scales_.empty()) runtime_.modify(leaves, take);
-  submit_group(runtime_, [&](TaskGroup& group) {
-    for (const Set* set : {&training_, &validation_}) {
-      const std::int32_t first = set == &training_ ? 0 : training_.shares.held.count();
-      set->blocks.submit<AddLeaves>(group, [&](int block, RowSpan rows) {
-        return std::tuple(leaves, nodes, set->scores[block], rows, outputs_,
-                          first + set->blocks.spans[block].first);
-      });
-    }
+    });
+    submit_group(runtime_, [&](TaskGroup& group) {
+      for (const Set* set : {&training_, &validation_}) {
+        const std::int32_t first = set == &training_ ? 0 : training_.shares.held.count();
+        set->blocks.submit<AddLeaves>(group, [&](int block, RowSpan rows) {
+          return std::tuple(grown.leaves, grown.nodes, set->scores[block], rows, outputs_,
+                            first + set->blocks.spans[block].first);
+        });
+      }
+    });
   });
-  if (scales_.empty()) runtime_.inspect(leaves, take);
+  return std::move(grown.tree);
 }
 
 Losses Scores::losses(bool of_validation) {
@@ -289,8 +307,8 @@ Losses Scores::losses(bool of_validation) {
   std::vector<double> of_strips;
   runtime_.locally([&] {
     set.blocks.submit<SumLosses>(runtime_, [&](int block, RowSpan rows) {
-      return std::tuple(set.scores[block], set.targets[block], set.weights[block],
-                        set.losses[block], rows, outputs_, loss_);
+      return std::tuple(set.scores[block], set.targets[block], parameters_piece_[0],
+                        set.weights[block], set.losses[block], rows, outputs_, loss_);
     });
     of_strips = joined_blocks(runtime_, set.losses, (set.shares.held.count() / strip + 1) * parts);
   });

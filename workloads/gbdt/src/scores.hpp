@@ -72,35 +72,44 @@ struct Gradients {
   const RowBlocks& blocks;
   Collection<Gradient> values;
   Collection<float> magnitudes;
+  OwnPiece<Tally> tallies;
   OwnPiece<float> units;
 };
 
-/// Root mean square errors, or mean log-losses.
-struct Losses {
-  double overall;
-  double balanced;  // With the targets scaled as training has them.
-  std::vector<double> by_output;
+/// A tree as a grower leaves it. Its values are scaled, and are not yet in the scores.
+struct GrownTree {
+  Tree tree;
+  std::vector<std::int32_t> slots;  // Of each leaf.
+  Piece<float> leaves;              // With room for each slot's values.
+  Piece<std::int32_t> nodes;        // Each row's slot.
 };
 
-/// Of the rows that this rank holds. Scores, targets and the pieces of leaves are scaled by
-/// `target_scales`; a Tree is not. Apart from `submit_leaves`, its calls are collective.
+/// Of the rows that this rank holds. Scores and targets are scaled by `target_scales`; a finished
+/// Tree is not. Its calls are collective.
 class Scores {
  public:
+  /// `parameters` are the loss's, for each output.
   Scores(const SetShares& training, const SetShares& validation, const BoostOptions& options,
-         const GradientLayout& layout, std::vector<double> scales);
+         const GradientLayout& layout, std::vector<double> scales, std::vector<float> parameters);
 
-  /// The model has the base scores, and any trees to go on from.
+  /// The model has the base scores, and any trees to go on from. The seed is the first new tree's.
   void take_examples(const Examples& training, const Examples& validation,
-                     const BoostedModel& model);
+                     const BoostedModel& model, std::uint64_t seed);
 
-  void submit_gradients(std::uint64_t seed);
+  /// Where the loss is the caller's own, this comes before each tree.
+  void call_custom_loss();
+  /// It can be recorded.
+  void submit_gradients();
   const Gradients& for_leaves() const { return full_; }
   const Gradients& for_splits() const { return sketch_ ? *sketch_ : full_; }
+  Piece<float> weights(int block) const { return training_.weights[block]; }
+  Piece<std::uint64_t> tree_seed() const { return *tree_seed_; }
 
-  /// For a local part. Adds a tree to the scores, and gives it its leaves, whose piece goes by
-  /// node.
-  void submit_leaves(Piece<float> leaves, Piece<std::int32_t> nodes, Tree& tree);
+  /// Gives the tree its final leaves, and adds it to the scores.
+  Tree add_tree(GrownTree grown, std::uint64_t next_seed);
   Losses losses(bool of_validation);
+  /// Unscaled, for the rows that this rank was given.
+  std::vector<float> given_scores(bool of_validation);
 
  private:
   /// The training rows, or the validation rows.
@@ -119,22 +128,28 @@ class Scores {
   void take_set(Set& set, const Examples& examples, const BoostedModel& model);
   double scale(std::size_t output) const { return scales_.empty() ? 1 : scales_[output]; }
   BoostedModel scaled(BoostedModel model) const;
-  void call_custom_loss();
-  void submit_derivatives(std::uint64_t seed);
-  Piece<Tally> submit_tally(const Gradients& gradients);
-  void submit_rounding(const Gradients& gradients, Piece<Tally> tallies, std::uint64_t seed);
+  void take_seed(std::uint64_t seed);
+  void submit_derivatives();
+  void submit_tally(const Gradients& gradients);
+  void submit_rounding(const Gradients& gradients);
+  void take_quantiles(GrownTree& grown);
 
   Runtime& runtime_;
   Loss loss_;
   CustomLoss custom_;
   int outputs_;
+  double rate_;
+  std::vector<int> directions_;
   std::vector<double> scales_;
+  std::vector<float> parameters_;
   Columns columns_;
   Set training_;
   Set validation_;
   Gradients full_;
   std::unique_ptr<Gradients> sketch_;
   OwnPiece<float> projection_;
+  OwnPiece<std::uint64_t> tree_seed_;
+  Collection<float> parameters_piece_;
 };
 
 }  // namespace convoy::gbdt

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace convoy::gbdt {
 namespace {
 
 constexpr double largest_target = 1e30;
+constexpr double largest_count = 1e20;
 
 /// Calls `add(k, target, weight, sums)` for each target that is there, and returns the sums.
 template <class Add>
@@ -45,6 +47,45 @@ std::vector<double> deviations_of(const Examples& examples, const RowShares& sha
   return deviations;
 }
 
+double level_of(const BoostOptions& options, int output) {
+  return options.quantiles.empty() ? 0.5 : options.quantiles[output % options.quantiles.size()];
+}
+
+/// Each output's weighted quantile of its target. It is found byte by byte, in keys that rise with
+/// the targets, so that no rank needs another's.
+std::vector<double> quantiles_of(const Examples& examples, const RowShares& shares,
+                                 const BoostOptions& options) {
+  constexpr std::uint64_t sign = 1ULL << 63U;
+  const int outputs = options.outputs;
+  std::vector<std::uint64_t> prefixes(outputs);
+  std::vector<double> wanted = target_weights(examples, shares, outputs);
+  for (int k = 0; k < outputs; ++k)
+    wanted[k] = wanted[k] > 0 ? wanted[k] * level_of(options, k) : NAN;
+  for (int shift = 56; shift >= 0; shift -= 8) {
+    const std::vector<double> weights = sum_targets(
+        examples, shares, outputs, 256UL * outputs,
+        [&](int k, double target, double weight, double* sums) {
+          const auto bits = std::bit_cast<std::uint64_t>(target);
+          const std::uint64_t rest = (bits ^ (bits >= sign ? ~0ULL : sign) ^ prefixes[k]) >> shift;
+          if (rest < 256) sums[256UL * k + rest] += weight;
+        });
+    for (int k = 0; k < outputs; ++k) {
+      const double* own = &weights[256UL * k];
+      std::uint64_t last = 255;
+      while (last > 0 && own[last] == 0) --last;
+      std::uint64_t digit = 0;
+      while (digit < last && (own[digit] == 0 || own[digit] < wanted[k])) wanted[k] -= own[digit++];
+      prefixes[k] |= digit << shift;
+    }
+  }
+  std::vector<double> quantiles(outputs);
+  for (int k = 0; k < outputs; ++k) {
+    if (!std::isnan(wanted[k]))
+      quantiles[k] = std::bit_cast<double>(prefixes[k] ^ (prefixes[k] >= sign ? sign : ~0ULL));
+  }
+  return quantiles;
+}
+
 /// Returns whether any of this rank's rows can be learnt from.
 bool check_own_rows(const Examples& examples, const RowShares& shares, const BoostOptions& options,
                     const char* name) {
@@ -64,10 +105,11 @@ bool check_own_rows(const Examples& examples, const RowShares& shares, const Boo
     throw InputError(fmt::format("the {} set has {} targets, and needs {} for each of its {} rows",
                                  name, examples.targets.size(), in_row, rows));
   const bool is_class = options.objective == Objective::softmax;
-  const double low = options.objective == Objective::squared ? -largest_target : 0;
-  const double high = is_class                                  ? options.outputs - 1
-                      : options.objective == Objective::squared ? largest_target
-                                                                : 1;
+  const double low = is_of_errors(loss_of(options.objective)) ? -largest_target : 0;
+  const double high = is_class                                   ? options.outputs - 1
+                      : options.objective == Objective::logistic ? 1
+                      : options.objective == Objective::poisson  ? largest_count
+                                                                 : largest_target;
   bool has_any = false;
   for (std::size_t at = 0; at < examples.targets.size(); ++at) {
     const double target = examples.targets[at];
@@ -104,6 +146,8 @@ std::vector<double> base_scores(const Examples& examples, const RowShares& share
   const int outputs = options.outputs;
   std::vector<double> base(outputs);
   if (options.objective == Objective::custom) return base;
+  if (options.objective == Objective::huber || is_linear(loss_of(options.objective)))
+    return quantiles_of(examples, shares, options);
   const bool is_class = options.objective == Objective::softmax;
   const int targets = targets_per_row(options.objective, outputs);
   const std::vector<double> totals = sum_targets(
@@ -118,11 +162,31 @@ std::vector<double> base_scores(const Examples& examples, const RowShares& share
                         : options.objective == Objective::logistic ? 0.5
                                                                    : 0;
     const double chance = std::clamp(mean, 1e-6, 1 - 1e-6);
-    base[k] = options.objective == Objective::squared
-                  ? mean
+    base[k] = options.objective == Objective::squared ? mean
+              : options.objective == Objective::poisson
+                  ? std::log(std::max(mean, 1e-20))
                   : std::log(is_class ? chance : chance / (1 - chance));
   }
   return base;
+}
+
+std::vector<float> loss_parameters(const Examples& examples, const RowShares& shares,
+                                   const BoostOptions& options, std::span<const double> base) {
+  const int outputs = options.outputs;
+  std::vector<float> parameters(outputs, static_cast<float>(options.huber_delta));
+  if (options.objective != Objective::huber) {
+    for (int k = 0; k < outputs; ++k) parameters[k] = static_cast<float>(level_of(options, k));
+  } else if (options.huber_delta == 0) {
+    const std::vector<double> totals =
+        sum_targets(examples, shares, outputs, 2UL * outputs,
+                    [&](int k, double target, double weight, double* sums) {
+                      sums[k] += weight * std::abs(target - base[k]);
+                      sums[outputs + k] += weight;
+                    });
+    for (int k = 0; k < outputs; ++k)
+      parameters[k] = totals[k] > 0 ? static_cast<float>(totals[k] / totals[outputs + k]) : 1;
+  }
+  return parameters;
 }
 
 std::vector<double> target_scales(const Examples& examples, const RowShares& shares,
@@ -146,9 +210,10 @@ Leaning leaning(const Examples& examples, const BoostedModel& model, std::span<c
   const bool is_class = model.objective == Objective::softmax;
   Leaning most{};
   for (int k = 0; k < model.outputs(); ++k) {
-    const double mean = model.objective == Objective::squared ? model.base[k]
-                        : is_class                            ? std::exp(model.base[k])
-                                                              : 1 / (1 + std::exp(-model.base[k]));
+    const double mean = is_of_errors(loss_of(model.objective)) ? model.base[k]
+                        : model.objective == Objective::logistic
+                            ? 1 / (1 + std::exp(-model.base[k]))
+                            : std::exp(model.base[k]);
     double sum = 0;
     double weight = 1;  // As a leaf's penalty does, this draws rare categories to the base.
     for (const std::size_t row : rows) {

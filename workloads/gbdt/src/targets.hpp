@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "convoy/gbdt.hpp"
+#include "gbdt/losses.hpp"
 #include "row_shares.hpp"
 
 namespace convoy::gbdt {
@@ -12,12 +13,14 @@ inline float weight_of(const Examples& examples, std::size_t row) {
   return examples.weights.empty() ? 1 : examples.weights[row];
 }
 
+inline Loss loss_of(Objective objective) { return static_cast<Loss>(objective); }
+
 /// How many targets a row has. A loss of the caller's own has none.
 inline int targets_per_row(Objective objective, int outputs) {
   return objective == Objective::custom ? 0 : objective == Objective::softmax ? 1 : outputs;
 }
 
-// These four are collective, and are about the rows of all ranks.
+// These five are collective, and are about the rows of all ranks.
 
 /// Throws InputError for sizes, targets or weights that do not fit the options.
 void check_examples(const Examples& examples, const RowShares& shares, const BoostOptions& options,
@@ -29,6 +32,10 @@ std::vector<double> target_weights(const Examples& examples, const RowShares& sh
 /// The scores that are best before any tree.
 std::vector<double> base_scores(const Examples& examples, const RowShares& shares,
                                 const BoostOptions& options);
+
+/// What the loss takes for each output: a quantile's level, or Huber's delta.
+std::vector<float> loss_parameters(const Examples& examples, const RowShares& shares,
+                                   const BoostOptions& options, std::span<const double> base);
 
 /// The factors that give all targets one deviation, and keep the sum of their variances. Empty
 /// where the targets are left as they are.

@@ -8,6 +8,7 @@
 
 #include "convoy/io/matrix_files.hpp"
 #include "prediction.hpp"
+#include "targets.hpp"
 #include "xgboost_features.hpp"
 
 namespace convoy {
@@ -90,12 +91,15 @@ class TreeShape {
 Json learner_of(const BoostedModel& model, const gbdt::XgboostFeatures& features) {
   const bool is_softmax = model.objective == Objective::softmax;
   const bool is_logistic = model.objective == Objective::logistic;
+  const bool is_poisson = model.objective == Objective::poisson;
   const std::string outputs = std::to_string(model.outputs());
   Json learner{{"attributes", Json::object()},
                {"feature_names", features.names()},
                {"feature_types", features.types()},
                {"learner_model_param",
-                {{"base_score", is_logistic ? "5E-1" : "0E0"},
+                {{"base_score", is_logistic  ? "5E-1"
+                                : is_poisson ? "1E0"
+                                             : "0E0"},
                  {"boost_from_average", "0"},
                  {"num_class", is_softmax ? outputs : "0"},
                  {"num_feature", std::to_string(features.count())},
@@ -103,9 +107,11 @@ Json learner_of(const BoostedModel& model, const gbdt::XgboostFeatures& features
   Json& objective = learner["objective"];
   objective["name"] = is_softmax    ? "multi:softprob"
                       : is_logistic ? "binary:logistic"
+                      : is_poisson  ? "count:poisson"
                                     : "reg:squarederror";
   if (is_softmax) objective["softmax_multiclass_param"]["num_class"] = outputs;
-  if (!is_softmax) objective["reg_loss_param"]["scale_pos_weight"] = "1";
+  if (is_poisson) objective["poisson_regression_param"]["max_delta_step"] = "0.7";
+  if (!is_softmax && !is_poisson) objective["reg_loss_param"]["scale_pos_weight"] = "1";
   return learner;
 }
 
@@ -117,12 +123,15 @@ void note_large_bases(const BoostedModel& model, std::vector<std::string>& notes
       largest[at % largest.size()] =
           std::max(largest[at % largest.size()], std::abs(tree.leaves[at]));
   }
-  for (std::size_t k = 0; k < largest.size() && model.objective == Objective::squared; ++k) {
+  for (std::size_t k = 0; k < largest.size() && gbdt::is_of_errors(gbdt::loss_of(model.objective));
+       ++k) {
+    const std::size_t target = k / std::max<std::size_t>(model.quantiles.size(), 1);
     if (largest[k] == 0 || std::abs(model.base[k]) * FLT_EPSILON < 1e-2 * largest[k]) continue;
     notes.push_back(fmt::format(
         "XGBoost adds in float32, which loses much of how {} varies around {:g}; subtract that "
         "from it, and train again",
-        k < model.targets.size() ? "'" + model.targets[k] + "'" : fmt::format("target {}", k + 1),
+        target < model.targets.size() ? "'" + model.targets[target] + "'"
+                                      : fmt::format("target {}", target + 1),
         model.base[k]));
   }
 }
