@@ -21,19 +21,21 @@ constexpr double error_allowed_to_peers = 1e-6;
 constexpr double flops_of_a_long_run = 2e12;
 /// Of a refactorization and the solve after it, on a GPU.
 constexpr int repeats = 3;
+static_assert(repeats % 2 == 1);
 
-/// With `other_values` and the matrix's own in turn, so that the solver has every check to make.
+/// With the doubled values and the matrix's own in turn, so that the solver has every check to
+/// make. An odd number of `rounds` leaves half the solution.
 SolverTimes time_convoy(SparseSolver<double>& solver, CsrView<double> matrix,
-                        std::span<const double> other_values, std::span<const double> b,
+                        std::span<const double> doubled_values, std::span<const double> b,
                         std::span<double> x, int rounds) {
-  CsrView<double> changed = matrix;
-  changed.values = other_values;
+  CsrView<double> doubled = matrix;
+  doubled.values = doubled_values;
   SolverTimes times{.refactorize = INFINITY, .solve_again = INFINITY};
   times.analyze = cli::seconds_of([&] { solver.analyze(matrix); });
-  times.factorize = cli::seconds_of([&] { solver.factorize(rounds % 2 == 1 ? changed : matrix); });
+  times.factorize = cli::seconds_of([&] { solver.factorize(matrix); });
   times.solve = cli::seconds_of([&] { solver.solve(b, x); });
-  for (int left = rounds - 1; left >= 0; --left) {
-    const auto factorize = [&] { solver.factorize(left % 2 == 1 ? changed : matrix); };
+  for (int round = 0; round < rounds; ++round) {
+    const auto factorize = [&] { solver.factorize(round % 2 == 0 ? doubled : matrix); };
     times.refactorize = std::min(times.refactorize, cli::seconds_of(factorize));
     times.solve_again = std::min(times.solve_again, cli::seconds_of([&] { solver.solve(b, x); }));
   }
@@ -43,14 +45,14 @@ SolverTimes time_convoy(SparseSolver<double>& solver, CsrView<double> matrix,
 /// The operands start and end where the solver runs, as cuDSS's do.
 SolverTimes time_convoy(SparseSolver<double>& solver, const SolverCall& call, bool is_on_gpu) {
   const CsrMatrix<double>& a = call.problem.matrix;
-  std::vector<double> other_values = a.values;
-  for (double& value : other_values) value *= 1.25;
-  if (!is_on_gpu) return time_convoy(solver, a, other_values, call.problem.b, call.x, 1);
+  std::vector<double> doubled_values = a.values;
+  for (double& value : doubled_values) value *= 2;
+  if (!is_on_gpu) return time_convoy(solver, a, doubled_values, call.problem.b, call.x, 1);
 
   const DeviceArray<std::int64_t> starts(a.row_starts);
   const DeviceArray<int> columns(a.columns);
   const DeviceArray<double> values(a.values);
-  const DeviceArray<double> others(other_values);
+  const DeviceArray<double> others(doubled_values);
   const DeviceArray<double> b(call.problem.b);
   const DeviceArray<double> x(call.x.size());
   CsrView<double> matrix = a;
@@ -104,6 +106,7 @@ class Comparison {
     const auto solve = [&](const SolverCall& call) {
       SparseSolver<double> solver(runtime);
       const SolverTimes times = time_convoy(solver, call, options.device == Device::cuda);
+      for (double& element : call.x) element *= 2;
       summary_ = solver.summary();
       if (runtime.machine().gpus > 0) keep_counts(name, runtime.statistics().gpu);
       return times;
