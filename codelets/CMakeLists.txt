@@ -10,16 +10,15 @@ function(convoy_add_family name)
   convoy_add_kernels(convoy_${name}_kernels SOURCES ${arg_KERNELS} USES convoy_codelet_headers)
 endfunction()
 
-convoy_add_family(solver KERNELS frontal/kernels.cu refinement/concatenate.cu refinement/kernels.cu
+convoy_add_family(solver
+  KERNELS frontal/many_vectors_kernels.cu frontal/one_vector_kernels.cu frontal/panel_kernels.cu
+          frontal/small_kernels.cu frontal/update_kernels.cu refinement/concatenate.cu
+          refinement/kernels.cu
   USES PkgConfig::OPENBLAS PkgConfig::HIGHWAY
   SOURCES dense/blas.cpp dense/cpu.cpp dense/simd.cpp frontal/factor_cpu.cpp frontal/solve_cpu.cpp
           refinement/cpu.cpp)
 # ISO mode forbids fusing a multiply and an add.
 target_compile_options(convoy_solver_codelets PRIVATE -ffp-contract=fast)
-if(CONVOY_WITH_CUDA)
-  target_sources(convoy_solver_codelets PRIVATE dense/libraries.cpp)
-  target_link_libraries(convoy_solver_codelets PRIVATE convoy::cublas convoy::cusolver)
-endif()
 
 convoy_add_family(spgemm KERNELS spgemm/kernels.cu spgemm/whole_patterns.cu spgemm/whole_values.cu
                   SOURCES spgemm/cpu.cpp spgemm/row_product.cpp spgemm/whole_cpu.cpp)

@@ -43,7 +43,7 @@ CONVOY_ROUTINE Candidate find_largest(Team block, In<T> column, int first, int s
 
 /// Applies the swaps to `lines` rows or columns, whose elements are `element(line, place)`. One
 /// after another they would each wait for memory, so a thread first follows one place through them.
-template <class T, class Element>
+template <class T, int Together, class Element>
 CONVOY_ROUTINE void permute(Team block, Swaps swaps, Direction direction, int lines,
                             Element element) {
   const int longest = block.threads() / 2;
@@ -67,10 +67,17 @@ CONVOY_ROUTINE void permute(Team block, Swaps swaps, Direction direction, int li
       from = from == k ? partner : (from == partner ? k : from);
     }
     moves = moves && from != to;
-    for (int line = 0; line < lines; ++line) {
-      const T value = moves ? element(line, from) : T{0};
+    CONVOY_ROLLED
+    for (int line = 0; line < lines; line += Together) {
+      T values[Together];
+      CONVOY_UNROLL
+      for (int u = 0; u < Together; ++u)
+        values[u] = moves && line + u < lines ? element(line + u, from) : T{0};
       block.sync();
-      if (moves) element(line, to) = value;
+      CONVOY_UNROLL
+      for (int u = 0; u < Together; ++u) {
+        if (moves && line + u < lines) element(line + u, to) = values[u];
+      }
     }
     block.sync();
   }
@@ -78,14 +85,21 @@ CONVOY_ROUTINE void permute(Team block, Swaps swaps, Direction direction, int li
 
 template <class T>
 CONVOY_ROUTINE void swap_rows(Team block, View<T> a, Swaps swaps) {
-  permute<T>(block, swaps, Direction::forward, a.cols(),
-             [&](int col, int row) -> T& { return a(row, col); });
+  permute<T, 64 / sizeof(T)>(block, swaps, Direction::forward, a.cols(),
+                             [&](int col, int row) -> T& { return a(row, col); });
+}
+
+/// Of one row.
+template <class T>
+CONVOY_ROUTINE void swap_cols(Team block, View<T> a, Swaps swaps, Direction direction) {
+  permute<T, 1>(block, swaps, direction, 1, [&](int, int col) -> T& { return a(0, col); });
 }
 
 template <class T>
-CONVOY_ROUTINE void swap_cols(Team block, View<T> a, Swaps swaps, Direction direction) {
-  if (a.rows() == 1)
-    return permute<T>(block, swaps, direction, 1, [&](int, int col) -> T& { return a(0, col); });
+CONVOY_ROUTINE void swap_cols_of_many(Team block, View<T> a, Swaps swaps, Direction direction) {
+  bool has_any = false;
+  block.for_each(swaps.size(), [&](int k) { has_any |= swaps[k] != 0; });
+  if (!block.any(has_any)) return;
   block.for_each(a.rows(), [&](int i) {
     for (int index = 0; index < swaps.size(); ++index) {
       const int k = direction == Direction::forward ? index : swaps.size() - 1 - index;
@@ -95,17 +109,20 @@ CONVOY_ROUTINE void swap_cols(Team block, View<T> a, Swaps swaps, Direction dire
   block.sync();
 }
 
+/// The first of a pair takes the second along.
+template <class T>
+CONVOY_INLINED void divide_element(View<T> a, int i, int k, BlockDiagonal<T> pivots) {
+  if (pivots.starts_pair(k)) {
+    pivots.pair_inverse(k).apply(a(i, k), a(i, k + 1));
+  } else if (!pivots.ends_pair(k)) {
+    a(i, k) *= reciprocal(pivots.d(0, k));
+  }
+}
+
 template <class T>
 CONVOY_ROUTINE void divide(Team block, View<T> a, BlockDiagonal<T> pivots) {
-  block.for_each(a.size(), [&](int at) {
-    const int i = at % a.rows();
-    const int k = at / a.rows();
-    if (pivots.starts_pair(k)) {
-      pivots.pair_inverse(k).apply(a(i, k), a(i, k + 1));
-    } else if (!pivots.ends_pair(k)) {
-      a(i, k) *= reciprocal(pivots.d(0, k));
-    }
-  });
+  block.for_each(a.size(),
+                 [&](int at) { divide_element(a, at % a.rows(), at / a.rows(), pivots); });
   block.sync();
 }
 
@@ -115,13 +132,6 @@ CONVOY_ROUTINE void multiply(Team block, In<T> a, BlockDiagonal<T> pivots, View<
     const int i = at % a.rows();
     product(i, at / a.rows()) = pivots.product(a, i, at / a.rows());
   });
-  block.sync();
-}
-
-template <class T>
-CONVOY_ROUTINE void list_pivots(Team block, View<T> diagonal, View<T> d, double tiny) {
-  block.for_each(diagonal.cols(),
-                 [&](int k) { d[k] = diagonal(k, k) = raised_if_below(tiny, diagonal(k, k)); });
   block.sync();
 }
 

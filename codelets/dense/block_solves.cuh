@@ -19,14 +19,28 @@ class StripSolver {
       : block_(block), size_(t.matrix.rows()), is_reversed_(t.half == Half::lower) {
     const int padded = parts_of(size_, step) * step;
     const int along = block.thread() % Tile::cols;
+    // Several loads go before the first store, behind which they would wait one by one.
+    constexpr int hop = Tile::threads / Tile::cols;
+    constexpr int together =
+        smaller(Tile::cols / hop, sizeof(T) == 16 ? 1 : (is_complex<T> ? 4 : 8));
+    CONVOY_ROLLED
     for (int other = block.thread() / Tile::cols; other < padded && along < padded;
-         other += Tile::threads / Tile::cols) {
-      const int k = t.matrix.is_plain() ? along : other;
-      const int j = t.matrix.is_plain() ? other : along;
-      if (k > j) continue;
-      const bool is_stored = j < size_ && (k < j || t.diagonal == Diagonal::stored);
-      weights(k / step, j / step)[k % step][j % step] =
-          is_stored ? t.matrix(place(k), place(j)) : T(k == j ? 1 : 0);
+         other += together * hop) {
+      const auto for_each = [&](auto visit) {
+        CONVOY_UNROLL
+        for (int u = 0; u < together; ++u) {
+          visit(u, t.matrix.is_plain() ? along : other + u * hop,
+                t.matrix.is_plain() ? other + u * hop : along);
+        }
+      };
+      T values[together];
+      for_each([&](int u, int k, int j) {
+        const bool is_stored = j < size_ && (k < j || (k == j && t.diagonal == Diagonal::stored));
+        values[u] = is_stored ? t.matrix(place(k), place(j)) : T(k == j ? 1 : 0);
+      });
+      for_each([&](int u, int k, int j) {
+        if (k <= j && j < padded) weights(k / step, j / step)[k % step][j % step] = values[u];
+      });
     }
   }
 

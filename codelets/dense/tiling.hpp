@@ -38,10 +38,21 @@ using PanelTiling = Tiling<T, 2, 1>;
 template <class T>
 using NarrowTiling = Tiling<T, 1, 1>;
 
-/// A GPU's LDLᵀ updates what is left after so many columns, or one more to end a pair. It keeps
-/// those, times D, beside the three columns that a core needs.
-inline constexpr int ldl_block_columns = 32;
-inline constexpr int ldl_work_columns = 3 + ldl_block_columns + 1;
+/// A GPU updates what is left of a panel after so many columns, or in LDLᵀ one more to end a pair.
+/// LDLᵀ keeps those, times D, beside the three columns that a core needs.
+inline constexpr int settled_columns = 64;
+inline constexpr int ldl_work_columns = 3 + settled_columns + 1;
+
+/// Of a block that works on one vector.
+inline constexpr int vector_threads = 256;
+
+template <class T>
+struct VectorShared {
+  /// The unknowns that a substitution finds between two barriers.
+  static constexpr int step = 64 / sizeof(T);
+  T values[vector_threads];
+  T weights[step][vector_threads + 2];
+};
 
 /// The members by which a kind asks for a tiling's resources: 25% of a multiprocessor's threads.
 template <class Its>

@@ -175,16 +175,31 @@ void Assemble<T>::cpu(Write<T> target, Corner corner, Map places, Read<T> values
 }
 
 template <class T>
-void FactorPanel<T>::cpu(ReadWrite<T> panel, Write<int> rows, int first) {
-  factor_lu(rows_of(panel, {first, panel.rows()}), rows);
-  for (int k = 0; k < rows.size(); ++k) rows[k] += k + 1;
+void FactorPanel<T>::cpu(ReadWrite<T> panel, Write<int> swaps, Write<T> d, Range rows,
+                         double tiny) {
+  factor_lu(rows_of(panel, rows), swaps);
+  list_pivots(diagonal_block(panel, rows.begin), d, tiny);
 }
 
 template <class T>
-void FinishPanel<T>::cpu(ReadWrite<T> panel, ReadWrite<int> swaps, Write<T> d, int first,
-                         double tiny) {
-  for (int k = 0; k < swaps.size(); ++k) swaps[k] -= k + 1;
-  list_pivots(diagonal_block(panel, first), d, tiny);
+void SolveColumn<T>::cpu(ReadWrite<T> panel, Write<int> doubts, int first) {
+  const View<T> below = rows_of(panel, {first + panel.cols(), panel.rows()});
+  solve_on_right(upper_triangle<T>(diagonal_block(panel, first), Form::lu), below);
+  std::ranges::fill(doubts, 0);
+  for (int j = 0; j < below.cols(); ++j) {
+    for (int i = 0; i < below.rows(); ++i) {
+      if (is_too_large(below(i, j))) doubts[i / SolveColumn::Tile::rows] = 1;
+    }
+  }
+}
+
+template <class T>
+void RedoPanel<T>::cpu(Read<T> original, Read<int> doubts, ReadWrite<T> panel, ReadWrite<int> swaps,
+                       ReadWrite<T> d, int first, double tiny) {
+  if (std::ranges::count(doubts, 0) == doubts.size()) return;
+  for (int j = 0; j < panel.cols(); ++j)
+    std::copy_n(&original(first, j), panel.rows() - first, &panel(first, j));
+  FactorPanel<T>::cpu(panel, {swaps}, {d}, {first, panel.rows()}, tiny);
 }
 
 template <class T>
@@ -226,7 +241,8 @@ void UpdateTile<T>::cpu(Tiles<T> lefts, Tiles<T> rights, Commute<T> target, Upda
 #define CONVOY_INSTANTIATE(T)         \
   template struct Assemble<T>;        \
   template struct FactorPanel<T>;     \
-  template struct FinishPanel<T>;     \
+  template struct SolveColumn<T>;     \
+  template struct RedoPanel<T>;       \
   template struct SolveRows<T>;       \
   template struct UpdateColumn<T>;    \
   template struct FactorSymmetric<T>; \

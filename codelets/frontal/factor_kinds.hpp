@@ -40,7 +40,9 @@ struct FactorFront : SmallKind<T> {
   static constexpr const char* name = CONVOY_TYPED_NAME("factor_front");
 
   static int scratch_for(SmallFront front, Form form) {
-    return has_d(form) ? front.pivots * (front.boundary + 3) : 0;
+    return has_d(form)
+               ? std::max(front.pivots * front.boundary, 3 * (front.pivots + front.boundary))
+               : 0;
   }
 
   static void cpu(TreeTask<T> task, ChildMaps maps, Map places, Read<T> values, Write<T> factors,
@@ -109,41 +111,33 @@ struct Assemble : LightKind {
   }
 };
 
-/// LU of a panel whose pivots start at row `first`. `rows` are LAPACK's pivots, counted from 1.
+/// The multiply-adds of a panel's LU that a GPU does in tiles.
+inline double tiled_products(int rows, int cols) {
+  double products = 0;
+  for (int done = dense::settled_columns; done < cols; done += dense::settled_columns)
+    products += 1.0 * (rows - done) * (cols - done) * dense::settled_columns;
+  return products;
+}
+
+/// LU of those rows of a panel, with its small pivots raised. The multipliers are at most one, so
+/// that changes the matrix by no more than the raised pivot.
 template <class T>
 struct FactorPanel : PanelKind<T> {
   static constexpr const char* name = CONVOY_TYPED_NAME("factor_panel");
 
-  static void cpu(ReadWrite<T> panel, Write<int> rows, int first);
-  CONVOY_DEVICE static void cuda(Block block, ReadWrite<T> panel, Write<int> rows, int first);
-  static void cuda_large(CudaLibraries& libraries, ReadWrite<T> panel, Write<int> rows, int first);
+  static void cpu(ReadWrite<T> panel, Write<int> swaps, Write<T> d, Range rows, double tiny);
+  CONVOY_DEVICE static void cuda(Block block, ReadWrite<T> panel, Write<int> swaps, Write<T> d,
+                                 Range rows, double tiny);
 
-  static Cost cost(In<T> panel, Swaps, int first) {
-    return product_cost<T>(panel.rows() - first, panel.cols(), panel.cols());
+  static Cost cost(In<T> panel, Swaps, In<T>, Range rows, double) {
+    return product_cost<T>(rows.size(), panel.cols(), panel.cols());
   }
-  static CudaCost cuda_cost(In<T> panel, Swaps, int first) {
-    const double size = 1.0 * (panel.rows() - first) * panel.cols();
+  static CudaCost cuda_cost(In<T> panel, Swaps, In<T>, Range rows, double) {
+    const double size = 1.0 * rows.size() * panel.cols();
     const double all = (size - panel.cols() / 3.0 * panel.cols()) * panel.cols() / 2;
-    const double unblocked = std::min(all, size * PanelKind<T>::Tile::depth / 2);
-    return dense::gpu_work<T>(all - unblocked, unblocked, 2 * size);
+    const double tiled = tiled_products(rows.size(), panel.cols());
+    return dense::gpu_work<T>(tiled, all - tiled, 2 * size);
   }
-  static bool is_large(In<T> panel, Swaps rows, int first) {
-    constexpr double too_much_for_one_block = 1.25e7;
-    return cost(panel, rows, first).flops >= too_much_for_one_block;
-  }
-};
-
-/// Follows FactorPanel: turns its rows into swaps, and raises and lists its pivots. The multipliers
-/// are at most one, so this changes the matrix by no more than the raised pivot.
-template <class T>
-struct FinishPanel : PanelKind<T> {
-  static constexpr const char* name = CONVOY_TYPED_NAME("finish_panel");
-
-  static void cpu(ReadWrite<T> panel, ReadWrite<int> swaps, Write<T> d, int first, double tiny);
-  CONVOY_DEVICE static void cuda(Block block, ReadWrite<T> panel, ReadWrite<int> swaps, Write<T> d,
-                                 int first, double tiny);
-
-  static Cost cost(In<T> panel, Swaps, In<T>, int, double) { return {0, 64.0 * panel.cols()}; }
 };
 
 /// The work of a triangular solve for so many systems.
@@ -153,6 +147,46 @@ CudaCost solve_work(double size, double systems) {
   return dense::gpu_work<T>(systems * size * (size - on_diagonal) / 2,
                             systems * size * on_diagonal / 2, size * (2 * systems + size / 2));
 }
+
+/// One block is too slow for a tall panel, so a GPU first takes the pivots from the diagonal block
+/// alone. This then finds the multipliers below that, and marks each strip of rows that has a large
+/// one.
+template <class T>
+struct SolveColumn : PanelKind<T> {
+  static constexpr const char* name = CONVOY_TYPED_NAME("solve_column");
+
+  CONVOY_HOST_DEVICE static bool is_too_large(T multiplier) {
+    return !(dense::magnitude(multiplier) <= 10);
+  }
+  static int strips(int rows) { return dense::parts_of(rows, PanelKind<T>::Tile::rows); }
+
+  static void cpu(ReadWrite<T> panel, Write<int> doubts, int first);
+  CONVOY_DEVICE static void cuda(Block block, ReadWrite<T> panel, Write<int> doubts, int first);
+
+  static Cost cost(In<T> panel, Swaps, int first) {
+    return product_cost<T>(panel.rows() - first - panel.cols(), panel.cols(), panel.cols() * 0.6);
+  }
+  static CudaCost cuda_cost(In<T> panel, Swaps, int first) {
+    return solve_work<T>(panel.cols(), panel.rows() - first - panel.cols());
+  }
+  static int blocks(In<T>, Swaps doubts, int) { return doubts.size(); }
+};
+
+/// Follows SolveColumn. If that marked a strip, it starts again with the choice of all the rows.
+template <class T>
+struct RedoPanel : PanelKind<T> {
+  static constexpr const char* name = CONVOY_TYPED_NAME("redo_panel");
+
+  static void cpu(Read<T> original, Read<int> doubts, ReadWrite<T> panel, ReadWrite<int> swaps,
+                  ReadWrite<T> d, int first, double tiny);
+  CONVOY_DEVICE static void cuda(Block block, Read<T> original, Read<int> doubts,
+                                 ReadWrite<T> panel, ReadWrite<int> swaps, ReadWrite<T> d,
+                                 int first, double tiny);
+
+  static Cost cost(In<T>, Swaps doubts, In<T>, Swaps, In<T>, int, double) {
+    return {0, 1.0 * sizeof(int) * doubts.size()};
+  }
+};
 
 /// Applies an LU panel's swaps to a later column, and solves for that column's rows of U.
 template <class T>
@@ -216,8 +250,7 @@ struct FactorSymmetric : PanelKind<T> {
   }
   static CudaCost cuda_cost(In<T> diagonal, Swaps, In<T>, In<T>, Rule) {
     const double size = diagonal.cols();
-    const double rest = std::max(size - PanelKind<T>::Tile::cols, 0.0);
-    const double tiled = rest * rest * rest / 6;
+    const double tiled = tiled_products(diagonal.rows(), diagonal.cols()) / 2;
     return dense::gpu_work<T>(tiled, size * size * size / 6 - tiled, size * size);
   }
 };

@@ -18,10 +18,6 @@
   ::convoy::dense::pick<T, const char*, const char*, const char*, const char*>( \
       stem "_f32", stem "_f64", stem "_c64", stem "_c128")
 
-namespace convoy {
-class CudaLibraries;
-}
-
 namespace convoy::frontal {
 
 using dense::BlockDiagonal;
@@ -211,6 +207,13 @@ using ProductKind = dense::Tiled<dense::WideTiling<T>>;
 struct LightKind {
   static constexpr int threads = 256;
   static constexpr int max_registers = 64;
+};
+/// It takes each element of the factors once, which needs as many.
+template <class T>
+struct VectorKind {
+  static constexpr int threads = dense::vector_threads;
+  static constexpr int max_registers = sizeof(T) == 16 ? 128 : 80;
+  static constexpr std::size_t shared_bytes = sizeof(dense::VectorShared<T>);
 };
 
 }  // namespace convoy::frontal

@@ -208,7 +208,9 @@ CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::frontal
 
-#define CONVOY_DEFINE_LOOPS(T)                        \
-  CONVOY_TREE_LOOP(convoy::frontal::ForwardFront<T>); \
-  CONVOY_TREE_LOOP(convoy::frontal::BackwardFront<T>)
+#define CONVOY_DEFINE_LOOPS(T)                                                \
+  CONVOY_TREE_LOOP(convoy::frontal::ForwardFront<T>);                         \
+  CONVOY_TREE_LOOP(convoy::frontal::BackwardFront<T>);                        \
+  CONVOY_TREE_LOOP(convoy::frontal::OfOne<convoy::frontal::ForwardFront<T>>); \
+  CONVOY_TREE_LOOP(convoy::frontal::OfOne<convoy::frontal::BackwardFront<T>>)
 CONVOY_FOR_EACH_SCALAR(CONVOY_DEFINE_LOOPS);

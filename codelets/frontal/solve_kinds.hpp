@@ -63,15 +63,16 @@ CudaCost sweep_work(In<T> x, double factor_elements, double vector_elements) {
   return dense::gpu_work<T>(tiled, all - tiled, factor_elements + vector_elements);
 }
 
-/// How many unknowns a block of a product takes: few where the sums are long.
+/// How many unknowns of one vector a block of a product takes: few where the sums are long.
 template <class T>
-CONVOY_HOST_DEVICE int unknowns_per_block(Oriented<T> factor, int systems) {
-  if (systems > 1) return PanelKind<T>::Tile::cols;
-  if (!factor.is_plain()) return factor.rows() >= 64 ? Block::warp_size : PanelKind<T>::threads;
-  return factor.rows() >= 2048 ? 2 : (factor.rows() >= 256 ? 8 : 32);
+CONVOY_HOST_DEVICE int unknowns_per_block(Oriented<T> factor) {
+  const int depth = factor.rows();
+  if (factor.is_plain()) return depth >= 2048 ? 2 : (depth >= 256 ? 8 : (depth >= 64 ? 32 : 64));
+  return depth > 64 ? Block::warp_size
+                    : (depth > 32 ? 64 : (depth > 16 ? 128 : dense::vector_threads));
 }
 
-/// The same where it only moves them.
+/// How many unknowns a block takes that only moves them.
 CONVOY_HOST_DEVICE int moved_per_block(int systems) { return dense::parts_of(2048, systems); }
 
 /// Forward substitution through a small front. Its output updates the unknowns of its boundary.
@@ -117,7 +118,7 @@ struct BackwardFront : SmallKind<T> {
 
 /// Adds the children's updates to a large front's x.
 template <class T>
-struct AddUpdates : PanelKind<T> {
+struct AddUpdates : VectorKind<T> {
   static constexpr const char* name = CONVOY_TYPED_NAME("add_updates");
 
   static void cpu(ReadWrite<T> x, Tiles<T> sources, Maps maps);
@@ -130,7 +131,7 @@ struct AddUpdates : PanelKind<T> {
 
 /// Starts the tile of a large front's update that begins at row `first`, from the children's.
 template <class T>
-struct StartUpdate : PanelKind<T> {
+struct StartUpdate : VectorKind<T> {
   static constexpr const char* name = CONVOY_TYPED_NAME("start_update");
 
   static void cpu(Write<T> update, int first, Tiles<T> sources, Maps maps);
@@ -144,7 +145,7 @@ struct StartUpdate : PanelKind<T> {
 
 /// Fetches the unknowns of one boundary tile from the parent.
 template <class T>
-struct GatherBoundary : PanelKind<T> {
+struct GatherBoundary : VectorKind<T> {
   static constexpr const char* name = CONVOY_TYPED_NAME("gather_boundary");
 
   static void cpu(Write<T> boundary, Map map, Tiles<T> parent);
@@ -160,7 +161,7 @@ struct GatherBoundary : PanelKind<T> {
 
 /// Between the sweeps of a symmetric form: conjugates the unknowns from `first` and divides by D.
 template <class T>
-struct TurnBack : PanelKind<T> {
+struct TurnBack : VectorKind<T> {
   static constexpr const char* name = CONVOY_TYPED_NAME("turn_back");
 
   static void cpu(Read<T> d, ReadWrite<T> x, int first, Form form);
@@ -216,8 +217,8 @@ struct UpdateUnknowns : PanelKind<T> {
     return sweep_work<T>(x, 1.0 * product.from.size() * product.to.size(),
                          x.rows() * (product.from.size() + 2.0 * product.to.size()));
   }
-  static int blocks(In<T> factor, In<T> x, Product product) {
-    return dense::parts_of(product.to.size(), unknowns_per_block(product.of(factor), x.rows()));
+  static int blocks(In<T>, In<T>, Product product) {
+    return dense::parts_of(product.to.size(), PanelKind<T>::Tile::cols);
   }
 };
 
@@ -251,6 +252,28 @@ struct Coupling {
     const auto width = [&](int index) { return Oriented<T>{factors[index], op}.cols(); };
     return dense::cols_of(to, first_to + across * width(0), width(across));
   }
+
+  /// For blocks that each take `unknowns` of one column of pieces.
+  template <class T>
+  int blocks(Tiles<T> factors, int unknowns) const {
+    return pieces_across * dense::parts_of(Oriented<T>{factors[0], op}.cols(), unknowns);
+  }
+
+  template <class T>
+  struct Share {
+    int across;
+    Range own;
+    View<T> target;
+  };
+
+  template <class T>
+  CONVOY_DEVICE Share<T> share_of(Block block, Tiles<T> factors, View<T> to, int unknowns) const {
+    const int blocks_in_piece = block.count() / pieces_across;
+    const int across = block.index() / blocks_in_piece;
+    const View<T> all = target<T>(factors, to, across);
+    const Range own = strip(block.index() % blocks_in_piece, unknowns, all.cols());
+    return {across, own, cols_of(all, own)};
+  }
 };
 
 /// to -= from·factors, between a front's own unknowns and its boundary.
@@ -269,17 +292,85 @@ struct UpdateVector : PanelKind<T> {
   static CudaCost cuda_cost(Tiles<T> from, Tiles<T> factors, In<T> to, Coupling) {
     return sweep_work<T>(to, elements_of(factors), elements_of(from) + 2.0 * to.size());
   }
-  static int blocks(Tiles<T>, Tiles<T> factors, In<T> to, Coupling coupling) {
-    const Oriented<T> first{factors[0], coupling.op};
-    return coupling.pieces_across *
-           dense::parts_of(first.cols(), unknowns_per_block(first, to.rows()));
+  static int blocks(Tiles<T>, Tiles<T> factors, In<T>, Coupling coupling) {
+    return coupling.blocks(factors, PanelKind<T>::Tile::cols);
   }
 };
 
+/// The same kind for one right-hand side. On a GPU that only reads the factors, and so it takes few
+/// resources, to have many tasks under way.
+template <class Kind>
+struct OfOne;
+
+/// Submits `Kind`, or its form for one system.
+template <class Kind, class Submitter, class... Arguments>
+void submit_for(std::int64_t systems, Submitter& runtime, const Arguments&... arguments) {
+  if (systems == 1) return runtime.template submit<OfOne<Kind>>(arguments...);
+  runtime.template submit<Kind>(arguments...);
+}
+
+template <class Kind, class T, bool TakesWarp>
+struct WithVectorResources : Kind {
+  static constexpr int threads = TakesWarp ? 128 : VectorKind<T>::threads;
+  static constexpr int max_registers = VectorKind<T>::max_registers;
+  static constexpr std::size_t shared_bytes = TakesWarp ? 0 : VectorKind<T>::shared_bytes;
+};
+
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): on purpose
+template <class T>
+struct OfOne<ForwardFront<T>> : WithVectorResources<ForwardFront<T>, T, true> {
+  static constexpr const char* name = CONVOY_TYPED_NAME("forward_front_one");
+
+  CONVOY_DEVICE static void cuda(Warp warp, TreeTask<T> task, ChildMaps maps, Read<T> factors,
+                                 Read<int> swaps, ReadWrite<T> x, Sweep sweep);
+};
+
+template <class T>
+struct OfOne<BackwardFront<T>> : WithVectorResources<BackwardFront<T>, T, true> {
+  static constexpr const char* name = CONVOY_TYPED_NAME("backward_front_one");
+
+  CONVOY_DEVICE static void cuda(Warp warp, TreeTask<T> task, Map map, Read<T> factors,
+                                 Read<int> swaps, Read<T> d, ReadWrite<T> x, Sweep sweep);
+};
+
+template <class T>
+struct OfOne<SolveDiagonal<T>> : WithVectorResources<SolveDiagonal<T>, T, false> {
+  static constexpr const char* name = CONVOY_TYPED_NAME("solve_diagonal_one");
+
+  CONVOY_DEVICE static void cuda(Block block, Read<T> panel, int panel_row, Read<int> swaps,
+                                 ReadWrite<T> x, int first, Sweep sweep);
+};
+
+template <class T>
+struct OfOne<UpdateUnknowns<T>> : WithVectorResources<UpdateUnknowns<T>, T, false> {
+  static constexpr const char* name = CONVOY_TYPED_NAME("update_unknowns_one");
+
+  CONVOY_DEVICE static void cuda(Block block, Read<T> factor, ReadWrite<T> x, Product product);
+
+  static int blocks(In<T> factor, In<T>, Product product) {
+    return dense::parts_of(product.to.size(), unknowns_per_block(product.of(factor)));
+  }
+};
+
+template <class T>
+struct OfOne<UpdateVector<T>> : WithVectorResources<UpdateVector<T>, T, false> {
+  static constexpr const char* name = CONVOY_TYPED_NAME("update_vector_one");
+
+  CONVOY_DEVICE static void cuda(Block block, Tiles<T> from, Tiles<T> factors, Commute<T> to,
+                                 Coupling coupling);
+
+  static int blocks(Tiles<T>, Tiles<T> factors, In<T>, Coupling coupling) {
+    return coupling.blocks(factors, unknowns_per_block<T>({factors[0], coupling.op}));
+  }
+};
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
 }  // namespace convoy::frontal
 
-#define CONVOY_DECLARE_LOOPS(T)                              \
-  extern CONVOY_TREE_LOOP(convoy::frontal::ForwardFront<T>); \
-  extern CONVOY_TREE_LOOP(convoy::frontal::BackwardFront<T>)
+#define CONVOY_DECLARE_LOOPS(T)                                                      \
+  extern CONVOY_TREE_LOOP(convoy::frontal::ForwardFront<T>);                         \
+  extern CONVOY_TREE_LOOP(convoy::frontal::BackwardFront<T>);                        \
+  extern CONVOY_TREE_LOOP(convoy::frontal::OfOne<convoy::frontal::ForwardFront<T>>); \
+  extern CONVOY_TREE_LOOP(convoy::frontal::OfOne<convoy::frontal::BackwardFront<T>>)
 CONVOY_FOR_EACH_SCALAR(CONVOY_DECLARE_LOOPS);
 #undef CONVOY_DECLARE_LOOPS

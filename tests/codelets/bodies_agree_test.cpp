@@ -122,9 +122,8 @@ TEST_CASE("every kind's bodies agree alone and in a mixed batch", "[kinds][gpu][
   }
 }
 
-TEST_CASE("large tasks agree through cuSOLVER", "[kinds][gpu]") {
-  const Outcome mixed = check_bodies_agree(add_large_frontal_cases);
-  CHECK(mixed.statistics.launches == mixed.statistics.tasks);  // A kernel would have run them all.
+TEST_CASE("the bodies agree on panels that are taller than a block", "[kinds][gpu]") {
+  check_bodies_agree(add_large_frontal_cases);
 }
 
 }  // namespace

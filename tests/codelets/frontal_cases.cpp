@@ -74,12 +74,14 @@ class Cases {
       return views(by_pivots, bench_.numbers<T>(systems * by_pivots.columns(0), 1));
     };
     for (const bool is_transposed : {false, true}) {
-      submit_tree<ForwardFront<T>>(
+      submit_sweep<ForwardFront<T>>(
+          systems,
           pass(TreeOrder::children_first,
                [&](int at) { return Shape{systems, fronts[at].boundary}; }),
           std::tuple(Sweep{form_, Direction::forward, is_transposed}),
           views(by_children, child_maps), views(by_factors, factors), views(by_pivots, swaps), x());
-      submit_tree<BackwardFront<T>>(
+      submit_sweep<BackwardFront<T>>(
+          systems,
           pass(TreeOrder::parents_first,
                [&](int at) {
                  return Shape{systems, (at < 2 ? 0 : fronts[at].pivots) + fronts[at].boundary};
@@ -90,10 +92,39 @@ class Cases {
     }
   }
 
-  /// Of `width`, with pivots from row `first` of `rows`.
+  /// Of `width`, with pivots from row `first` of `rows`. The large elements are in its last rows.
   void add_lu_panel(int rows, int width, int first) {
-    bench_.submit<FactorPanel<T>>(bench_.matrix<T>(rows, width, boost_for(width), rows - width),
-                                  swaps(width, width), first);
+    const auto tall = [&] { return bench_.matrix<T>(rows, width, boost_for(width), rows - width); };
+    bench_.submit<FactorPanel<T>>(tall(), swaps(width, width), d(width), Range{first, rows}, 1e-3);
+    for (const int doubt : {0, 1}) {
+      bench_.submit<RedoPanel<T>>(tall(), list({0, doubt}), matrix(rows, width),
+                                  swaps(width, width), d(width), first, 1e-3);
+    }
+    const int below = rows - first - width;
+    if (below == 0) return;
+    std::vector<T> values = panel_values(rows, width, first);
+    values.back() = 100;
+    bench_.submit<SolveColumn<T>>(bench_.piece<T>({rows, width}, values),
+                                  list(std::vector<int>(SolveColumn<T>::strips(below), 7)), first);
+  }
+
+  void add_symmetric_panel(int width) {
+    std::vector<int> places;
+    std::vector<T> values;
+    add_entries({width, 0}, places, values);
+    std::vector<T> diagonal(width * width);
+    for (std::size_t at = 0; at < places.size(); ++at) diagonal[places[at]] = values[at];
+    bench_.submit<FactorSymmetric<T>>(lower_of(bench_.piece<T>({width, width}, diagonal), width),
+                                      swaps(width, width), d(width),
+                                      dense::ldl_work_columns * width, Rule{form_, 1e-3});
+  }
+
+  void add_diagonal_solves(int rows, int width, int first, int systems, Direction direction) {
+    for (const bool is_transposed : {false, true}) {
+      submit_for<SolveDiagonal<T>>(systems, bench_, panel(rows, width, first), first,
+                                   swaps(width, rows - first), matrix(systems, rows), first,
+                                   Sweep{form_, direction, is_transposed});
+    }
   }
 
   /// Over two panels, of `width` and of 5.
@@ -119,18 +150,13 @@ class Cases {
       add_lu_panel(rows, width, first);
       if (first + width < rows)
         bench_.submit<UpdateColumn<T>>(panel(rows, width, first), matrix(rows, cols), first);
-      bench_.submit<FinishPanel<T>>(matrix(rows, width), swaps(width, width), d(width), first, 0.5);
+      // Half of these pivots are raised.
+      bench_.submit<FactorPanel<T>>(bench_.piece<T>({2, 2}, {T{-0.25}, T{0}, T{1}, T{2}}),
+                                    swaps(2, 2), d(2), Range{0, 2}, 0.5);
       bench_.submit<SolveRows<T>>(panel(rows, width, first), swaps(width, rows - first),
                                   matrix(rows, cols), first);
     } else {
-      std::vector<int> places;
-      std::vector<T> values;
-      add_entries({width, 0}, places, values);
-      std::vector<T> diagonal(width * width);
-      for (std::size_t at = 0; at < places.size(); ++at) diagonal[places[at]] = values[at];
-      bench_.submit<FactorSymmetric<T>>(lower_of(bench_.piece<T>({width, width}, diagonal), width),
-                                        swaps(width, width), d(width),
-                                        dense::ldl_work_columns * width, Rule{form_, 1e-3});
+      add_symmetric_panel(width);
     }
     if (has_d(form_))
       bench_.submit<WeighRows<T>>(matrix(rows, width), d(width), matrix(rows - first, width), first,
@@ -161,22 +187,19 @@ class Cases {
     const Range own{first, first + width};
     const Range others{0, first};
     for (const Direction direction : {Direction::forward, Direction::backward}) {
-      for (const bool is_transposed : {false, true}) {
-        bench_.submit<SolveDiagonal<T>>(panel(rows, width, first), first,
-                                        swaps(width, rows - first), matrix(systems, rows), first,
-                                        Sweep{form_, direction, is_transposed});
-      }
+      add_diagonal_solves(rows, width, first, systems, direction);
       const bool is_forward = direction == Direction::forward;
-      bench_.submit<UpdateUnknowns<T>>(matrix(rows, width), matrix(systems, rows),
-                                       is_forward ? Product{own, others, Op::transposed, others}
-                                                  : Product{others, others, Op::plain, own});
+      submit_for<UpdateUnknowns<T>>(systems, bench_, matrix(rows, width), matrix(systems, rows),
+                                    is_forward ? Product{own, others, Op::transposed, others}
+                                               : Product{others, others, Op::plain, own});
       const std::vector in_a_row{matrix(first, width), matrix(first, 3)};
       if (is_forward) {
-        bench_.submit<UpdateVector<T>>(std::vector{matrix(systems, width + 5)}, in_a_row,
-                                       matrix(systems, first), Coupling{Op::transposed, 1, 2, 0});
+        submit_for<UpdateVector<T>>(systems, bench_, std::vector{matrix(systems, width + 5)},
+                                    in_a_row, matrix(systems, first),
+                                    Coupling{Op::transposed, 1, 2, 0});
       } else {
-        bench_.submit<UpdateVector<T>>(
-            std::vector{matrix(systems, first), matrix(systems, 7)},
+        submit_for<UpdateVector<T>>(
+            systems, bench_, std::vector{matrix(systems, first), matrix(systems, 7)},
             std::vector{in_a_row[0], in_a_row[1], matrix(7, width), matrix(7, 3)},
             matrix(systems, width + 5), Coupling{Op::plain, 2, 0, 1});
       }
@@ -204,6 +227,12 @@ class Cases {
     });
   }
 
+  template <class Kind, class... Arguments>
+  void submit_sweep(int systems, const Arguments&... arguments) {
+    if (systems == 1) return submit_tree<OfOne<Kind>>(arguments...);
+    submit_tree<Kind>(arguments...);
+  }
+
   Piece<T> matrix(int rows, int cols) { return bench_.matrix<T>(rows, cols); }
   Piece<int> list(const std::vector<int>& items) {
     return bench_.piece<int>({std::ssize(items)}, items);
@@ -219,10 +248,13 @@ class Cases {
   }
 
   /// Its triangles are well conditioned, with ones on the diagonal or without.
-  Piece<T> panel(int rows, int width, int first) {
+  std::vector<T> panel_values(int rows, int width, int first) {
     std::vector<T> values = bench_.numbers<T>(rows * width, 1.0 / width);
     for (int j = 0; j < width; ++j) values[first + j + j * rows] += 2;
-    return bench_.piece<T>({rows, width}, values);
+    return values;
+  }
+  Piece<T> panel(int rows, int width, int first) {
+    return bench_.piece<T>({rows, width}, panel_values(rows, width, first));
   }
 
   Piece<int> swaps(int count, int rows) {
@@ -294,6 +326,7 @@ void add_cases(Bench& bench, bool all_sizes) {
     if (form == Form::ldlt && !dense::is_complex<T>) continue;
     Cases<T> cases(bench, form);
     cases.add_small_fronts(5, 13, false, 1);
+    if (form == Form::lu) cases.add_small_fronts(3, 2, false, 2);
     cases.add_panel_kinds(71, 37, 33, 33);
     if (form == Form::lu || form == Form::ldlh) {
       cases.add_vector_kinds(71, 37, 34, 1);
@@ -302,6 +335,7 @@ void add_cases(Bench& bench, bool all_sizes) {
     if (!all_sizes) continue;
     cases.add_small_fronts(1, 1, false, 3);
     cases.add_small_fronts(17, 65, true, 8);
+    cases.add_small_fronts(9, 38, false, 1);
     cases.add_panel_kinds(1, 1, 0, 1);
     cases.add_panel_kinds(150, 70, 5, form == Form::lu ? 131 : 32);
     cases.add_vector_kinds(140, 33, 70, form == Form::lu ? 65 : 3);
@@ -320,8 +354,12 @@ void add_frontal_cases(Bench& bench) {
 }
 
 void add_large_frontal_cases(Bench& bench) {
-  Cases<double>(bench, Form::lu).add_lu_panel(1100, 256, 3);
-  Cases<dense::Complex<float>>(bench, Form::lu).add_lu_panel(650, 128, 1);
+  Cases<double>(bench, Form::lu).add_lu_panel(560, 96, 3);
+  Cases<dense::Complex<float>>(bench, Form::lu).add_lu_panel(300, 20, 1);
+  for (const Form form : {Form::cholesky, Form::ldlh})
+    Cases<double>(bench, form).add_symmetric_panel(275);
+  for (const Direction direction : {Direction::forward, Direction::backward})
+    Cases<double>(bench, Form::lu).add_diagonal_solves(301, 300, 1, 1, direction);
 }
 
 }  // namespace convoy::testing

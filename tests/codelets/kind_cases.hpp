@@ -140,7 +140,7 @@ void add_spgemm_cases(Bench& bench);
 void add_frontal_cases(Bench& bench);
 /// All of the above.
 void add_workload_cases(Bench& bench);
-/// Sizes at which a panel goes to cuSOLVER.
+/// Panels with more rows than a block has threads.
 void add_large_frontal_cases(Bench& bench);
 
 }  // namespace convoy::testing

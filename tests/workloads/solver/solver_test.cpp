@@ -1,4 +1,6 @@
 // Each method and number type, on cores, on GPUs and across ranks.
+#include <numeric>
+
 #include "problems/grids.hpp"
 #include "support/testing.hpp"
 #include "workloads/solver/matrices.hpp"
@@ -90,6 +92,30 @@ TEST_CASE("large fronts are tiled on a GPU", "[solver][gpu]") {
       {{"convoy", true, 14, 480}, {"convoy", false, 9, 180}, {"dmdas", true, 9, 180}}));
   const Variables variables{{"STARPU_SCHED", scheduler}};
   check_tiled_fronts(on_gpu(fuse), side, dense_size);
+}
+
+TEST_CASE("a GPU takes LU's pivots from below a panel's diagonal block where it must",
+          "[solver][gpu]") {
+  // Every diagonal entry is the largest, but the first two rows agree in the first panel.
+  constexpr int size = 270;
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> small(-0.05, 0.05);
+  Entries entries;
+  for (int col = 0; col < size; ++col) {
+    const double shared = col < 2 ? 1 : small(random);
+    for (int row = 0; row < size; ++row) {
+      entries.push_back(
+          {row, col, row < 2 && col < 200 ? shared : (row == col ? 1 : small(random))});
+    }
+  }
+  Runtime runtime(on_gpu());
+  const Matrix a = square(size, entries);
+  std::vector<int> natural(size);
+  std::iota(natural.begin(), natural.end(), 0);
+  SparseSolver solver = factorized(runtime, a, {.ordering = Ordering::given, .order = natural});
+  CHECK(solver.summary().raised_pivots == 0);
+  CHECK(check_solution(solver, a).refinement_steps <= 1);
+  CHECK(solver.summary().fallbacks == 0);
 }
 
 TEST_CASE("factors larger than the GPU's memory stream through it", "[solver][gpu]") {

@@ -131,12 +131,27 @@ class FactorGraph {
         runtime_.submit<UpdateColumn<T>>(priority, piece(node.top(k)), column, own.begin);
       rights_.push_back(column);
     }
-    if (j < node.panels.parts()) {
-      runtime_.submit<FactorPanel<T>>(urgency(j), column, swaps(j), node.panels[j].begin);
-      runtime_.submit<FinishPanel<T>>(urgency(j), column, swaps(j), d(j), node.panels[j].begin,
-                                      rule_.tiny);
-    }
+    if (j < node.panels.parts()) factor_lu_panel(column, j);
     submit_tiles(j, 0);
+  }
+
+  void factor_lu_panel(Piece<T> column, Index j) {
+    const auto [first, end] = node_->panels[j];
+    const Index pivots = node_->panels.length();
+    if (!analysis_.is_for_gpu || end == pivots) {
+      return runtime_.submit<FactorPanel<T>>(urgency(j), column, swaps(j), d(j),
+                                             Range{first, pivots}, rule_.tiny);
+    }
+    const Piece<T> original = runtime_.temporary<T>(runtime_.shape(column));
+    const Piece<int> doubts = runtime_.temporary<int>({SolveColumn<T>::strips(pivots - end)});
+    runtime_.copy(column, original);
+    runtime_.submit<FactorPanel<T>>(urgency(j), column, swaps(j), d(j), Range{first, end},
+                                    rule_.tiny);
+    runtime_.submit<SolveColumn<T>>(urgency(j), column, doubts, first);
+    runtime_.submit<RedoPanel<T>>(urgency(j), original, doubts, column, swaps(j), d(j), first,
+                                  rule_.tiny);
+    runtime_.discard(original);
+    runtime_.discard(doubts);
   }
 
   void submit_symmetric_column(Index j) {

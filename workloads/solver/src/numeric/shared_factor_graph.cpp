@@ -209,9 +209,8 @@ class SharedFactorGraph {
       panel.swaps = data_.swaps[present().panel_piece[k]];
       panel.d = data_.d[present().panel_piece[k]];
       if (is_lu()) {
-        runtime_.submit<FactorPanel<T>>(urgent, panel.diagonal, panel.swaps, 0);
-        runtime_.submit<FinishPanel<T>>(urgent, panel.diagonal, panel.swaps, panel.d, 0,
-                                        rule_.tiny);
+        runtime_.submit<FactorPanel<T>>(urgent, panel.diagonal, panel.swaps, panel.d,
+                                        Range{0, width}, rule_.tiny);
       } else {
         runtime_.submit<FactorSymmetric<T>>(urgent, panel.diagonal, panel.swaps, panel.d,
                                             has_d(rule_.form) ? dense::ldl_work_columns * width : 0,

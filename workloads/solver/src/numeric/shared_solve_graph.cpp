@@ -103,9 +103,9 @@ class SharedSolveGraph {
       const auto [sum, is_new] = state().sums.try_emplace(target);
       if (is_new) sum->second = new_sum(present().rows(target), {});
       const auto [i, j] = joining(source, target);
-      runtime_.submit<UpdateVector<T>>(std::array{state().copies[source]},
-                                       std::array{data_.factors[present().own_tile(i, j).piece]},
-                                       sum->second, Coupling{sweep_.op(), 1, 0, 0});
+      submit_for<UpdateVector<T>>(systems_, runtime_, std::array{state().copies[source]},
+                                  std::array{data_.factors[present().own_tile(i, j).piece]},
+                                  sum->second, Coupling{sweep_.op(), 1, 0, 0});
     }
   }
 
@@ -122,9 +122,8 @@ class SharedSolveGraph {
   }
 
   void solve_diagonal(Index k) {
-    runtime_.submit<SolveDiagonal<T>>(data_.factors[present().own_tile(k, k).piece], 0,
-                                      data_.swaps[present().panel_piece[k]], state().x[k], 0,
-                                      sweep_);
+    submit_for<SolveDiagonal<T>>(systems_, runtime_, data_.factors[present().own_tile(k, k).piece],
+                                 0, data_.swaps[present().panel_piece[k]], state().x[k], 0, sweep_);
   }
 
   Piece<T> unknowns_of(Index k) const { return unknowns_.shared[present().panel_piece[k]]; }

@@ -21,22 +21,24 @@ class SolveGraph {
         systems_(systems),
         sweep_{analysis.form, Direction::forward, is_transposed} {}
 
+  template <class Kind>
   void submit_forward(const SolvePasses& passes) {
-    for_tree<ForwardFront<T>>(passes.forward, LargeNodes<T>{[this](Index front, Inputs inputs) {
-                                return forward(front, inputs);
-                              }},
-                              views_of(data_.by_child_rows, data_.child_maps), small_factors(),
-                              small_swaps(), views_of(data_.by_pivots, unknowns_), sweep_);
+    for_tree<Kind>(passes.forward, LargeNodes<T>{[this](Index front, Inputs inputs) {
+                     return forward(front, inputs);
+                   }},
+                   views_of(data_.by_child_rows, data_.child_maps), small_factors(), small_swaps(),
+                   views_of(data_.by_pivots, unknowns_), sweep_);
   }
 
+  template <class Kind>
   void submit_backward(const SolvePasses& passes) {
     sweep_.direction = Direction::backward;
-    for_tree<BackwardFront<T>>(
-        passes.backward,
-        LargeNodes<T>{[this](Index front, Inputs inputs) { return backward(front, inputs); }},
-        views_of(data_.by_boundary, data_.own_maps), small_factors(), small_swaps(),
-        views_of(analysis_, data_.by_pivots, data_.d, &Node::first_panel),
-        views_of(data_.by_pivots, unknowns_), sweep_);
+    for_tree<Kind>(passes.backward, LargeNodes<T>{[this](Index front, Inputs inputs) {
+                     return backward(front, inputs);
+                   }},
+                   views_of(data_.by_boundary, data_.own_maps), small_factors(), small_swaps(),
+                   views_of(analysis_, data_.by_pivots, data_.d, &Node::first_panel),
+                   views_of(data_.by_pivots, unknowns_), sweep_);
   }
 
  private:
@@ -92,13 +94,13 @@ class SolveGraph {
             sweep_.uses_lower() ? Range{own.end, node.panels.length()} : Range{0, own.begin};
         if (rows.size() == 0) return;
         const bool reads_rows = sweep_.op() == Op::plain;
-        runtime_.submit<UpdateUnknowns<T>>(piece(block), x,
-                                           Product{reads_rows ? rows : own, within(block, rows),
-                                                   sweep_.op(), reads_rows ? own : rows});
+        submit_for<UpdateUnknowns<T>>(systems_, runtime_, piece(block), x,
+                                      Product{reads_rows ? rows : own, within(block, rows),
+                                              sweep_.op(), reads_rows ? own : rows});
       };
       if (sweep_.op() == Op::plain) update_others();
-      runtime_.submit<SolveDiagonal<T>>(piece(top), within(top, own).begin,
-                                        data_.swaps[node.first_panel + k], x, own.begin, sweep_);
+      submit_for<SolveDiagonal<T>>(systems_, runtime_, piece(top), within(top, own).begin,
+                                   data_.swaps[node.first_panel + k], x, own.begin, sweep_);
       if (sweep_.op() != Op::plain) update_others();
     }
   }
@@ -114,8 +116,8 @@ class SolveGraph {
         factors_.push_back(piece(node.lower(tile, k)));
     }
     const Index first = sweep_.uses_lower() ? node.panels[cols.begin].begin : 0;
-    runtime_.submit<UpdateVector<T>>(
-        from, factors_, to,
+    submit_for<UpdateVector<T>>(
+        systems_, runtime_, from, factors_, to,
         sweep_.is_forward()
             ? Coupling{sweep_.op(), 1, first, 0}
             : Coupling{sweep_.op(), sweep_.uses_lower() ? cols.size() : 1, 0, first});
@@ -218,9 +220,15 @@ void submit_substitutions(Runtime& runtime, const Analysis& analysis, const Fron
   const auto alone = [&](const std::function<void()>& sweep) {
     between ? runtime.locally(sweep) : sweep();
   };
-  alone([&] { graph.submit_forward(passes); });
+  alone([&] {
+    if (passes.systems == 1) return graph.template submit_forward<OfOne<ForwardFront<T>>>(passes);
+    graph.template submit_forward<ForwardFront<T>>(passes);
+  });
   if (between) between();
-  alone([&] { graph.submit_backward(passes); });
+  alone([&] {
+    if (passes.systems == 1) return graph.template submit_backward<OfOne<BackwardFront<T>>>(passes);
+    graph.template submit_backward<BackwardFront<T>>(passes);
+  });
 }
 
 #define CONVOY_INSTANTIATE(T)                                                        \

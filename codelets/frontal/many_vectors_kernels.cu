@@ -1,0 +1,15 @@
+#include "convoy/kernels.cuh"
+#include "frontal/many_vectors_cuda.cuh"
+
+namespace convoy::frontal {
+
+#define CONVOY_KINDS(T)                                                                     \
+  ForTree<ForwardFront<T>>, ForTree<BackwardFront<T>>, SolveDiagonal<T>, UpdateUnknowns<T>, \
+      UpdateVector<T>
+
+CONVOY_CUDA_KINDS(CONVOY_KINDS(float));
+CONVOY_CUDA_KINDS(CONVOY_KINDS(double));
+CONVOY_CUDA_KINDS(CONVOY_KINDS(dense::Complex<float>));
+CONVOY_CUDA_KINDS(CONVOY_KINDS(dense::Complex<double>));
+
+}  // namespace convoy::frontal

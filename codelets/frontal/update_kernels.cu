@@ -1,0 +1,14 @@
+#include "convoy/kernels.cuh"
+#include "frontal/assemble_cuda.cuh"
+#include "frontal/update_cuda.cuh"
+
+namespace convoy::frontal {
+
+#define CONVOY_KINDS(T) Assemble<T>, WeighRows<T>, UpdateTile<T>, UpdateColumn<T>
+
+CONVOY_CUDA_KINDS(CONVOY_KINDS(float));
+CONVOY_CUDA_KINDS(CONVOY_KINDS(double));
+CONVOY_CUDA_KINDS(CONVOY_KINDS(dense::Complex<float>));
+CONVOY_CUDA_KINDS(CONVOY_KINDS(dense::Complex<double>));
+
+}  // namespace convoy::frontal
