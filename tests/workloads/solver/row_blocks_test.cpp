@@ -84,6 +84,22 @@ TEST_CASE("each method works on blocks of rows", "[many]") {
   check_method(runtime, indefinite(3, 22), Method::ldlt);
 }
 
+TEST_CASE("saddle points are factorized from blocks of rows", "[many]") {
+  Runtime runtime(on_cpu());
+  std::mt19937 random(1);
+  const Matrix stokes = problems::stokes(12);
+  for (const Matrix& a :
+       {stokes, shuffled(stokes), problems::stokes(2), random_saddle_point(900, 300, 6, random)}) {
+    check_method(runtime, a, Method::ldlt);
+    SparseSolver solver = factorized(runtime, own_block(runtime, a), in_blocks);
+    CHECK(solver.summary().raised_pivots == 0);
+    const auto on_diagonal = std::ranges::count_if(
+        entries_of(a), [](const auto& entry) { return entry.row == entry.col && entry.value > 0; });
+    CHECK(solver.inertia().negative == a.rows - on_diagonal);
+    CHECK(solver.summary().holds_whole_matrix == (runtime.ranks() == 1));
+  }
+}
+
 TEST_CASE("each number type works on blocks of rows") {
   Runtime runtime(on_cpu());
   const Matrix laplacian = convection_diffusion(3, 17, 0);

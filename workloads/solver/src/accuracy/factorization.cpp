@@ -173,7 +173,7 @@ void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Ind
     name(*analysis);
     on_ranks_ = std::move(analysis);
   } else {
-    on_ranks_ = analyze_row_blocks(matrix_, share_.ghosts(), form);
+    on_ranks_ = analyze_row_blocks(matrix_, share_.ghosts(), form, pivoting.ties);
   }
   pivoting_ = std::move(pivoting);
 }
@@ -184,7 +184,10 @@ void Factorization<W>::renew(Form form) {
   pivots_.reset();
   delayed_factors_.reset();
   Pivoting pivoting = pivoting_for(form);
-  const bool has_same_graph = postponed_.empty() && pivoting.col_of_row == pivoting_.col_of_row &&
+  const bool has_new_ties =
+      share_.over_ranks(pivoting.ties.empty() || pivoting.ties == pivoting_.ties ? 0 : 1) > 0;
+  const bool has_same_graph = !has_new_ties && postponed_.empty() &&
+                              pivoting.col_of_row == pivoting_.col_of_row &&
                               (pivoting.partner.empty() || pivoting.partner == pivoting_.partner) &&
                               (pivoting.leader.empty() || pivoting.leader == pivoting_.leader);
   postponed_.clear();

@@ -1,6 +1,7 @@
 #include "ordering/pivoting.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace convoy::solver {
 namespace {
@@ -79,6 +80,58 @@ void equilibrate(const Pattern& pattern, std::span<const LogCost> costs, Matchin
   }
 }
 
+/// Collective. In a few rounds each weak unknown claims the free strong neighbour that it is most
+/// heavily joined to. One that gets none follows all its strong neighbours, which costs more fill.
+/// `scaled_cost(row, col, at)` is an entry's. Nothing, on all ranks, if too many are left over.
+template <class ScaledCost>
+std::optional<std::vector<Tie>> tie_to_neighbours(const Pattern& rows, const Ghosts& ghosts,
+                                                  std::vector<std::uint8_t> is_weak,
+                                                  ScaledCost scaled_cost) {
+  constexpr int rounds = 4;
+  constexpr Index unclaimed = std::numeric_limits<Index>::max();
+  std::vector<Index> waiting = identity(rows.size);
+  std::erase_if(waiting, [&](Index row) { return is_weak[row] == 0; });
+  ghosts.fill(is_weak);
+  std::vector<Index> claims(ghosts.size(), unclaimed);  // By leader: its follower's name.
+  const auto best_for = [&](Index row, bool must_be_free) {
+    std::pair best(weakest_unmatched + 1, none);
+    for (auto at = rows.row_starts[row]; at < rows.row_starts[row + 1]; ++at) {
+      const Index col = rows.columns[at];
+      if (is_weak[col] == 0 && !(must_be_free && claims[col] != unclaimed))
+        best = std::min(best, {scaled_cost(row, col, at), col});
+    }
+    return best.second;
+  };
+
+  std::vector<Tie> ties;
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<Tie> wishes;
+    for (const Index row : waiting) wishes.push_back({row, best_for(row, true)});
+    for (const auto [row, leader] : wishes) {
+      if (leader != none) claims[leader] = std::min(claims[leader], ghosts.name_of(row));
+    }
+    ghosts.fold_in(claims, std::ranges::min);
+    ghosts.fill(claims);
+    waiting.clear();
+    for (const Tie wish : wishes) {
+      const bool has_won =
+          wish.leader != none && claims[wish.leader] == ghosts.name_of(wish.follower);
+      has_won ? ties.push_back(wish) : waiting.push_back(wish.follower);
+    }
+  }
+  const std::vector<std::int64_t> counts = reduce_over_ranks<std::int64_t>(
+      ghosts.runtime(),
+      {std::ssize(ties), std::ssize(waiting),
+       std::ranges::count(waiting, none, [&](Index row) { return best_for(row, false); })});
+  if (8 * counts[1] > counts[0] || counts[2] > 0) return std::nullopt;
+  for (const Index row : waiting) {
+    for (auto at = rows.row_starts[row]; at < rows.row_starts[row + 1]; ++at) {
+      if (is_weak[rows.columns[at]] == 0) ties.push_back({row, rows.columns[at]});
+    }
+  }
+  return ties;
+}
+
 }  // namespace
 
 Pivoting choose_pivoting(const Pattern& pattern, std::span<const LogCost> costs, Form form,
@@ -123,13 +176,13 @@ std::optional<Pivoting> pivot_on_diagonal(const Pattern& rows, std::span<const L
   const std::vector<LogCost> diagonal = diagonal_costs(rows, costs);
   Pivoting pivoting{
       {identity(rows.size), std::vector<int>(rows.size), std::vector<int>(rows.size)}};
-  int is_weak = 0;
-  for (Index at = 0; at < rows.size && is_weak == 0; ++at) {
-    if (diagonal[at] == cost_of_zero ||
-        diagonal[at] - of_rows[at] - of_cols[at] >
-            (form == Form::lu ? weakest_unmatched : weakest_single)) {
-      is_weak = 1;
-    } else if (form == Form::lu) {
+  std::vector<std::uint8_t> is_weak(rows.size);
+  for (Index at = 0; at < rows.size; ++at) {
+    is_weak[at] =
+        diagonal[at] == cost_of_zero || diagonal[at] - of_rows[at] - of_cols[at] >
+                                            (form == Form::lu ? weakest_unmatched : weakest_single);
+    if (of_rows[at] == cost_of_zero || of_cols[at] == cost_of_zero) continue;
+    if (form == Form::lu) {
       pivoting.row_exponents[at] = exponent_for(of_rows[at]);
       pivoting.col_exponents[at] = exponent_for(of_cols[at]);
     } else {
@@ -137,7 +190,16 @@ std::optional<Pivoting> pivot_on_diagonal(const Pattern& rows, std::span<const L
           exponent_for(of_rows[at] + of_cols[at]) / 2;
     }
   }
-  if (reduce_over_ranks(ghosts.runtime(), is_weak) > 0) return std::nullopt;
+  if (reduce_over_ranks(ghosts.runtime(), std::int64_t{std::ranges::count(is_weak, 1)}) == 0)
+    return pivoting;
+  if (form == Form::lu) return std::nullopt;
+  ghosts.fill(of_cols);
+  auto ties =
+      tie_to_neighbours(rows, ghosts, std::move(is_weak), [&](Index row, Index col, auto at) {
+        return costs[at] == cost_of_zero ? cost_of_zero : costs[at] - of_rows[row] - of_cols[col];
+      });
+  if (!ties) return std::nullopt;
+  pivoting.ties = *std::move(ties);
   return pivoting;
 }
 

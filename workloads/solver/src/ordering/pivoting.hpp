@@ -6,6 +6,7 @@
 #include "common/ghosts.hpp"
 #include "frontal/front.hpp"
 #include "ordering/matching.hpp"
+#include "ordering/shared_front.hpp"
 
 namespace convoy::solver {
 
@@ -19,6 +20,8 @@ struct Pivoting : Matching {
   /// For a weak diagonal entry, an unknown whose elimination fills it. That one must not come
   /// later.
   std::vector<Index> leader = {};
+  /// In place of those for a block of rows, as indices of its ghosts.
+  std::vector<Tie> ties = {};
 };
 
 enum class Scaling : std::uint8_t {
@@ -33,7 +36,8 @@ Pivoting choose_pivoting(const Pattern& pattern, std::span<const LogCost> costs,
                          Scaling scaling = Scaling::by_matching, bool may_be_singular = false);
 
 /// Collective, for a block of rows whose columns are indices of `ghosts`: a scaling alone, as the
-/// matching starts with. Nothing, on all ranks, if that leaves a diagonal entry weak.
+/// matching starts with. Nothing, on all ranks, if that leaves a diagonal entry weak, unless
+/// the form is LDLᵀ and such unknowns can follow strong ones, as in a saddle point.
 std::optional<Pivoting> pivot_on_diagonal(const Pattern& rows, std::span<const LogCost> costs,
                                           Form form, const Ghosts& ghosts);
 

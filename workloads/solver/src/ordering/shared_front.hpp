@@ -8,6 +8,15 @@
 
 namespace convoy::solver {
 
+/// An unknown with a weak diagonal entry, and a neighbour whose elimination fills that, and which
+/// must therefore come first.
+struct Tie {
+  Index follower;
+  Index leader;
+
+  bool operator==(const Tie&) const = default;
+};
+
 /// Unknowns are numbered by label: front after front, with children before their parents.
 struct SharedFront {
   enum Kind : std::uint8_t {

@@ -19,10 +19,18 @@ class SpreadDissector {
         graph_(spread_graph_of(rows, ghosts)),
         front_of_(rows.size, none) {}
 
-  SpreadDissection run() {
+  SpreadDissection run(const Ghosts& ghosts, std::span<const Tie> ties) {
     start();
     for (std::uint64_t level = 0; !parts_.empty(); ++level) cut_parts(level);
-    return labelled();
+    // Of two neighbours' fronts one is at or above the other, and so was made no later.
+    std::vector<bool> follows(front_of_.size());
+    ghosts.fill(front_of_);
+    for (const auto [follower, leader] : ties) {
+      front_of_[follower] = std::min(front_of_[follower], front_of_[leader]);
+      follows[follower] = true;
+    }
+    front_of_.resize(follows.size());
+    return labelled(follows);
   }
 
  private:
@@ -103,26 +111,31 @@ class SpreadDissector {
     }
   }
 
-  /// The fronts were made from the root down, and are now turned round.
-  SpreadDissection labelled() {
+  /// The fronts were made from the root down, and are now turned round. In each, the
+  /// followers are counted apart, and come last.
+  SpreadDissection labelled(const std::vector<bool>& follows) {
     const auto turned = [&](Index front) {
       return front == none ? none : static_cast<Index>(fronts_.size()) - 1 - front;
     };
     std::ranges::reverse(fronts_);
-    std::vector<Index> counts(fronts_.size());
-    for (Index& front : front_of_) ++counts[front = turned(front)];
+    const auto group_of = [&](std::size_t row) {
+      return 2 * turned(front_of_[row]) + (follows[row] ? 1 : 0);
+    };
+    std::vector<Index> counts(2 * fronts_.size());
+    for (std::size_t row = 0; row < follows.size(); ++row) ++counts[group_of(row)];
     std::vector<Index> next = sum_over_earlier_ranks(runtime_, counts);
     counts = reduce_over_ranks(runtime_, std::move(counts));
     Index first = 0;
     for (std::size_t index = 0; index < fronts_.size(); ++index) {
       SharedFront& front = fronts_[index];
       front.parent = turned(front.parent);
-      front.first = std::exchange(first, first + counts[index]);
-      front.unknowns = counts[index];
-      next[index] += front.first;
+      front.first = first;
+      for (const std::size_t group : {2 * index, 2 * index + 1})
+        next[group] += std::exchange(first, first + counts[group]);
+      front.unknowns = first - front.first;
     }
-    std::vector<Index> labels(front_of_.size());
-    for (std::size_t row = 0; row < labels.size(); ++row) labels[row] = next[front_of_[row]]++;
+    std::vector<Index> labels(follows.size());
+    for (std::size_t row = 0; row < labels.size(); ++row) labels[row] = next[group_of(row)]++;
     return {std::move(fronts_), std::move(labels)};
   }
 
@@ -135,8 +148,9 @@ class SpreadDissector {
 
 }  // namespace
 
-SpreadDissection dissect_over_ranks(const Pattern& rows, const Ghosts& ghosts) {
-  return SpreadDissector(rows, ghosts).run();
+SpreadDissection dissect_over_ranks(const Pattern& rows, const Ghosts& ghosts,
+                                    std::span<const Tie> ties) {
+  return SpreadDissector(rows, ghosts).run(ghosts, ties);
 }
 
 }  // namespace convoy::solver

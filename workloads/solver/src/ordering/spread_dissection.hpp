@@ -13,7 +13,9 @@ struct SpreadDissection {
   std::vector<Index> labels;  // By own row.
 };
 
-/// Collective. The columns of `rows` are indices of `ghosts`.
-SpreadDissection dissect_over_ranks(const Pattern& rows, const Ghosts& ghosts);
+/// Collective. The columns of `rows` are indices of `ghosts`, and so are the ties. No follower gets
+/// an earlier front than its leader, nor an earlier label in the same.
+SpreadDissection dissect_over_ranks(const Pattern& rows, const Ghosts& ghosts,
+                                    std::span<const Tie> ties);
 
 }  // namespace convoy::solver

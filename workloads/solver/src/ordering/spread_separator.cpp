@@ -7,8 +7,8 @@ namespace {
 
 /// A leader takes a part whole if it has under half a rank's share of the vertices, or this many.
 constexpr Index min_gathered = 3000;
-/// Up to this size, and once there are several parts, it cuts one sooner than the ranks could
-/// coarsen and search it together.
+/// Up to this size it cuts a graph sooner than the ranks could coarsen it further. So it also takes
+/// one that is a small part of the whole, and a larger part once there are several.
 constexpr Index max_cut_alone = 40000;
 constexpr int band_width = 3;
 constexpr int multilevel_tries = 4;
@@ -179,7 +179,8 @@ class Cutter {
         runtime_(graph.runtime()),
         balances_(balances),
         seed_(seed),
-        max_gathered_(std::max(min_gathered, graph.ghosts.total() / (2 * runtime_.ranks()))),
+        max_gathered_(std::max({min_gathered, graph.ghosts.total() / (2 * runtime_.ranks()),
+                                std::min(max_cut_alone, graph.ghosts.total() / 12)})),
         totals_(graph.by_part(Reduction::sum,
                               [&](Index vertex) { return graph.own.weights[vertex]; })) {}
 

@@ -1,10 +1,33 @@
 #include "symbolic/domains.hpp"
 
+#include <tuple>
 #include <utility>
 
 #include "ordering/dissection.hpp"
 
 namespace convoy::solver {
+namespace {
+
+/// Puts each follower that would come too early right behind its last leader, in one front with it.
+void follow_leaders(std::span<const Tie> ties, std::vector<Index>& order,
+                    std::vector<Link>& links) {
+  if (ties.empty()) return;
+  std::vector<Index> place = inverse(order);
+  std::vector<bool> has_moved(order.size());
+  for (const auto [follower, leader] : ties) {
+    if (place[leader] < place[follower]) continue;
+    place[follower] = place[leader];
+    has_moved[follower] = true;
+  }
+  std::ranges::sort(order, {}, [&](Index vertex) {
+    return std::tuple<Index, bool, Index>(place[vertex], has_moved[vertex], vertex);
+  });
+  for (std::size_t step = 0; step < order.size(); ++step) {
+    if (has_moved[order[step]]) links[step] = Link::same_front;
+  }
+}
+
+}  // namespace
 
 Domains::Domains(const std::vector<SharedFront>& fronts, int rank,
                  std::span<const LabelledEntry> entries)
@@ -43,7 +66,7 @@ std::vector<Index> Domains::with_outlets() const {
   return domains;
 }
 
-FrontTree Domains::dissect(Runtime& runtime, Form form) const {
+FrontTree Domains::dissect(Runtime& runtime, Form form, std::vector<Tie> ties) const {
   if (own_.empty()) return {};
   Surroundings surroundings{.border = static_cast<Index>(fronts_[own_.front()].boundary.size())};
   for (Index above = fronts_[own_.front()].parent; above != none; above = fronts_[above].parent)
@@ -54,8 +77,11 @@ FrontTree Domains::dissect(Runtime& runtime, Form form) const {
     std::fill(links.end() - surroundings.border, links.end(), Link::same_front);
     links.end()[-surroundings.border] = Link::closed_front;
   }
-  const std::vector<Index> order =
+  std::vector<Index> order =
       order_by_dissection(graph, std::vector<Index>(graph.size(), 1), &runtime, {}, surroundings);
+  for (Tie& tie : ties)
+    tie = {vertex_of(own_.front(), tie.follower), vertex_of(own_.front(), tie.leader)};
+  follow_leaders(ties, order, links);
   FrontTree tree =
       build_front_tree(graph, eliminate(graph, order, links), form, Tuning::of(runtime.has_gpu()));
   tree.outlets = std::exchange(tree.closed, {});

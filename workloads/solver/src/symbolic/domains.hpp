@@ -20,8 +20,9 @@ class Domains {
   /// `entries` of other fronts are passed over. `fronts` must outlive this.
   Domains(const std::vector<SharedFront>& fronts, int rank, std::span<const LabelledEntry> entries);
 
-  /// Goes on with the dissection that made this rank's one domain, if it has any.
-  FrontTree dissect(Runtime& runtime, Form form) const;
+  /// Goes on with the dissection that made this rank's one domain, if it has any. The `ties` lie
+  /// within that, and are labels.
+  FrontTree dissect(Runtime& runtime, Form form, std::vector<Tie> ties) const;
   /// This rank's part of a tree that was shared out.
   FrontTree extract(const FrontTree& whole, const Mapping& mapping) const;
 

@@ -12,6 +12,18 @@ Tuning common_tuning(Runtime& runtime) {
   return Tuning::of(reduce_over_ranks(runtime, runtime.has_gpu() ? 1 : 0) > 0);
 }
 
+/// Collective. Returns the ties that lie within this rank's domain, as labels.
+std::vector<Tie> send_to_domains(Runtime& runtime, std::span<const Tie> ties,
+                                 const std::vector<Index>& labels,
+                                 const std::vector<SharedFront>& fronts) {
+  const Route route(runtime, std::ssize(ties), [&](Route::Item at) {
+    const SharedFront& front = fronts[front_of(fronts, labels[ties[at].follower])];
+    return front.kind == SharedFront::domain ? front.leader() : none;
+  });
+  return route.send(
+      [&](Route::Item at) { return Tie{labels[ties[at].follower], labels[ties[at].leader]}; });
+}
+
 /// The steps that follow the labelling of the unknowns, however that was done.
 class RankAnalyzer {
  public:
@@ -42,8 +54,7 @@ class RankAnalyzer {
       const Domains domains(analysis_.fronts, runtime_.rank(), entries_);
       analysis_.own = domains.analyze(runtime_, {tree_of(domains), analysis_.ordering}, form());
       analysis_.outlet_domains = domains.with_outlets();
-      analysis_.tiling =
-          SharedTiling(analysis_.fronts, form(), tuning.panel_width, runtime_.rank());
+      analysis_.tiling = SharedTiling(runtime_, analysis_.fronts, form(), tuning.panel_width);
     });
     list_own_slots();
     place_in_tiles();
@@ -217,9 +228,9 @@ std::unique_ptr<RankAnalysis> analyze_whole_on_ranks(Runtime& runtime, const Pat
 }
 
 std::unique_ptr<RankAnalysis> analyze_row_blocks(const Pattern& rows, const Ghosts& ghosts,
-                                                 Form form) {
+                                                 Form form, std::span<const Tie> ties) {
   Runtime& runtime = ghosts.runtime();
-  SpreadDissection dissection = dissect_over_ranks(rows, ghosts);
+  SpreadDissection dissection = dissect_over_ranks(rows, ghosts, ties);
   ghosts.fill(dissection.labels);
 
   auto analysis = std::make_unique<RankAnalysis>();
@@ -229,8 +240,10 @@ std::unique_ptr<RankAnalysis> analyze_row_blocks(const Pattern& rows, const Ghos
   analysis->own_rows = {0, rows.size};
   RankAnalyzer analyzer(runtime, *analysis, rows, dissection.labels, dissection.labels);
   find_shared_boundaries(runtime, analyzer.entries(), analysis->fronts);
+  const std::vector<Tie> own_ties =
+      send_to_domains(runtime, ties, dissection.labels, analysis->fronts);
   analyzer.finish(common_tuning(runtime),
-                  [&](const Domains& domains) { return domains.dissect(runtime, form); });
+                  [&](const Domains& domains) { return domains.dissect(runtime, form, own_ties); });
   return analysis;
 }
 

@@ -52,6 +52,6 @@ std::unique_ptr<RankAnalysis> analyze_whole_on_ranks(Runtime& runtime, const Pat
 
 /// Collective. Each has a block of rows, whose pivots are on the diagonal.
 std::unique_ptr<RankAnalysis> analyze_row_blocks(const Pattern& rows, const Ghosts& ghosts,
-                                                 Form form);
+                                                 Form form, std::span<const Tie> ties);
 
 }  // namespace convoy::solver

@@ -89,10 +89,12 @@ const TiledFront::Tile& TiledFront::own_tile(Index i, Index j) const {
                                    [](const Tile& tile) { return std::pair(tile.j, tile.i); });
 }
 
-SharedTiling::SharedTiling(const std::vector<SharedFront>& shared, Form form, Index tile_size,
-                           int rank)
+SharedTiling::SharedTiling(Runtime& runtime, const std::vector<SharedFront>& shared, Form form,
+                           Index tile_size)
     : fronts(shared.size()) {
+  const int rank = runtime.rank();
   const std::vector<bool> concerns = concerning(shared, rank);
+  std::vector<std::size_t> dealt;
   for (std::size_t index = 0; index < shared.size(); ++index) {
     TiledFront front;
     const Index pivots = pivots_of(shared[index]);
@@ -100,9 +102,16 @@ SharedTiling::SharedTiling(const std::vector<SharedFront>& shared, Form form, In
               front.bounds);
     fronts[index].panels = front.panels = front.tiles();
     if (!concerns[index]) continue;
-    deal(shared[index], form, tile_size, front);
-    if (shared[index].has(rank)) take_own(shared[index], rank, front, *this);
     fronts[index] = std::move(front);
+    dealt.push_back(index);
+  }
+  // The root has the most ranks, and takes the longest.
+  runtime.parallel("deal_tiles", static_cast<int>(dealt.size()), [&](int turn) {
+    const std::size_t index = dealt.rbegin()[turn];
+    deal(shared[index], form, tile_size, fronts[index]);
+  });
+  for (const std::size_t index : dealt) {
+    if (shared[index].has(rank)) take_own(shared[index], rank, fronts[index], *this);
   }
   for (std::size_t index = 0; index < shared.size(); ++index) {
     const Index parent = shared[index].parent;

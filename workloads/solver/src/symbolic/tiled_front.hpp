@@ -1,7 +1,7 @@
 // How the shared fronts that concern this rank are cut into tiles, and who has each.
 #pragma once
 
-#include "convoy/data.hpp"
+#include "convoy/runtime.hpp"
 #include "frontal/front.hpp"
 #include "ordering/shared_front.hpp"
 
@@ -55,7 +55,8 @@ struct TiledFront {
 
 struct SharedTiling {
   SharedTiling() = default;
-  SharedTiling(const std::vector<SharedFront>& shared, Form form, Index tile_size, int rank);
+  SharedTiling(Runtime& runtime, const std::vector<SharedFront>& shared, Form form,
+               Index tile_size);
 
   /// In step with the shared fronts. Those that do not concern this rank have only their `panels`.
   std::vector<TiledFront> fronts;
