@@ -69,7 +69,7 @@ class Split {
     for (const auto& [slab, is_written] : components_.slabs()) {
       cold -= slab->planned_side == cuda ? cold_start_seconds : slab->forgone_seconds;
     }
-    return costs_.round_trip_seconds() + std::max(cold, 0.0) / runs();
+    return costs_.round_trip_seconds() + std::max(cold, 0.0);
   }
 
   void find_users() {
