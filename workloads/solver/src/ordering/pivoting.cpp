@@ -106,6 +106,7 @@ std::optional<std::vector<Tie>> tie_to_neighbours(const Pattern& rows, const Gho
   std::vector<Tie> ties;
   for (int round = 0; round < rounds; ++round) {
     std::vector<Tie> wishes;
+    wishes.reserve(waiting.size());
     for (const Index row : waiting) wishes.push_back({row, best_for(row, true)});
     for (const auto [row, leader] : wishes) {
       if (leader != none) claims[leader] = std::min(claims[leader], ghosts.name_of(row));
