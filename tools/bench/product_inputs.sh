@@ -1,15 +1,16 @@
 # shellcheck shell=bash
 # Generated inputs for products, as text on standard output.
 
-# print_stencil SIDE: the 27-point Laplacian on a cube.
+# print_stencil SIDE [DEPTH]: the 27-point Laplacian on a cube, or on a box of so many squares.
 print_stencil() {
-  awk -v s="$1" 'BEGIN {
-    print "%%MatrixMarket matrix coordinate real general"; print s ^ 3, s ^ 3, (3 * s - 2) ^ 3
-    for (i = 0; i < s ^ 3; ++i)
+  awk -v s="$1" -v depth="${2:-$1}" 'BEGIN {
+    n = s * s * depth
+    print "%%MatrixMarket matrix coordinate real general"; print n, n, (3 * s - 2) ^ 2 * (3 * depth - 2)
+    for (i = 0; i < n; ++i)
       for (near = 0; near < 27; ++near) {
         x = i % s + near % 3 - 1; y = int(i / s) % s + int(near / 3) % 3 - 1
         z = int(i / s / s) + int(near / 9) - 1
-        if (x >= 0 && x < s && y >= 0 && y < s && z >= 0 && z < s)
+        if (x >= 0 && x < s && y >= 0 && y < s && z >= 0 && z < depth)
           print i + 1, (z * s + y) * s + x + 1, near == 13 ? 26 : -1
       } }'
 }

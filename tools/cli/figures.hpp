@@ -17,7 +17,7 @@ std::vector<T> from_all_ranks(Runtime& runtime, T own) {
 }
 
 inline std::int64_t sum_over_ranks(Runtime& runtime, std::int64_t own) {
-  return offsets_over_ranks(runtime, own).back();
+  return reduce_over_ranks(runtime, own);
 }
 
 /// The most memory that the process has held. getrusage's figure would start at its launcher's.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -11,16 +12,17 @@
 namespace convoy {
 
 bool is_same_on_all_ranks(Runtime& runtime, std::int64_t own) {
-  return std::ranges::count(of_each_rank(runtime, own), own) == runtime.ranks();
+  const std::int64_t least = reduce_over_ranks(runtime, own, Reduction::min);
+  return reduce_over_ranks(runtime, own, Reduction::max) == least;
 }
 
 Shape whole_shape(Runtime& runtime, Shape block, const char* name) {
-  const std::int64_t rows = offsets_over_ranks(runtime, block.rows).back();
-  const Offsets widths = of_each_rank(runtime, block.cols);
-  for (int rank = 1; rank < runtime.ranks(); ++rank) {
-    if (widths[rank] == widths[0]) continue;
+  const std::int64_t rows = reduce_over_ranks(runtime, block.rows);
+  if (!is_same_on_all_ranks(runtime, block.cols)) {
+    const Offsets widths = of_each_rank(runtime, block.cols);
+    const auto other = std::ranges::adjacent_find(widths, std::not_equal_to()) + 1;
     throw InputError(fmt::format("{} has {} columns on rank 0, and {} on rank {}", name, widths[0],
-                                 widths[rank], rank));
+                                 *other, other - widths.begin()));
   }
   if (rows >= std::numeric_limits<std::int32_t>::max())
     throw InputError(fmt::format("{} has {} rows in all, which is too many", name, rows));
