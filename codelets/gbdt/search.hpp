@@ -218,12 +218,19 @@ class FeatureSearch {
     team_.run_sums(choices, width_, is_running, [&](int at) { return cell(order[at]); }, sums_);
     team_.sync();
     Scored found{best_, -1};
-    for (const int at : team_.split(choices)) {
-      const Sum* left = sums_ + at * width_;
-      if (at < first_choice || !scorer_.allows(left)) continue;
-      const float score =
-          feature_.direction == 0 ? scorer_(left) : scorer_.in_direction(left, feature_.direction);
-      if (score > found.score) found = {score, at};
+    const auto score_all = [&](int first, auto score_of) {
+      for (const int at : team_.split(choices)) {
+        const Sum* left = sums_ + at * width_;
+        if (at < first || !scorer_.allows(left)) continue;
+        if (const float score = score_of(left); score > found.score) found = {score, at};
+      }
+    };
+    // Without a direction, a choice that mirrors an earlier one only ties with it.
+    if (feature_.direction == 0) {
+      score_all(0, [&](const Sum* left) { return scorer_(left); });
+    } else {
+      score_all(first_choice,
+                [&](const Sum* left) { return scorer_.in_direction(left, feature_.direction); });
     }
     found = team_.best(memory_, found);
     best_ = found.score;

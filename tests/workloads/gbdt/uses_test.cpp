@@ -108,8 +108,9 @@ TEST_CASE("each loss reaches the best constant for each value of a feature", "[g
     for (int value = 0; value < values; ++value) {
       reached += total(value, predicted[value * model.outputs() + output], weight);
       double least = HUGE_VAL;
-      for (double step = 0, unused = 0; step < 1600; ++step)
-        least = std::min(least, total(value, 1e-9 + step / 16, unused));
+      double unused = 0;
+      for (int step = 0; step < 1600; ++step)
+        least = std::min(least, total(value, 1e-9 + step / 16.0, unused));
       best += least;
     }
     CHECK(reached == Approx(best).epsilon(1e-3));
@@ -135,7 +136,8 @@ TEST_CASE("a monotone constraint holds on a dense grid, and the trees still lear
   for (int at = 0; at < grid.rows; ++at) {
     grid.columns[0].push_back(static_cast<float>(at % side) / 14 - 2.1F);
     grid.columns[1].push_back(static_cast<float>(at / side % side) / 14 - 2.1F);
-    grid.columns[2].push_back(at < side * side ? NAN : static_cast<float>(at / side / side - 3));
+    const int layer = at / side / side;
+    grid.columns[2].push_back(layer == 0 ? NAN : static_cast<float>(layer - 3));
   }
   const auto breaches_and_loss = [&](std::vector<int> monotone) {
     Booster booster(runtime, problem.examples(),

@@ -81,8 +81,8 @@ CoreForest::CoreForest(const Forest& forest) : forest_(forest), thresholds_(fore
     own.erase(std::unique(own.begin(), own.end()), own.end());
   }
   std::int64_t levels = 0;
-  for (std::size_t index = 0; index < forest.trees.size(); ++index) {
-    add_splits(forest.trees[index].root, index + 1 < forest.trees.size()
+  for (int index = 0; index < std::ssize(forest.trees); ++index) {
+    add_splits(forest.trees[index].root, index + 1 < std::ssize(forest.trees)
                                              ? forest.trees[index + 1].root
                                              : static_cast<std::int32_t>(forest.nodes.size()));
     splits_.end_list();
@@ -119,7 +119,7 @@ void CoreForest::add_to_block(const float* values, int rows, std::uint8_t* ranks
       rank_values(values + place, forest_.width(), rows, thresholds_[place],
                   ranks + place * block_rows);
   }
-  for (std::size_t index = 0; index < forest_.trees.size(); ++index) {
+  for (int index = 0; index < std::ssize(forest_.trees); ++index) {
     if (ranks != nullptr && !splits_[index].empty()) {
       add_by_ranks(forest_, forest_.trees[index], splits_[index], ranks, rows, scores);
     } else {

@@ -123,7 +123,7 @@ void add_trees_in_place(Runtime& runtime, const Forest& forest, const Features& 
   for (std::int64_t at = 0; at < parts.size(); ++at) {
     const auto rows =
         own_pieces<float>(runtime, "features", Offsets{0, parts[at].count * forest.width()});
-    for (std::size_t slice = 0; slice < table.slices.size(); ++slice) {
+    for (int slice = 0; slice < std::ssize(table.slices); ++slice) {
       if (!places[slice].empty())
         runtime.submit<LayOutRows>(table.slices[slice].chunks, columns[0], thresholds[0],
                                    places_pieces[slice], rows[0], table.slices[slice].shape,

@@ -38,7 +38,7 @@ RecordedGrower::Plan::Plan(const BoostOptions& options, const BinnedFeatures& bi
       (std::ssize(tiling.tiles.items) >= 128 || held.count() <= max_node_rows / 2);
   int first_fused = 0;
   while (held.count() >> first_fused > max_node_rows) ++first_fused;
-  for (std::size_t group = 0; group < binned.groups.size(); ++group)
+  for (int group = 0; group < std::ssize(binned.groups); ++group)
     first_fused_.push_back(may_fuse && is_fusable(binned.groups[group], binned.features[group])
                                ? first_fused
                                : depth_);
