@@ -37,13 +37,17 @@ std::string identity_of(const std::string& path) {
 
 std::string SharedDraft::address_of(int descriptor, const std::string& name) {
   const std::string own = fmt::format("/proc/self/fd/{}", descriptor);
-  return fmt::format("{}\n{}", identity_of(own),
-                     name.empty() ? fmt::format("/proc/{}/fd/{}", getpid(), descriptor) : name);
+  std::string address =
+      fmt::format("{}\n{}", identity_of(own),
+                  name.empty() ? fmt::format("/proc/{}/fd/{}", getpid(), descriptor) : name);
+  address.resize(address.size() / 256 * 256 + 256);  // So that a job's count of bytes repeats.
+  return address;
 }
 
 std::unique_ptr<SharedDraft> SharedDraft::open(const std::string& address, std::string output) {
+  if (address.empty()) return nullptr;
   const std::string identity = address.substr(0, address.find('\n'));
-  const std::string path = address.substr(address.find('\n') + 1);
+  const std::string path = address.substr(0, address.find('\0')).substr(address.find('\n') + 1);
   struct statfs system{};
   if (identity.empty() || statfs(path.c_str(), &system) != 0) return nullptr;
   // On another host, a path under /proc leads to some other process's file. A draft's name is

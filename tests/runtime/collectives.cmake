@@ -12,7 +12,7 @@ if(CONVOY_WITH_MPI)
     set_tests_properties(ranks.collectives.${ranks} PROPERTIES PROCESSORS 2)
   endforeach()
   if(CONVOY_WITH_CUDA)
-    convoy_test(ranks.collectives.emulated ${launch} 4 $<TARGET_FILE:convoy-collective-tests-emulated> "[gpu]")
+    convoy_test(ranks.collectives.emulated ${launch} 4 $<TARGET_FILE:convoy-collective-tests-emulated> "[gpu]~[gpu-aware]")
     set_tests_properties(ranks.collectives.emulated PROPERTIES PROCESSORS 2)
     # StarPU-MPI asks only an MPI that has Open MPI's extension.
     if(NOT CONVOY_SANITIZE AND MPI_CXX_LIB_NAMES MATCHES "(^|;)mpi(;|$)")

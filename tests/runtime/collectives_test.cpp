@@ -213,7 +213,7 @@ TEST_CASE("a large temporary is received and passed on with no copy", "[collecti
   CHECK_SAME(contents(runtime, travelling), given_by(0, large));
 }
 
-TEST_CASE("large pieces go from GPU to GPU where MPI can", "[.gpu-aware]") {
+TEST_CASE("large pieces go from GPU to GPU where MPI can", "[gpu][gpu-aware]") {
   all_patterns_work(on_gpu());
   Runtime runtime(on_gpu());
   Given values(runtime, {8 * large});

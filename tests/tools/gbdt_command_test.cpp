@@ -78,7 +78,8 @@ TEST_CASE_METHOD(Command, "gbdt cross-validates", "[command]") {
 
   std::string table = "x,y\n";
   for (int row = 0; row < 200; ++row)
-    table += std::to_string(row) + "," + std::to_string(row / 100 * 4 + std::sin(row * row)) + "\n";
+    table += std::to_string(row) + "," +
+             std::to_string(4 * std::floor(row / 100.0) + std::sin(row * row)) + "\n";
   folder.write("t.csv", table);
   const auto report = json("gbdt cv t.csv --targets y --learning-rate 0.3 --early-stopping 5");
   const auto losses = report.at("validation_losses").get<std::vector<double>>();

@@ -2,6 +2,7 @@
 // then "reading", "collective" or "writing".
 #include <dlfcn.h>
 #include <mpi.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
@@ -12,7 +13,7 @@
 
 namespace {
 
-constexpr int chunk_bytes = 1 << 20;
+constexpr std::size_t chunk_bytes = 1 << 20;
 
 bool fails_in(std::string_view stage) {
   const char* const named = std::getenv("RANK_FAULT");
@@ -37,26 +38,21 @@ int fseeko(std::FILE* file, off_t offset, int whence) {
   return -1;
 }
 
-/// Rank 0 has begun its draft.
-std::size_t fwrite(const void* data, std::size_t size, std::size_t count, std::FILE* file) {
-  static auto* const write =
-      original<std::size_t(const void*, std::size_t, std::size_t, std::FILE*)>("fwrite");
+/// A rank has begun its part of the draft.
+ssize_t pwrite(int descriptor, const void* data, std::size_t bytes, off_t offset) {
   static std::atomic<std::size_t> written = 0;
-  written += size * count;
-  if (file == stderr || written < chunk_bytes || !fails_in("writing"))
-    return write(data, size, count, file);
+  if (written.fetch_add(bytes) < chunk_bytes || !fails_in("writing"))
+    return original<ssize_t(int, const void*, std::size_t, off_t)>("pwrite")(descriptor, data,
+                                                                             bytes, offset);
   errno = ENOSPC;
-  return 0;
+  return -1;
 }
 
-/// Reading takes fewer messages than that, and only a part of an output is so large.
+/// Reading takes fewer messages than that.
 int MPI_Isend(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm ranks,
               MPI_Request* request) {
   static std::atomic<int> calls = 0;
-  int type_bytes = 0;
-  PMPI_Type_size(type, &type_bytes);
-  const bool is_chunk = count * type_bytes == chunk_bytes;
-  if ((++calls == 2000 && fails_in("collective")) || (is_chunk && fails_in("writing")))
+  if (++calls == 2000 && fails_in("collective"))
     return PMPI_Comm_call_errhandler(ranks, MPI_ERR_TRUNCATE);
   return PMPI_Isend(data, count, type, to, tag, ranks, request);
 }

@@ -38,7 +38,7 @@ ends "$killed" 2 'kill writing'
 ends '^convoy: a.mtx: Input/output error' 2 'fail reading'
 ends '^convoy: an MPI call failed' 2 'fail collective' --repeat 100000
 ends '^convoy: cannot write out/c.mtx: No space' 0 'fail writing'
-ends '^convoy: an MPI call failed' 1 'fail writing'
+ends '^convoy: cannot write out/c.mtx: No space' 1 'fail writing'
 
 quietly multiply 1 none
 [[ $(sed -n '2p;$p' out/c.mtx) == $'800 800 640000\n800 800 1' ]] || fail "the product is wrong"

@@ -23,7 +23,8 @@ Landing::Landing() {
 std::optional<int> Landing::reserve(std::size_t bytes, bool is_for_gpu) {
   if (!is_gpu_aware_) return std::nullopt;
   if (!is_for_gpu || gpu_node_ < 0) return STARPU_MAIN_RAM;
-  if ((room_ -= static_cast<std::ptrdiff_t>(bytes)) >= 0) return gpu_node_;
+  const auto wanted = static_cast<std::ptrdiff_t>(bytes);
+  if (room_.fetch_sub(wanted) >= wanted) return gpu_node_;
   leave(gpu_node_, bytes);
   return STARPU_MAIN_RAM;
 }
