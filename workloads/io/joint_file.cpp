@@ -75,7 +75,8 @@ class JointFile::Writer {
     for (std::int64_t stripe = 0; stripe < stripes; ++stripe) {
       produce(stripe, [&](std::string_view bytes) {
         lengths[stripe] += std::ssize(bytes);
-        if ((own += std::ssize(bytes)) <= chunk_bytes) kept += bytes;
+        own += std::ssize(bytes);
+        if (own <= chunk_bytes) kept += bytes;
       });
     }
     const std::vector<std::int64_t> before = team.sums_before(lengths);
