@@ -1,6 +1,5 @@
 """Trees that ranks fit on their own rows, against those of one process."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -53,9 +52,7 @@ def fit_on_ranks(folder: Path) -> None:
         np.save(folder / f"{name}{rank}.npy", estimator.predict(X[own]))
 
 
-@pytest.mark.skipif("CONVOY_LAUNCHER" not in os.environ, reason="Convoy is built without MPI")
-def test_own_rows_give_the_model_and_predictions_of_one_process(tmp_path: Path) -> None:
-    launcher = [*os.environ["CONVOY_LAUNCHER"].split(":"), "3"]
+def test_own_rows_give_the_model_and_predictions_of_one_process(tmp_path: Path, launcher) -> None:
     subprocess.run([*launcher, sys.executable, __file__, tmp_path], check=True, timeout=120)
     for name, (estimator, X, y) in cases().items():
         estimator.fit(X, y).save(tmp_path / "alone.json")

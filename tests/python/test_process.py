@@ -1,6 +1,5 @@
 """What Convoy does to the process that it is in. Each case has one of its own."""
 
-import os
 import subprocess
 import sys
 import textwrap
@@ -99,8 +98,7 @@ def test_objects_end_with_their_runtime(tmp_path):
     assert "factorize" in (tmp_path / "trace.json").read_text()
 
 
-@pytest.mark.skipif("CONVOY_LAUNCHER" not in os.environ, reason="Convoy is built without MPI")
-def test_a_communicator_shares_the_work():
+def test_a_communicator_shares_the_work(launcher):
     script = """
         from mpi4py import MPI
         world = MPI.COMM_WORLD
@@ -109,5 +107,4 @@ def test_a_communicator_shares_the_work():
         if world.rank == 0:
             print(found)
     """
-    launcher = [*os.environ["CONVOY_LAUNCHER"].split(":"), "3"]
     assert run(script, launcher) == "[(2, True), (2, True), (1, True)]"

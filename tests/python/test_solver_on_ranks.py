@@ -1,9 +1,5 @@
 """The solver on blocks of rows. Run as a script, this file is one rank."""
 
-import os
-import subprocess
-import sys
-
 import convoy
 import numpy as np
 import pytest
@@ -37,10 +33,8 @@ def one_rank():
     np.testing.assert_allclose(factors.solve(b), x[own] / 2)
 
 
-@pytest.mark.skipif("CONVOY_LAUNCHER" not in os.environ, reason="Convoy is built without MPI")
-def test_ranks_give_and_get_blocks_of_rows():
-    command = [*os.environ["CONVOY_LAUNCHER"].split(":"), "3", sys.executable, __file__]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+def test_ranks_give_and_get_blocks_of_rows(run_on_ranks):
+    done = run_on_ranks(__file__)
     assert done.returncode == 0, done.stderr
 
 

@@ -1,9 +1,6 @@
 """SpMM, softmax and attention against dense NumPy: on its arrays, and on CuPy's if it is there."""
 
 import importlib.util
-import os
-import subprocess
-import sys
 
 import convoy
 import numpy as np
@@ -136,10 +133,8 @@ def one_rank():
     assert_allclose(plan.spmm(k[share]), (DENSE @ k)[own], atol=1e-12)
 
 
-@pytest.mark.skipif("CONVOY_LAUNCHER" not in os.environ, reason="Convoy is built without MPI")
-def test_ranks_give_and_get_blocks_of_rows():
-    command = [*os.environ["CONVOY_LAUNCHER"].split(":"), "3", sys.executable, __file__]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+def test_ranks_give_and_get_blocks_of_rows(run_on_ranks):
+    done = run_on_ranks(__file__)
     assert done.returncode == 0, done.stderr
 
 

@@ -1,6 +1,5 @@
 """Topic models of documents that ranks share. Run as a script, this file is one rank."""
 
-import os
 import pickle
 import subprocess
 import sys
@@ -58,9 +57,7 @@ def one_rank(folder):
     assert np.array_equal(convoy.LDA.load(folder / "model").components_, alone.components_)
 
 
-@pytest.mark.skipif("CONVOY_LAUNCHER" not in os.environ, reason="Convoy is built without MPI")
-def test_ranks_give_their_own_documents(tmp_path):
-    launcher = [*os.environ["CONVOY_LAUNCHER"].split(":"), "3"]
+def test_ranks_give_their_own_documents(tmp_path, launcher):
     command = [*launcher, sys.executable, __file__, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     assert done.returncode == 0, done.stderr
