@@ -51,8 +51,6 @@ class Split {
     std::uint32_t last = 0;
   };
 
-  double runs() const { return window_.is_recorded() ? expected_replays : 1; }
-
   /// What a collection gets from a GPU will be fetched some day.
   double seconds_to_move(const Components::UsedSlab& used, WorkerClass to) const {
     const Slab& slab = *used.slab;
@@ -61,7 +59,8 @@ class Split {
     if (slab.is_in_open_recording) return 2 * costs_.copy_seconds(slab.bytes);
     const int trips = (slab.planned_side ? 1 : 0) +
                       (to == cuda && used.is_written && !slab.is_temporary() ? 1 : 0);
-    return std::max(trips * costs_.copy_seconds(slab.bytes) / runs() - slab.forgone_seconds, 0.0);
+    const double runs = window_.is_recorded() ? expected_replays : 1;
+    return std::max(trips * costs_.copy_seconds(slab.bytes) / runs - slab.forgone_seconds, 0.0);
   }
 
   double seconds_to_start_gpus() const {
