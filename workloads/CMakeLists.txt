@@ -98,9 +98,11 @@ convoy_add_workload(solver
   accuracy/residual.cpp
   accuracy/task_solver.cpp
   api/batch_solver.cpp
+  api/entry_places.cpp
   api/input.cpp
   api/row_blocks.cpp
-  api/solver.cpp)
+  api/solver.cpp
+  api/triangles.cpp)
 target_include_directories(convoy_solver PRIVATE solver/src)
 convoy_align_jumps(convoy_solver)
 set_source_files_properties(solver/src/accuracy/residual.cpp

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "calls.hpp"
+#include "convoy/over_ranks.hpp"
 #include "matrix.hpp"
 
 using namespace convoy;
@@ -29,11 +30,11 @@ struct convoy_solver {
   }
 
   template <int Type = 0>
-  Typed make(int type) const {
+  Typed make(int type, const SolverOptions& chosen) const {
     if constexpr (Type + 1 < std::variant_size_v<Typed>) {
-      if (type != Type) return make<Type + 1>(type);
+      if (type != Type) return make<Type + 1>(type, chosen);
     }
-    return Typed(std::in_place_index<Type>, *runtime, options);
+    return Typed(std::in_place_index<Type>, *runtime, chosen);
   }
 
   bool has_blocks() const { return options.takes_row_blocks && runtime->ranks() > 1; }
@@ -44,26 +45,40 @@ struct convoy_solver {
   }
 
   template <class T>
-  std::unique_ptr<Imported<T>> imported(const convoy_matrix* a, int type) const {
+  std::unique_ptr<Imported<T>> imported(const convoy_matrix* a, int type, Storage storage) const {
     std::unique_ptr<Imported<T>> matrix;
     check([&] {
-      const convoy_format& format = required(a, "the matrix").format;
-      if (has_blocks() && (format.layout != CONVOY_CSR || format.storage != CONVOY_GENERAL))
-        throw UsageError("a block of rows must be in general CSR");
-      matrix = std::make_unique<Imported<T>>(a, type);
+      convoy_matrix given = required(a, "the matrix");
+      if (has_blocks()) {
+        if (given.format.layout != CONVOY_CSR) throw UsageError("a block of rows must be in CSR");
+        if (given.format.storage != static_cast<int>(storage))
+          throw UsageError(
+              "a block of rows must have the same storage on all ranks and in all calls");
+        given.format.storage = CONVOY_GENERAL;  // Only the solver can reach the other blocks.
+      }
+      matrix = std::make_unique<Imported<T>>(&given, type);
     });
     return matrix;
   }
 
   void analyze(const convoy_matrix* a) {
     int type = 0;
-    check(
-        [&] { type = constant(required(a, "the matrix").format.value_type, 4, "the value type"); });
-    Typed fresh = make(type);
+    int storage = CONVOY_GENERAL;
+    check([&] {
+      type = constant(required(a, "the matrix").format.value_type, 4, "the value type");
+      storage = constant(a->format.storage, 3, "the storage");
+    });
+    SolverOptions chosen = options;
+    if (has_blocks())
+      chosen.storage = static_cast<Storage>(reduce_over_ranks(*runtime, storage, Reduction::max));
+    Typed fresh = make(type, chosen);
     std::visit(
-        [&]<class T>(SparseSolver<T>& solver) { solver.analyze(imported<T>(a, type)->view()); },
+        [&]<class T>(SparseSolver<T>& solver) {
+          solver.analyze(imported<T>(a, type, chosen.storage)->view());
+        },
         fresh);
     analyzed = std::move(fresh);
+    options.storage = chosen.storage;
     rows = a->rows;
   }
 };
@@ -108,7 +123,7 @@ int convoy_solver_factorize(convoy_solver* solver, const convoy_matrix* a) {
     const auto type = static_cast<int>(solver->typed().index());
     std::visit(
         [&]<class T>(SparseSolver<T>& typed) {
-          typed.factorize(solver->imported<T>(a, type)->view());
+          typed.factorize(solver->imported<T>(a, type, solver->options.storage)->view());
         },
         solver->typed());
   });

@@ -43,7 +43,7 @@ TEST_CASE("the C interface solves from each rank's rows, and refuses a bad block
     faulty = a;
     if (is_last) faulty.format.storage = CONVOY_SYMMETRIC_TRIANGLE;
     CHECK(convoy_solver_analyze(solver, &faulty) != CONVOY_OK);
-    CHECK_THAT(convoy_last_error(), Contains("general CSR"));
+    CHECK_THAT(convoy_last_error(), Contains("same storage"));
   }
 
   CHECK(convoy_solver_factorize(solver, &a) == CONVOY_OK);
@@ -53,6 +53,24 @@ TEST_CASE("the C interface solves from each rank's rows, and refuses a bad block
   std::vector<double> expected(own.rows);
   std::iota(expected.begin(), expected.end(), first_of(rank));
   CHECK_THAT(x, Catch::Approx(expected).margin(1e-7).epsilon(0));
+
+  // The upper triangle of a matrix with 2 on its diagonal, and 1 in its far corners.
+  CsrMatrix<double> upper{own.rows, own.cols, {0}, {}, {}};
+  for (int row = first_of(rank); row < first_of(rank + 1); ++row) {
+    upper.columns.push_back(row);
+    upper.values.push_back(2);
+    if (row == 0) upper.columns.push_back(whole.rows - 1);
+    if (row == 0) upper.values.push_back(1);
+    upper.row_starts.push_back(std::ssize(upper.values));
+    x[row - first_of(rank)] = row == 0 || row == whole.rows - 1 ? 3 : 2;
+  }
+  const std::vector<std::int32_t> starts(upper.row_starts.begin(), upper.row_starts.end());
+  a = {own.rows, own.cols, starts.data(), upper.columns.data(), upper.values.data(), {}};
+  a.format.storage = CONVOY_SYMMETRIC_TRIANGLE;
+  CHECK(convoy_solver_analyze(solver, &a) == CONVOY_OK);
+  CHECK(convoy_solver_factorize(solver, &a) == CONVOY_OK);
+  CHECK(convoy_solver_solve(solver, CONVOY_PLAIN, 1, x.data(), x.data(), nullptr) == CONVOY_OK);
+  CHECK_THAT(x, Catch::Approx(std::vector<double>(own.rows, 1)));
   convoy_solver_destroy(solver);
   convoy_runtime_destroy(runtime);
 }

@@ -38,6 +38,24 @@ TEST_CASE_METHOD(Command, "solve reports what else is asked of the matrix", "[co
   CHECK(folder.read("x.csv") == "0.25-0.25j\n-1-2j\n");
 }
 
+TEST_CASE_METHOD(Command, "solve takes one triangle of a symmetric matrix", "[command]") {
+  folder.write("t.mtx", banner + std::string("2 2 3\n1 1 4\n2 1 2\n2 2 5\n"));
+  CHECK(json("solve t.mtx").at("entries_given") == "all");
+  CHECK(json("solve t.mtx --method cholesky -o x.csv").at("entries_given") == "triangle");
+  CHECK(folder.read("x.csv") == "1\n1\n");
+
+  folder.write("c.mtx", "%%MatrixMarket matrix coordinate complex general\n2 2 1\n2 1 0 2\n");
+  CHECK(run("solve c.mtx --method ldlt") == 2);
+  CHECK_THAT(err, Contains("--storage"));
+  for (const std::string storage : {"symmetric-triangle", "hermitian-triangle"}) {
+    for (const char* turn : {"", " --transpose", " --adjoint"}) {
+      CHECK(run("solve c.mtx -o x.npy --storage " + storage + turn) == 0);
+      CHECK(run("solve t.mtx --rhs x.npy -o x.csv") == 0);
+      CHECK_THAT(folder.read("x.csv"), Contains("0.25") && Contains("\n0.1"));
+    }
+  }
+}
+
 TEST_CASE_METHOD(Command, "solve takes a singular matrix only on request", "[command]") {
   folder.write("s.mtx",
                "%%MatrixMarket matrix array real general\n3 3\n2\n5\n8\n3\n6\n9\n4\n7\n10\n");

@@ -33,7 +33,10 @@ void check_system_matrix(const io::Triplets& matrix, std::int64_t entries,
     throw InputError(fmt::format("{}: the matrix is {} x {}; solving needs a square one", path,
                                  matrix.rows, matrix.cols));
   }
-  if (entries < matrix.rows && !arguments.solver.allow_singular) {
+  const SolverOptions& options = arguments.solver;
+  const bool may_be_triangle = options.storage != Storage::automatic ||
+                               options.method == Method::cholesky || options.method == Method::ldlt;
+  if (entries * (may_be_triangle ? 2 : 1) < matrix.rows && !options.allow_singular) {
     throw SingularError(fmt::format("the matrix is singular: it has {} rows and only {} entries",
                                     matrix.rows, entries));
   }
@@ -135,21 +138,33 @@ std::vector<T> column_sums(Runtime& runtime, const CsrMatrix<T>& block, RowRange
   return sums;
 }
 
+template <class T>
+T conjugate_if(bool conjugates, T value) {
+  if constexpr (!std::is_arithmetic_v<T>) value = conjugates ? std::conj(value) : value;
+  return value;
+}
+
 /// This rank's rows of the right-hand side whose solution is all ones.
 template <class T>
 io::DenseMatrix<T> times_ones(Runtime& runtime, const CsrMatrix<T>& block, RowRange rows,
-                              Transpose transpose) {
+                              const SolveArguments& arguments, bool is_triangle) {
+  const bool is_turned = arguments.transpose != Transpose::none;
+  const bool is_hermitian = arguments.solver.storage != Storage::symmetric_triangle;
   io::DenseMatrix<T> b{block.rows, 1, std::vector<T>(block.rows)};
-  if (transpose != Transpose::none) b.values = column_sums(runtime, block, rows);
+  if (is_turned || is_triangle) b.values = column_sums(runtime, block, rows);
   runtime.together([&] {
     for (std::int32_t row = 0; row < block.rows; ++row) {
-      T& sum = b.values[row];
-      if (transpose == Transpose::none) {
-        sum = std::accumulate(block.values.begin() + block.row_starts[row],
-                              block.values.begin() + block.row_starts[row + 1], sum);
+      T of_row{};
+      T diagonal{};
+      for (auto at = block.row_starts[row]; at < block.row_starts[row + 1]; ++at) {
+        of_row += block.values[at];
+        if (block.columns[at] == rows.begin + row) diagonal += block.values[at];
       }
-      if constexpr (!std::is_arithmetic_v<T>)
-        sum = transpose == Transpose::adjoint ? std::conj(sum) : sum;
+      T& sum = b.values[row];
+      const T mirrored = (is_turned ? of_row : sum) - diagonal;
+      if (!is_turned) sum = of_row;
+      if (is_triangle) sum += conjugate_if(is_hermitian, mirrored);
+      sum = conjugate_if(arguments.transpose == Transpose::adjoint, sum);
       if (std::isfinite(std::real(sum)) && std::isfinite(std::imag(sum))) continue;
       throw NoAnswerError(fmt::format("b = A·1 overflows double precision in row {}; give --rhs",
                                       rows.begin + row + 1));
@@ -234,23 +249,25 @@ void solve_as(Runtime& runtime, SolveArguments arguments, System& given, const S
               Report& report) {
   const RowRange rows = io::rows_by_entries(runtime, given.matrix);
   const CsrMatrix<T> matrix = io::take_csr_rows<T>(runtime, std::exchange(given.matrix, {}), rows);
-  const io::DenseMatrix<T> b =
-      given.b ? io::take_dense_rows<T>(runtime, std::exchange(*given.b, {}), rows)
-              : times_ones(runtime, matrix, rows, arguments.transpose);
+  io::DenseMatrix<T> b;
+  if (given.b) b = io::take_dense_rows<T>(runtime, std::exchange(*given.b, {}), rows);
   Times times{reading.seconds()};
 
   arguments.solver.takes_row_blocks = true;
-  SparseSolver<T> solver(runtime, std::move(arguments.solver));
+  SparseSolver<T> solver(runtime, arguments.solver);
+  times.analyze = seconds_of([&] { solver.analyze(matrix); });
+  const bool is_triangle = solver.summary().was_triangle;
+  if (!given.b) b = times_ones(runtime, matrix, rows, arguments, is_triangle);
   io::DenseMatrix<T> x = b;
   SolveReport errors;
-  times.analyze = seconds_of([&] { solver.analyze(matrix); });
   times.factorize = fastest_of(arguments.repeat, [&] { solver.factorize(matrix); });
   times.solve = fastest_of(arguments.repeat,
                            [&] { errors = solver.solve(b.values, x.values, arguments.transpose); });
 
   const std::int64_t entries = reduce_over_ranks(runtime, std::int64_t{std::ssize(matrix.values)});
-  report.line(fmt::format("matrix     {0} x {0}, {1} entries, read in {2:.3f} s", matrix.cols,
-                          entries, times.read));
+  report.line(fmt::format("matrix     {0} x {0}, {1} entries{2}, read in {3:.3f} s", matrix.cols,
+                          entries, is_triangle ? " in one triangle" : "", times.read));
+  report.set("entries_given", is_triangle ? "triangle" : "all");
   report.set("rows", std::int64_t{matrix.cols});
   if (runtime.ranks() > 1) {
     const bool holds_whole = solver.summary().holds_whole_matrix;
@@ -304,6 +321,9 @@ void add_solve(Command program) {
       .names_output();
   command.choice<Method>("--method", arguments.solver.method, {"auto", "lu", "cholesky", "ldlt"},
                          "The factorization");
+  command.choice<Storage>("--storage", arguments.solver.storage,
+                          {"auto", "symmetric-triangle", "hermitian-triangle"},
+                          "What the file holds; with auto, cholesky and ldlt take a triangle too");
   const Option ordering = command.choice<Ordering>("--ordering", arguments.solver.ordering,
                                                    {"auto", "amd", "dissection", "metis"},
                                                    "How the unknowns are ordered");

@@ -1,9 +1,10 @@
 # A small program of their own, since many ranks of it run at once.
-add_library(convoy_solver_rank_cases OBJECT workloads/solver/row_blocks_test.cpp bindings/c_row_blocks_test.cpp)
+add_library(convoy_solver_rank_cases OBJECT workloads/solver/row_blocks_test.cpp
+            workloads/solver/triangles_test.cpp bindings/c_row_blocks_test.cpp)
 target_include_directories(convoy_solver_rank_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
 target_link_libraries(convoy_solver_rank_cases PUBLIC convoy_solver_test_matrices convoy_c PRIVATE convoy_test_support)
 convoy_add_program(convoy-solver-rank-tests USES convoy_solver_rank_cases convoy_test_main EMULATED)
-convoy_test(cpu.solver_rows convoy-solver-rank-tests "[alone]")
+convoy_test(cpu.solver_rows convoy-solver-rank-tests "[alone],[triangles]~[gpu]")
 if(CONVOY_WITH_MPI)
   set(program $<TARGET_FILE:convoy-solver-rank-tests>)
   convoy_test(ranks.solver_rows.3 ${launch} 3 ${program} "~[gpu]~[alone]")

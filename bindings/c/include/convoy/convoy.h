@@ -23,7 +23,8 @@ enum {
 enum { CONVOY_CSR = 0, CONVOY_CSC = 1 };
 enum { CONVOY_INT32 = 0, CONVOY_INT64 = 1 };
 enum { CONVOY_DOUBLE = 0, CONVOY_FLOAT = 1, CONVOY_COMPLEX_DOUBLE = 2, CONVOY_COMPLEX_FLOAT = 3 };
-/* With the last two, the arrays hold one triangle, either one, with the diagonal. */
+/* With the last two, the arrays hold one triangle, either one, with the diagonal. A solver for
+ * Cholesky or LDLT also takes a general matrix with entries in only one triangle that way. */
 enum { CONVOY_GENERAL = 0, CONVOY_SYMMETRIC_TRIANGLE = 1, CONVOY_HERMITIAN_TRIANGLE = 2 };
 enum { CONVOY_AUTOMATIC = 0, CONVOY_LU = 1, CONVOY_CHOLESKY = 2, CONVOY_LDLT = 3 };
 enum { CONVOY_PLAIN = 0, CONVOY_TRANSPOSED = 1, CONVOY_ADJOINT = 2 };
@@ -77,7 +78,8 @@ int convoy_solver_set_limits(convoy_solver* solver, double max_backward_error,
 int convoy_solver_take_row_blocks(convoy_solver* solver, int takes_them);
 /* It reads the values too, and fixes their type. */
 int convoy_solver_analyze(convoy_solver* solver, const convoy_matrix* a);
-/* For the analyzed pattern, as often as the values change. The first call analyzes if none has. */
+/* For the analyzed pattern or a part of it, as often as the values change. The first call analyzes
+ * if none has. */
 int convoy_solver_factorize(convoy_solver* solver, const convoy_matrix* a);
 /* `b` and `x` hold `count` whole columns of the matrix's type, and may be one array. On a failure,
  * `x` is left alone. `backward_error` may be null. */

@@ -42,6 +42,16 @@ enum class Ordering : std::uint8_t {
   given,  // SolverOptions::order
 };
 
+/// What a matrix's arrays hold. A triangle is either one, with the diagonal, and stored zeros count
+/// as entries.
+enum class Storage : std::uint8_t {
+  /// Every entry; but where Method::cholesky or Method::ldlt is asked for, it may also be a
+  /// triangle. For LDLᵀ of complex numbers that is ambiguous, and needs one of the other two.
+  automatic,
+  symmetric_triangle,
+  hermitian_triangle,
+};
+
 enum class Transpose : std::uint8_t { none, transposed, adjoint };
 
 struct SolverOptions {
@@ -66,6 +76,7 @@ struct SolverOptions {
   /// Each rank gives some consecutive rows of A, in rank order and with their true columns, and the
   /// same rows of each right-hand side; it gets those of x. A rank may have none.
   bool takes_row_blocks = false;
+  Storage storage = Storage::automatic;
 };
 
 /// Known after `analyze`. It changes where the solver turns to a safer factorization.
@@ -91,6 +102,8 @@ struct FactorSummary {
   /// Whether this rank holds the whole matrix, and has ordered all of it. On several ranks that is
   /// so only for a matrix that is small, or needs what blocks of rows cannot give.
   bool holds_whole_matrix = true;
+  /// Whether the last matrix was taken for one triangle of a symmetric or Hermitian one.
+  bool was_triangle = false;
 };
 
 /// Of several right-hand sides, the worst.
@@ -133,12 +146,14 @@ class SparseSolver {
   /// The solver keeps the matrix, for refinement, so the arrays are free after each call.
   ///
   /// Chooses a method, a permutation and a scaling from the values, and the fronts from the
-  /// pattern. A symmetric matrix is given whole, and stored zeros count as entries. Throws
-  /// SingularError if no permutation puts non-zeros on the diagonal.
+  /// pattern, in which stored zeros count. Throws SingularError if no permutation puts non-zeros on
+  /// the diagonal.
   void analyze(CsrView<T> matrix);
 
-  /// The matrix must have the analyzed pattern. Calls after the first replay its task graph. Where
-  /// the choices of `analyze` no longer suit the values, the solver makes them again.
+  /// The matrix must have the analyzed pattern or a part of it, and means what it would to
+  /// `analyze`: entries that are left out are zeros, unless it is a triangle as Storage says. Calls
+  /// after the first replay the task graph. Where the choices of `analyze` no longer suit the
+  /// values, the solver makes them again.
   void factorize(CsrView<T> matrix);
 
   /// `b` holds any number of right-hand sides, one after another, and may be the same array as `x`.

@@ -117,8 +117,7 @@ Form Factorization<W>::choose_form() const {
     return Form::ldlt;
   if (method == Method::automatic) return Form::lu;
   throw InputError(fmt::format(
-      "{0} needs a {1} matrix, given whole, but entries ({2}, {3}) and ({3}, {2}) do not match "
-      "(from 1)",
+      "{0} needs a {1} matrix, but entries ({2}, {3}) and ({3}, {2}) do not match (from 1)",
       method == Method::cholesky ? "Cholesky" : "LDLT",
       !is_complex<W> ? "symmetric"
                      : (method == Method::cholesky ? "Hermitian" : "symmetric or Hermitian"),

@@ -1,7 +1,7 @@
 // A batch is one block-diagonal matrix. A system that its factors do not serve is solved again
 // alone, so that the fallbacks for it cost the others nothing.
 #include "accuracy/task_solver.hpp"
-#include "api/input.hpp"
+#include "api/entry_places.hpp"
 #include "api/same_on_ranks.hpp"
 
 namespace convoy {
@@ -20,13 +20,21 @@ auto naming_system(std::size_t system, Work work) {
 }
 
 template <class T>
-CsrMatrix<Wide<T>> block_diagonal(Runtime& runtime, std::span<const CsrView<T>> matrices,
+CsrMatrix<Wide<T>> completed(Runtime& runtime, const SolverOptions& options, CsrView<T> given) {
+  CsrMatrix<Wide<T>> matrix = checked(runtime, given);
+  complete(options, matrix);
+  return matrix;
+}
+
+template <class T>
+CsrMatrix<Wide<T>> block_diagonal(Runtime& runtime, const SolverOptions& options,
+                                  std::span<const CsrView<T>> matrices,
                                   std::vector<Index>& starts) {
   CsrMatrix<Wide<T>> whole;
   starts = {0};
   for (std::size_t system = 0; system < matrices.size(); ++system) {
-    const auto block =
-        naming_system<InputError>(system, [&] { return checked(runtime, matrices[system]); });
+    const auto block = naming_system<InputError>(
+        system, [&] { return completed(runtime, options, matrices[system]); });
     const std::int64_t rows = std::int64_t{whole.rows} + block.rows;
     check_size(rows, rows, whole.values.size() + block.values.size());
     for (Index row = 1; row <= block.rows; ++row)
@@ -44,6 +52,23 @@ CsrMatrix<W> block_of(const CsrMatrix<W>& whole, Index begin, Index end) {
   block.cols = block.rows;
   for (Index& col : block.columns) col -= begin;
   return block;
+}
+
+/// System by system, so that an error counts rows as its system does.
+template <class W>
+std::vector<W> values_in_pattern(const CsrMatrix<W>& known, const CsrMatrix<W>& part,
+                                 const std::vector<Index>& starts) {
+  std::vector<W> values;
+  for (std::size_t system = 0; system + 1 < starts.size(); ++system) {
+    const CsrMatrix<W> given = block_of(part, starts[system], starts[system + 1]);
+    const std::vector<W> own = naming_system<InputError>(system, [&] {
+      return EntryPlaces(block_of(known, starts[system], starts[system + 1]), given,
+                         Mirroring::nothing)
+          .spread(std::span(given.values));
+    });
+    values.insert(values.end(), own.begin(), own.end());
+  }
+  return values;
 }
 
 }  // namespace
@@ -72,7 +97,8 @@ struct BatchSolver<T>::State {
       for (std::size_t system = 0; system < matrices.size(); ++system) {
         naming_system<SingularError>(system, [&] {
           naming_system<InputError>(system, [&] {
-            Factorization<W>(runtime, options, checked(runtime, matrices[system])).factorize();
+            Factorization<W>(runtime, options, completed(runtime, options, matrices[system]))
+                .factorize();
           });
         });
       }
@@ -119,7 +145,7 @@ void BatchSolver<T>::analyze(std::span<const CsrView<T>> matrices) {
   const Phase phase = state_->runtime.phase("analyze");
   require_same_matrices(state_->runtime, matrices);
   std::vector<Index> starts;
-  CsrMatrix<Wide<T>> whole = block_diagonal(state_->runtime, matrices, starts);
+  CsrMatrix<Wide<T>> whole = block_diagonal(state_->runtime, state_->options, matrices, starts);
   state_->blaming(matrices, [&] {
     state_->analyzed = std::make_unique<CheckedSolver<Wide<T>>>(state_->runtime, state_->options,
                                                                 std::move(whole), is_single<T>);
@@ -134,9 +160,10 @@ void BatchSolver<T>::factorize(std::span<const CsrView<T>> matrices) {
   require_same_matrices(state_->runtime, matrices);
   auto& solver = state_->solver();
   std::vector<Index> starts;
-  const CsrMatrix<Wide<T>> whole = block_diagonal(state_->runtime, matrices, starts);
-  if (starts != state_->starts || !have_one_pattern(whole, solver.factorization().pattern()))
-    throw_other_pattern();
+  CsrMatrix<Wide<T>> whole = block_diagonal(state_->runtime, state_->options, matrices, starts);
+  if (starts != state_->starts) throw_other_size();
+  if (const auto& known = solver.factorization().pattern(); !have_one_pattern(whole, known))
+    whole.values = values_in_pattern(known, whole, starts);
   state_->blaming(matrices, [&] { solver.factorize(whole.values); });
 }
 

@@ -29,8 +29,8 @@ void check_size(std::int64_t rows, std::int64_t cols, std::size_t entries) {
   }
 }
 
-void throw_other_pattern() {
-  throw InputError("the matrix's pattern is not the analyzed one; call analyze again");
+void throw_other_size() {
+  throw InputError("the matrix's size is not the analyzed one; call analyze again");
 }
 
 void check_vector_sizes(std::size_t b, std::size_t x, Index rows, bool may_be_many) {

@@ -77,7 +77,7 @@ bool have_one_pattern(const Matrix& a, const CsrMatrix<W>& b) {
          std::ranges::equal(a.row_starts, b.row_starts) && std::ranges::equal(a.columns, b.columns);
 }
 
-[[noreturn]] void throw_other_pattern();
+[[noreturn]] void throw_other_size();
 
 void check_vector_sizes(std::size_t b, std::size_t x, Index rows, bool may_be_many);
 

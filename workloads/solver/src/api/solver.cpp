@@ -2,6 +2,7 @@
 
 #include "accuracy/derived.hpp"
 #include "accuracy/task_solver.hpp"
+#include "api/entry_places.hpp"
 #include "api/row_blocks.hpp"
 #include "api/same_on_ranks.hpp"
 #include "common/parts.hpp"
@@ -49,7 +50,9 @@ struct SparseSolver<T>::State {
   std::unique_ptr<CheckedSolver<W>> analyzed = {};
   std::unique_ptr<TaskSolver<T>> by_tasks = {};
   RowBlock block = {};             // This rank's rows of operands that are not whole.
-  bool has_unsorted_rows = false;  // In the last Csr, which tasks therefore could not take.
+  bool has_other_pattern = false;  // The last Csr, which tasks therefore could not take.
+  bool was_triangle = false;
+  std::optional<EntryPlaces> places = {};  // Of the last whole matrix that needed them.
 
   CheckedSolver<W>& solver() {
     if (!analyzed) throw UsageError("this call needs analyze to have been called first");
@@ -76,7 +79,8 @@ struct SparseSolver<T>::State {
                                                     is_single<T>, std::move(share));
     by_tasks = std::make_unique<TaskSolver<T>>(*fresh, starts);
     analyzed = std::move(fresh);
-    has_unsorted_rows = false;
+    has_other_pattern = false;
+    places.reset();
   }
 
   /// Returns false, and changes nothing, where the analysis needs the whole matrix.
@@ -92,24 +96,36 @@ struct SparseSolver<T>::State {
 
   void analyze_whole(CsrView<T> matrix) {
     require_same_matrices<T>(runtime, {&matrix, 1});
-    CsrMatrix<W> whole = checked(runtime, matrix);
+    bool is_triangle = false;
+    const auto completed = [&] {
+      CsrMatrix<W> copy = checked(runtime, matrix);
+      is_triangle = complete(options, copy);
+      return copy;
+    };
+    CsrMatrix<W> whole = completed();
     check_options(options, whole.rows);
     RowBlock rows = RowBlock::even(runtime, whole.rows);
     if (!can_share_rows(whole.rows)) {
       adopt(std::move(whole));
     } else if (!adopt_block(row_block(std::exchange(whole, {}), rows.range()))) {
-      adopt(checked(runtime, matrix));
+      adopt(completed());
     }
     block = std::move(rows);
+    was_triangle = is_triangle;
   }
 
   void analyze_block(CsrView<T> matrix) {
     RowBlock rows = RowBlock::of(runtime, matrix.rows, matrix.cols, matrix.values.size());
     check_options(options, rows.all_rows());
-    if (!can_share_rows(rows.all_rows()) ||
-        !adopt_block(checked_block(runtime, matrix, rows.first())))
-      adopt(joined(checked_block(runtime, matrix, rows.first())));
+    bool is_triangle = false;
+    const auto completed = [&] {
+      CsrMatrix<W> copy = checked_block(runtime, matrix, rows.first());
+      is_triangle = complete_block(runtime, options, rows.bounds, copy);
+      return copy;
+    };
+    if (!can_share_rows(rows.all_rows()) || !adopt_block(completed())) adopt(joined(completed()));
     block = std::move(rows);
+    was_triangle = is_triangle;
   }
 
   CsrMatrix<W> joined(const CsrMatrix<W>& own) {
@@ -133,24 +149,51 @@ struct SparseSolver<T>::State {
     }
   }
 
-  void factorize_whole(const CsrMatrix<W>& whole) {
-    if (!holds_whole()) {
-      if (whole.rows != block.all_rows()) throw_other_pattern();
-      return factorize_block(row_block(whole, block.range()));
+  /// For a whole matrix in main memory, where this rank holds all of it.
+  template <class Given>
+  void factorize_placed(CsrView<Given> matrix) {
+    const CsrMatrix<W>& known = solver().factorization().pattern();
+    if (matrix.rows != known.rows || matrix.cols != known.cols) throw_other_size();
+    const Pattern given(matrix);
+    if (!places || !places->is_for(given) || matrix.values.size() != matrix.columns.size()) {
+      is_canonical(matrix);  // For its checks of the arrays.
+      places.emplace(known, given, mirroring_of(options, given));
     }
-    if (!have_one_pattern(whole, solver().factorization().pattern())) throw_other_pattern();
-    solver().factorize(whole.values);
+    check_values(matrix);
+    const std::vector<W> values = places->spread(matrix.values);
+    // Repeated entries may add up to infinity.
+    check_values<W>({known.rows, known.cols, known.row_starts, known.columns, values});
+    was_triangle = places->is_triangle();
+    solver().factorize(values);
   }
 
-  void factorize_block(const CsrMatrix<W>& own) {
+  void factorize_own_rows_of(CsrMatrix<W> whole) {
+    if (whole.rows != block.all_rows()) throw_other_size();
+    was_triangle = complete(options, whole);
+    factorize_shared(row_block(whole, block.range()));
+  }
+
+  void factorize_block(CsrMatrix<W> own) {
+    const bool fits = own.rows == block.rows() && own.cols == block.all_rows();
+    const bool is_joined = holds_whole();
+    if (reduce_over_ranks(runtime, fits ? 0 : 1) > 0) throw_other_size();
+    if (is_joined) return factorize_placed(CsrView<W>(joined(own)));
+    was_triangle = complete_block(runtime, options, block.bounds, own);
+    factorize_shared(std::move(own));
+  }
+
+  /// For this rank's rows, with both triangles, where it holds no others.
+  void factorize_shared(CsrMatrix<W> own) {
     const CsrMatrix<W>& known = solver().factorization().pattern();
     const auto name_of = [&](Index col) { return solver().share().ghosts().name_of(col); };
-    const bool fits =
-        own.rows == block.rows() && own.cols == block.all_rows() &&
-        (holds_whole() || (own.row_starts == known.row_starts &&
-                           std::ranges::equal(known.columns, own.columns, {}, name_of)));
-    if (reduce_over_ranks(runtime, fits ? 0 : 1) > 0) throw_other_pattern();
-    if (holds_whole()) return factorize_whole(joined(own));
+    const bool is_same = own.row_starts == known.row_starts &&
+                         std::ranges::equal(known.columns, own.columns, {}, name_of);
+    if (reduce_over_ranks(runtime, is_same ? 0 : 1) > 0) {
+      check_on_each_rank(runtime, [&] {
+        own.values = EntryPlaces(known, own, Mirroring::nothing, block.first(), name_of)
+                         .spread(std::span<const W>(own.values));
+      });
+    }
     try {
       solver().factorize(own.values);
     } catch (const NeedsWholeMatrix&) {
@@ -245,6 +288,8 @@ struct SparseSolver<T>::State {
   /// Takes the values as they lie, if the pattern is the analyzed one to the last index.
   bool factorize_directly(CsrView<T> matrix) {
     Factorization<W>& factorization = solver().factorization();
+    if (options.storage != Storage::automatic) return false;
+    was_triangle = false;
     if (is_on_gpu(runtime, matrix.values)) {
       const std::optional<bool> have_changed = factorization.set_values_on_gpu(matrix);
       if (have_changed) solver().factorize(*have_changed);
@@ -264,7 +309,10 @@ struct SparseSolver<T>::State {
   /// Returns false where the host must look at the matrix.
   bool factorize_by_tasks(const Csr<T>& matrix) {
     const CsrMatrix<W>& own = solver().factorization().pattern();
-    if (has_unsorted_rows || matrix.rows() != own.rows || matrix.cols() != own.cols) return false;
+    if (has_other_pattern || options.storage != Storage::automatic || matrix.rows() != own.rows ||
+        matrix.cols() != own.cols)
+      return false;
+    was_triangle = false;
     const SegmentedMatrix<T> given = segmented(matrix);
     return size_of(runtime, given.values) == std::ssize(own.values) &&
            solver().factorization().prepare_to_take() &&
@@ -273,7 +321,7 @@ struct SparseSolver<T>::State {
   }
 
   void note_pattern(const CsrMatrix<T>& given) {
-    has_unsorted_rows = !have_one_pattern(given, solver().factorization().pattern());
+    has_other_pattern = !have_one_pattern(given, solver().factorization().pattern());
   }
 };
 
@@ -300,8 +348,13 @@ void SparseSolver<T>::factorize(CsrView<T> matrix) {
   if (state_->takes_blocks())
     return state_->factorize_block(checked_block(runtime, matrix, state_->block.first()));
   require_same_matrices<T>(runtime, {&matrix, 1});
-  if (!state_->holds_whole() || !state_->factorize_directly(matrix))
-    state_->factorize_whole(checked(runtime, matrix));
+  if (!state_->holds_whole()) return state_->factorize_own_rows_of(checked(runtime, matrix));
+  if (state_->factorize_directly(matrix)) return;
+  OnHost row_starts(runtime, matrix.row_starts);
+  OnHost columns(runtime, matrix.columns);
+  OnHost values(runtime, matrix.values);
+  state_->factorize_placed(
+      CsrView<T>(matrix.rows, matrix.cols, row_starts.span(), columns.span(), values.span()));
 }
 
 template <class T>
@@ -406,7 +459,9 @@ std::vector<T> SparseSolver<T>::schur_complement() {
 
 template <class T>
 FactorSummary SparseSolver<T>::summary() const {
-  return state_->solver().factorization().summary();
+  FactorSummary summary = state_->solver().factorization().summary();
+  summary.was_triangle = state_->was_triangle;
+  return summary;
 }
 
 #define CONVOY_INSTANTIATE(T) template class SparseSolver<T>

@@ -12,6 +12,9 @@ struct Pattern {
   template <class T>
   Pattern(const CsrMatrix<T>& matrix)
       : size(matrix.rows), row_starts(matrix.row_starts), columns(matrix.columns) {}
+  template <class T>
+  explicit Pattern(CsrView<T> matrix)
+      : size(matrix.rows), row_starts(matrix.row_starts), columns(matrix.columns) {}
   explicit Pattern(const Lists<Index>& rows)
       : size(rows.size()), row_starts(rows.starts), columns(rows.items) {}
 
