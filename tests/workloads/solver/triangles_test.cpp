@@ -122,6 +122,16 @@ TEST_CASE("repeated entries of a triangle add, in any order", "[triangles]") {
   CHECK_REFUSED(InputError, "5 columns and 4 values", solver.factorize(half));
 }
 
+TEST_CASE("sparse right-hand sides give what dense ones do", "[triangles]") {
+  Runtime runtime(on_cpu());
+  const Matrix a = convection_diffusion(2, 3, 0.5);
+  SparseSolver solver = factorized(runtime, a);
+  Vector x(81);  // The rows of A are the columns of its transpose.
+  solver.solve_sparse(a, x, Transpose::transposed);
+  for (int at = 0; at < 81; ++at) CHECK(x[at] == Approx(at % 10 == 0 ? 1 : 0).margin(1e-14));
+  CHECK_REFUSED(InputError, "and x has 80", solver.solve_sparse(a, std::span(x).first(80)));
+}
+
 TEST_CASE("each system of a batch may be a triangle or a part", "[triangles]") {
   Runtime runtime(on_cpu());
   const Complex a = with_phases(laplacian(), true);

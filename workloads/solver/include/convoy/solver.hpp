@@ -160,6 +160,9 @@ class SparseSolver {
   /// Throws SingularError, and leaves `x` alone, if the matrix is singular to working precision, or
   /// a result does not meet the options' limits.
   SolveReport solve(std::span<const T> b, std::span<T> x, Transpose transpose = Transpose::none);
+  /// The same for sparse right-hand sides in main memory. Each row of `b` is one, so a matrix B in
+  /// compressed columns is given as it lies. `x` is dense.
+  SolveReport solve_sparse(CsrView<T> b, std::span<T> x, Transpose transpose = Transpose::none);
 
   /// The same for data that lives in the runtime. `analyze` reads the matrix on the host. On one
   /// rank `factorize` and `solve` submit their tasks behind those that write the matrix and b, and

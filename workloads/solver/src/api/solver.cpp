@@ -378,6 +378,25 @@ SolveReport SparseSolver<T>::solve(std::span<const T> b, std::span<T> x, Transpo
 }
 
 template <class T>
+SolveReport SparseSolver<T>::solve_sparse(CsrView<T> b, std::span<T> x, Transpose transpose) {
+  const Index all_rows = state_->factorized().factorization().all_rows();
+  const Index rows = state_->takes_blocks() ? state_->block.rows() : all_rows;
+  const auto check = [&] {
+    is_canonical(b);  // For its checks of the arrays.
+    if (b.cols == rows && std::ssize(x) == std::int64_t{b.rows} * rows) return;
+    throw InputError(
+        fmt::format("the matrix has {} rows, but b has {} right-hand sides of {}, and x has {}",
+                    rows, b.rows, b.cols, x.size()));
+  };
+  state_->takes_blocks() ? check_on_each_rank(state_->runtime, check) : check();
+  Vectors<T> dense(rows, b.rows);
+  Pattern(b).for_each([&](Index side, Index row, auto at) {
+    dense.values[std::int64_t{side} * rows + row] += b.values[at];
+  });
+  return solve(dense.values, x, transpose);
+}
+
+template <class T>
 void SparseSolver<T>::analyze(const Csr<T>& matrix) {
   const Phase phase = state_->runtime.phase("analyze");
   const CsrMatrix<T> own = rows_here(state_->runtime, matrix);
