@@ -55,6 +55,7 @@ convoy_add_library(runtime INCLUDE include SOURCES
   src/starpu/dispatcher.cpp
   src/starpu/gpus.cpp
   src/starpu/handle_list.cpp
+  src/starpu/held_jobs.cpp
   src/starpu/home.cpp
   src/starpu/host_work.cpp
   src/starpu/jobs.cpp

@@ -34,6 +34,7 @@ add_library(convoy_test_cases OBJECT
   fuzz/mutation_test.cpp
   runtime/aggregation_test.cpp
   runtime/block_pieces_test.cpp
+  runtime/calling_thread_test.cpp
   runtime/checking_test.cpp
   runtime/compile_errors.cpp
   runtime/execution_test.cpp

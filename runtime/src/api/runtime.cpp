@@ -8,7 +8,6 @@
 #include "graph/end_run.hpp"
 #include "pipeline/engine.hpp"
 #include "pipeline/transfer_kinds.hpp"
-#include "starpu/workers.hpp"
 
 namespace convoy {
 namespace detail {
@@ -68,7 +67,7 @@ detail::CollectionHandle Runtime::add_collection(std::string_view name, const La
 }
 
 bool Runtime::is_on_gpu(const void* address) const {
-  return detail::gpu_node_of(address).has_value();
+  return engine_->gpu_node_of(address).has_value();
 }
 
 detail::PieceId Runtime::add_temporary(Shape shape, std::size_t element_bytes,

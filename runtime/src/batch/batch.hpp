@@ -67,6 +67,8 @@ struct Batch {
   /// Only for a trace, and only in a window's first batch.
   std::shared_ptr<const TracedWindow> traced_window;
   double seconds = 0;
+  /// What its latest run on a core took, or zero.
+  mutable std::atomic<float> latest_seconds = 0;
   std::unique_ptr<CostSample> sample;  // Null unless its time is wanted.
   int priority = 0;
   /// Its place in its window by urgency, less its place by launch.

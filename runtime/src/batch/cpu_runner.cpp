@@ -36,7 +36,7 @@ SlabAddresses find_slabs(const Batch& batch,
 void run_on_core(const Batch& batch, const std::function<std::byte*(std::size_t)>& address_of,
                  TraceNode* traced, Failure& failure) noexcept {
   if (failure.stops_bodies()) return;
-  inside_task = true;  // For good: a worker's thread runs nothing else of the user's.
+  inside_task = true;  // It stays so on a worker, which runs nothing else of the user's.
   const std::byte* at = batch.program.data();
   const std::byte* const end = at + batch.program.size();
   KindClock clock(traced);

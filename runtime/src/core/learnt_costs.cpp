@@ -13,8 +13,6 @@ constexpr int enough_samples = 32;
 // are those of vector code, which plain loops miss by far.
 constexpr double max_overrun = 16;
 constexpr double max_underrun = 4;
-/// An estimate that is raised is left this far short, as a declared one typically is.
-constexpr double typical_overrun = 4;
 /// Less than this may be a cold cache, or a few page faults.
 constexpr double min_overrun_seconds = 200e-6;
 /// Below this an estimate cannot stop fusion, however wrong it is.

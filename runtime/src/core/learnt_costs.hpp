@@ -14,6 +14,9 @@ namespace convoy::detail {
 
 struct KindInfo;
 
+/// A declared estimate typically falls this far short, and so one that is raised is left as short.
+inline constexpr double typical_overrun = 4;
+
 /// Turns the fixed estimate of a task into a better one.
 struct Correction {
   float factor = 1;

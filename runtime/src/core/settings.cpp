@@ -86,6 +86,7 @@ Settings::Settings(const Options& options)
     : device(options.device.value_or(choice_variable<Device>("CONVOY_DEVICE", device_names))),
       fuse(options.fuse.value_or(integer_variable("CONVOY_FUSE", 0, 1).value_or(1) == 1)),
       learns_costs(integer_variable("CONVOY_LEARN", 0, 1).value_or(1) == 1),
+      is_alone(options.is_alone),
       check(choice_variable<Check>("CONVOY_CHECK", check_names)),
       trace(options.trace.value_or(std::string(text_of("CONVOY_TRACE")))) {
   for (const Knob& knob : knobs) {

@@ -19,6 +19,7 @@ struct Settings {
   Device device = Device::automatic;
   bool fuse = true;
   bool learns_costs = true;
+  bool is_alone = false;
   Check check = Check::off;
   std::int64_t window_tasks = 0;  // Zero until it is fitted to the machine.
   std::int64_t batch_microseconds = 300;
@@ -39,6 +40,10 @@ struct Settings {
   double batch_seconds() const { return static_cast<double>(batch_microseconds) * 1e-6; }
   /// Work is not shared among the cores in smaller parts.
   double min_batch_seconds() const { return batch_seconds() / 6; }
+  /// A baseline, a trace and a plan that must repeat need every batch to go through StarPU.
+  bool lets_caller_run() const {
+    return fuse && learns_costs && scheduler == "convoy" && trace.empty();
+  }
   std::vector<Setting> describe() const;
 };
 

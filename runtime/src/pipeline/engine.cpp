@@ -1,7 +1,5 @@
 #include "pipeline/engine.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <string>
@@ -21,7 +19,6 @@ namespace {
 struct FailureSeen {};
 
 std::atomic<Engine*> engine_with_gpus = nullptr;
-pid_t its_process = 0;  // A forked child has no workers.
 
 Store::Packing packing_for(const Settings& settings, const Machine& machine) {
   // Without GPUs a collection's slabs mean nothing, and those of temporaries should fit a cache.
@@ -42,12 +39,16 @@ Engine::Engine(const Options& options)
   trace_ = TraceFile::start(world(), ranks_.agreement(), settings());
   if (trace_) copy_watch_.emplace();
   ranks_.on_exit(*dispatcher_, [this] { return stop_at_exit(); });
+  dispatcher_->on_fork([this] {
+    is_halted_ = true;
+    showing_ =
+        "a process that was forked while this Runtime had running tasks, a GPU or other ranks";
+  });
   if (machine().gpus == 0) return;
-  its_process = getpid();
   engine_with_gpus = this;
   // CUDA has registered its own handler by now, so this one runs before that.
   [[maybe_unused]] static const int registered = std::atexit([] {
-    if (Engine* engine = engine_with_gpus; engine != nullptr && getpid() == its_process)
+    if (Engine* engine = engine_with_gpus; engine != nullptr && !engine->is_halted_)
       engine->end_before_cuda();
   });
 }
@@ -63,7 +64,7 @@ std::unique_ptr<Dispatcher> Engine::start(const Options& options) {
 }
 
 Engine::~Engine() {
-  engine_with_gpus = nullptr;
+  if (engine_with_gpus == this) engine_with_gpus = nullptr;
   finish();
 }
 
@@ -81,7 +82,7 @@ void Engine::finish() {
   for (const PieceId first : store_.collections()) remove_collection(first);
   release_recordings(true);
   phases_.end_all();
-  if (!trace_) return;
+  if (!trace_ || Tracer::active() == nullptr) return;  // A forked child leaves the file alone.
   copy_watch_.reset();
   report_unheard("the trace is lost",
                  error_of([&] { trace_->write(!ranks_.agreement().is_broken(), is_failing); }));
@@ -173,6 +174,10 @@ PieceId Engine::add_own_collection(std::string_view name, const Layout& layout,
   return first;
 }
 
+std::optional<int> Engine::gpu_node_of(const void* address) const {
+  return machine().gpus > 0 ? detail::gpu_node_of(address) : std::nullopt;
+}
+
 void Engine::remove_collection(PieceId first) noexcept {
   if (inside_task || is_halted_) return;  // At exit, where this would wait for ever.
   report_later([&] { reductions_.close_within(first); });
@@ -218,7 +223,7 @@ void Engine::discard(PieceId temporary) {
 void Engine::submit(const Call& call) {
   check_caller("submit");
   check_not_repeating("submit");
-  if (ranks_.is_full()) close_window();
+  if (ranks_.is_full()) start_window();
   if (reductions_.any_open() || call.kind->reduces) {
     reductions_.submit(call, planner_.is_recording());
   } else {
@@ -227,7 +232,7 @@ void Engine::submit(const Call& call) {
 }
 
 void Engine::submit_own(const Call& call) {
-  if (planner_.is_full()) close_window();
+  if (planner_.is_full()) start_window();
   // On several ranks, a local part starts with no reduction open.
   if (reductions_.any_open()) return reductions_.submit(call, planner_.is_recording());
   planner_.append(call);
@@ -245,9 +250,14 @@ void Engine::close_window() {
   planner_.launch();
 }
 
+void Engine::start_window() {
+  close_window();
+  dispatcher_->start_held();
+}
+
 void Engine::flush() {
   check_not_recording("flush");
-  close_window();
+  start_window();
 }
 
 void Engine::wait() {
@@ -283,7 +293,7 @@ void Engine::access(PieceId piece, bool writes, const std::function<void(void*, 
   const Operand where = entry.where;
   std::vector<BatchId> conflicts;
   planner_.add_conflicts(entry, writes, conflicts);
-  show(*store_.slab(where.slab), conflicts, writes, [&](std::byte* slab) {
+  show(*store_.slab(where.slab), std::move(conflicts), writes, [&](std::byte* slab) {
     entry.unwritten = false;
     use(slab + where.offset, where.rows, where.cols);
   });
@@ -306,7 +316,7 @@ void Engine::access_all(PieceId first, std::size_t count, bool writes,
     std::vector<BatchId> conflicts;
     for (const Slab::Member member : slab.members)
       planner_.add_conflicts(entries[member.piece], writes, conflicts);
-    show(slab, conflicts, writes, [&](std::byte* memory) {
+    show(slab, std::move(conflicts), writes, [&](std::byte* memory) {
       for (const auto [offset, piece] : slab.members)
         use(piece, memory + offset, entries[piece].where.rows, entries[piece].where.cols);
     });
@@ -314,10 +324,10 @@ void Engine::access_all(PieceId first, std::size_t count, bool writes,
 }
 
 /// Calls the user's code on a slab in main memory, once those batches have run.
-void Engine::show(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
+void Engine::show(Slab& slab, std::vector<BatchId> conflicts, bool writes,
                   const std::function<void(std::byte*)>& use) {
   std::exception_ptr error;
-  const bool done = dispatcher_->access(slab, conflicts, writes, [&](std::byte* memory) {
+  const bool done = dispatcher_->access(slab, std::move(conflicts), writes, [&](std::byte* memory) {
     showing_ = writes ? "modify" : "inspect";
     error = error_of([&] { use(memory); });
     showing_ = nullptr;
@@ -352,7 +362,10 @@ void Engine::lend(std::span<const AnyPiece> pieces, const Runtime::Borrower& bor
       matrices.push_back({static_cast<std::byte*>(data), rows, cols, piece.element_bytes_});
     });
   }
-  dispatcher_->resume();
+  if (!dispatcher_->resume()) {
+    throw UsageError(
+        "lend needs StarPU's workers, but another Runtime has them or this is a forked process");
+  }
   showing_ = "lend";
   const std::exception_ptr error = error_of([&] {
     const Activity lending(Doing::host_work, "plain StarPU tasks");
@@ -411,10 +424,8 @@ void Engine::parallel(const char* name, int count, const std::function<void(int)
   };
   const int workers = std::min(count, machine().cpu_workers);
   const std::exception_ptr error = error_of([&] {
-    if (workers > 1) {
-      dispatcher_->resume();
+    if (workers > 1 && dispatcher_->resume())
       return run_on_workers(name, count, workers, unless_cancelled);
-    }
     const Activity working(Doing::host_work, name);
     showing_ = "parallel";
     for (int index = 0; index < count; ++index) unless_cancelled(index);

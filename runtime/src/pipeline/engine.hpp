@@ -31,6 +31,7 @@ class Engine final : private TaskSink {
   PieceId add_temporary(Shape shape, std::size_t element_bytes, std::optional<int> owner);
   void discard(PieceId temporary);
   Store& store() { return store_; }
+  std::optional<int> gpu_node_of(const void* address) const;
 
   void submit(const Call& call);
   void flush();
@@ -72,12 +73,13 @@ class Engine final : private TaskSink {
 
   void parallel(const char* name, int count, const std::function<void(int)>& work);
 
-  /// The process is exiting, and CUDA may be gone: nothing may be asked of StarPU any more.
+  /// Nothing may be asked of StarPU any more: the process is exiting and CUDA may be gone, or it is
+  /// a forked child in which this runtime cannot go on.
   bool is_halted() const { return is_halted_; }
 
   std::uint64_t begin_phase(std::string_view name);
   Phases& phases() { return phases_; }
-  Progress progress() const { return {phases_.innermost(), dispatcher_->jobs().share_complete()}; }
+  Progress progress() const { return {phases_.innermost(), dispatcher_->share_complete()}; }
 
   const World& world() const { return ranks_.world(); }
   const Settings& settings() const { return *settings_; }
@@ -98,11 +100,13 @@ class Engine final : private TaskSink {
   void check_caller(const char* call) const;
   void check_shared(const char* call) const;
   void check_not_repeating(const char* call) const;
-  void show(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
+  void show(Slab& slab, std::vector<BatchId> conflicts, bool writes,
             const std::function<void(std::byte*)>& use);
   void run_local_part(std::optional<std::span<const PieceId>> needs,
                       const std::function<void()>& part);
   void close_window();
+  /// Closes it, and starts its tasks at once.
+  void start_window();
   void launch_earlier_tasks();
   std::shared_ptr<Recording> end_recording();
   void release_recordings(bool even_if_held);

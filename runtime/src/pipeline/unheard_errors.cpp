@@ -43,11 +43,13 @@ void report_unheard(const char* context, const std::exception_ptr& error) noexce
   if (print_unheard(context, error)) failed_process = getpid();
 }
 
-FailureAtExit::FailureAtExit(Failure& failure) {
+FailureAtExit::FailureAtExit(Failure& failure) : failure_(&failure) {
+  // Of several runtimes, the first is watched.
+  if (watched != nullptr && watching_process == getpid()) return;
   watching_process = getpid();
   watched = &failure;
 }
 
-FailureAtExit::~FailureAtExit() { watched = nullptr; }
+FailureAtExit::~FailureAtExit() { watched.compare_exchange_strong(failure_, nullptr); }
 
 }  // namespace convoy::detail

@@ -19,6 +19,9 @@ class FailureAtExit {
   ~FailureAtExit();
   FailureAtExit(const FailureAtExit&) = delete;
   FailureAtExit& operator=(const FailureAtExit&) = delete;
+
+ private:
+  Failure* failure_;
 };
 
 inline constexpr const char* nothing_waited = "nothing waited for this error";

@@ -27,34 +27,32 @@ std::size_t estimated_nanoseconds(starpu_task* task, unsigned) {
   return 1 + static_cast<std::size_t>((job.group ? job.group->seconds : job.seconds) * 1e9);
 }
 
+/// Returns its seconds.
 template <class Run>
-void run_and_time(const Job& job, Run run) {
+double run_and_learn(const Job& job, Run run) {
   LearntCosts& learnt = job.dispatcher->learnt_costs();
   CostSample* const sample = job.batch->sample.get();
   if (sample == nullptr || sample->runs >= CostSample::max_runs) {
     const WallClock clock;
     run();
-    return learnt.note_overrun(job.seconds, clock.seconds());
+    const double seconds = clock.seconds();
+    learnt.note_overrun(job.seconds, seconds);
+    return seconds;
   }
   ++sample->runs;
   const WorkClock clock;
   run();
+  const double seconds = clock.seconds();
   // After a failure the bodies are skipped.
-  if (!job.dispatcher->failure().stops_bodies()) learnt.note(sample->loads, clock.seconds());
+  if (!job.dispatcher->failure().stops_bodies()) learnt.note(sample->loads, seconds);
+  return seconds;
 }
 
 void run_for_core(void** interfaces, void* argument) {
   const auto& job = *static_cast<const Job*>(argument);
-  const NsightRange range(job.task->cl->name);
   job.dispatcher->jobs().note_start();
   if (job.traced != nullptr) job.traced->worker = starpu_worker_get_id();
-  const auto address_of = [&](std::size_t slot) {
-    const Job::Operand& operand = job.operands[slot];
-    return operand.handle < 0 ? operand.buffer->host_address()
-                              : address_in(interfaces[operand.handle]);
-  };
-  run_and_time(job,
-               [&] { run_on_core(*job.batch, address_of, job.traced, job.dispatcher->failure()); });
+  run_job_on_core(job, interfaces);
 }
 
 CudaRun run_of(const Job& job, void** interfaces) {
@@ -115,6 +113,20 @@ struct Codelets::Entry {
 
 Codelets::Codelets() = default;
 Codelets::~Codelets() = default;
+
+void run_job_on_core(const Job& job, void** interfaces) {
+  const NsightRange range(job.task != nullptr ? job.task->cl->name : job.batch->kind->name);
+  const auto address_of = [&](std::size_t slot) {
+    const Job::Operand& operand = job.operands[slot];
+    return operand.handle < 0 ? operand.buffer->host_address()
+                              : address_in(interfaces[operand.handle]);
+  };
+  Failure& failure = job.dispatcher->failure();
+  const double seconds =
+      run_and_learn(job, [&] { run_on_core(*job.batch, address_of, job.traced, failure); });
+  if (!failure.stops_bodies())
+    job.batch->latest_seconds.store(static_cast<float>(seconds), std::memory_order_relaxed);
+}
 
 const Job* gpu_job_of(const starpu_task& task) {
   return task.cl->cuda_funcs[0] == start_for_gpu ? static_cast<const Job*>(task.cl_arg) : nullptr;

@@ -24,6 +24,9 @@ class Codelets {
   std::map<std::pair<const KindInfo*, bool>, std::unique_ptr<Entry>> entries_;
 };
 
+/// On the calling thread. `interfaces` are StarPU's, and may be null if the job has no handles.
+void run_job_on_core(const Job& job, void** interfaces);
+
 /// Null for a task that is no GPU batch, such as a program's own.
 const Job* gpu_job_of(const starpu_task& task);
 

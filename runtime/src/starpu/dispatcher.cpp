@@ -45,9 +45,10 @@ Dispatcher::Dispatcher(Settings& settings, const Binding& binding)
     : settings_(settings),
       residency_(jobs_, session_),
       session_(settings, binding),
-      cuda_groups_(jobs_, machine(), settings.fuse) {
+      cuda_groups_(jobs_, machine(), settings.fuse),
+      held_(settings, session_, jobs_, failure_, std::bind_front(&Dispatcher::submit_held, this)) {
   settings.fit_to(machine());
-  running_gpu_counts = {};
+  if (session_.has_workers()) running_gpu_counts = {};
   if (machine().gpus > 0) jobs_.spin_before_sleeping(spin_for_gpu);
 #ifdef CONVOY_WITH_CUDA
   if (machine().gpus > 0) cuda_runner_ = make_cuda_runner(failure_, starpu_worker_get_count());
@@ -56,7 +57,7 @@ Dispatcher::Dispatcher(Settings& settings, const Binding& binding)
 
 Dispatcher::~Dispatcher() {
   wait_for_all();
-  session_.resume();
+  if (machine().gpus > 0) session_.resume();
   residency_.release_work_buffers();
 }
 
@@ -73,16 +74,22 @@ void Dispatcher::disconnect() {
   session_.pause();
 }
 
+bool Dispatcher::holds_jobs() const {
+  return is_for_own_cores() && (settings_.lets_caller_run() || session_.may_lack_workers());
+}
+
 void Dispatcher::throttle() {
   // Each wait frees a quarter, so that this thread seldom takes a core from the workers.
   jobs_.forget_complete();
   const auto max_streamed_tasks = max_windows_in_flight * settings_.window_tasks;
   while (jobs_.end() - jobs_.begin() >= max_jobs || jobs_.streamed_tasks() > max_streamed_tasks) {
+    held_.start();
     jobs_.wait_for_all_before(jobs_.begin() + (jobs_.end() - jobs_.begin() + 3) / 4);
   }
   // Batches are launched in about the order of submission, so what is not retired is what a
   // serial run would hold too.
   if (const std::size_t budget = settings_.temporary_bytes(); residency_.retired_bytes() > budget) {
+    held_.start();
     jobs_.wait_until([&] { return residency_.retired_bytes() <= budget / 4 * 3; });
   }
 }
@@ -111,11 +118,12 @@ void Dispatcher::replay(const Recording& recording) {
     slab->buffer->barrier = end;
     slab->planned_side = side;
   }
+  held_.end_replay();
 }
 
 void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded,
                         std::optional<BatchId> root_after) {
-  session_.resume();
+  if (!holds_jobs()) session_.resume();
   // Two ranks that each paused halfway through an exchange would wait for one another.
   if (!batch->transfer) throttle();
   if (jobs_.all_complete()) epoch_ = jobs_.end();
@@ -136,6 +144,7 @@ void Dispatcher::launch(const std::shared_ptr<Batch>& batch, bool recorded,
   Job& job = new_job(recorded ? 0 : batch->records, batch->seconds);
   job.batch = batch;
   if (const std::optional<Transfer> transfer = batch->transfer) {
+    give_task(job);
     starpu_task* trigger = prepare_message(job, *transfer);
     settle_order(job, after, recorded);
     cuda_groups_.pass(job, after);
@@ -158,6 +167,8 @@ void Dispatcher::launch_tasks(Job& job, BatchId id, std::vector<BatchId>& after,
   HandleList handles;
   if (is_for_core || is_for_gpu) handles = residency_.add_operands(job, id, after);
   settle_order(job, after, recorded);
+  if (holds_jobs()) return held_.add(job, std::move(after));
+  give_task(job);
   starpu_task* first = job.task;
   if (!is_for_gpu) {
     cuda_groups_.pass(job, after);
@@ -214,7 +225,18 @@ void Dispatcher::give_codelet(Job& job, BatchId id) {
 Job& Dispatcher::new_job(std::uint32_t streamed_tasks, double seconds) {
   Job& job = jobs_.add(streamed_tasks, seconds);
   job.dispatcher = this;
-  starpu_task* task = job.task;
+  return job;
+}
+
+void Dispatcher::submit_held(Job& job, BatchId id, std::span<const BatchId> after) {
+  give_task(job);
+  if (job.batch) give_codelet(job, id);
+  jobs_.submit(job.task, after);
+}
+
+void Dispatcher::give_task(Job& job) {
+  starpu_task* task = job.task = Jobs::new_task();
+  if (!job.batch) task->name = "join";
   task->sequential_consistency = 0;
   task->epilogue_callback_arg = task->callback_arg = &job;
   task->epilogue_callback_func = [](void* argument) {
@@ -226,7 +248,6 @@ Job& Dispatcher::new_job(std::uint32_t streamed_tasks, double seconds) {
     auto& completed = *static_cast<Job*>(argument);
     completed.dispatcher->jobs_.complete(completed);
   };
-  return job;
 }
 
 void Dispatcher::settle_order(Job& job, std::vector<BatchId>& after, bool recorded) const {
@@ -242,12 +263,16 @@ void Dispatcher::settle_order(Job& job, std::vector<BatchId>& after, bool record
 }
 
 BatchId Dispatcher::join(std::vector<BatchId> after) {
-  session_.resume();
   Job& job = new_job(0, 0);
-  job.task->name = "join";
   settle_order(job, after, false);
-  cuda_groups_.pass(job, after);
-  jobs_.submit(job.task, after);
+  if (holds_jobs()) {
+    held_.add(job, std::move(after));
+  } else {
+    session_.resume();
+    give_task(job);
+    cuda_groups_.pass(job, after);
+    jobs_.submit(job.task, after);
+  }
   return jobs_.end() - 1;
 }
 
@@ -267,6 +292,7 @@ void Dispatcher::fence(std::span<const std::shared_ptr<Slab>> slabs) {
 }
 
 void Dispatcher::wait_for_all() {
+  held_.await_all();
   jobs_.wait_for_all_before(jobs_.end());
   if (Tracer* tracer = Tracer::active()) tracer->waited_for_all();
   residency_.count_wait_for_all();
@@ -274,19 +300,24 @@ void Dispatcher::wait_for_all() {
 }
 
 void Dispatcher::wait_for(const std::vector<BatchId>& jobs) {
+  const auto is_complete = [this](BatchId id) { return jobs_.is_complete(id); };
+  if (held_.size() > 0 && !std::ranges::all_of(jobs, is_complete)) held_.await(jobs);
   jobs_.wait_for(jobs);
   if (Tracer* tracer = Tracer::active()) tracer->waited_for(jobs);
 }
 
 void Dispatcher::wait_for_users(const Buffer& buffer) {
-  wait_for(buffer.users);
-  if (buffer.barrier) wait_for({*buffer.barrier});
+  std::vector<BatchId> users = buffer.users;
+  if (buffer.barrier) users.push_back(*buffer.barrier);
+  wait_for(users);
 }
 
-bool Dispatcher::access(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
+bool Dispatcher::access(Slab& slab, std::vector<BatchId> conflicts, bool writes,
                         const std::function<void(std::byte*)>& use) {
   Buffer& buffer = residency_.buffer_of(slab);
-  if (const auto barrier = std::exchange(buffer.barrier, std::nullopt)) wait_for({*barrier});
+  if (const auto barrier = std::exchange(buffer.barrier, std::nullopt))
+    conflicts.push_back(*barrier);
+  held_.await(conflicts);
   wait_for(conflicts);
   if (failure_.stops_bodies()) return false;
   residency_.use_on_host(slab, writes, use);
@@ -315,14 +346,28 @@ void Dispatcher::release(const Recording& recording) {
 Statistics Dispatcher::statistics() const {
   Statistics statistics = statistics_;
   if (messenger_) statistics.bytes_sent += messenger_->counted_bytes();
-  statistics.gpu = gpu_counts();
+  if (machine().gpus > 0) statistics.gpu = gpu_counts();
   return statistics;
+}
+
+bool Dispatcher::resume() {
+  session_.resume();
+  held_.start();
+  return session_.has_workers();
+}
+
+void Dispatcher::on_fork(std::function<void()> if_stranded) {
+  session_.on_fork([this, if_stranded = std::move(if_stranded)] {
+    Tracer::deactivate();
+    jobs_.abandon_tasks();
+    if (!is_for_own_cores() || jobs_.unfinished() > held_.size()) if_stranded();
+  });
 }
 
 void Dispatcher::halt() { halt_workers(); }
 
 void Dispatcher::pause_if_idle() {
-  if (jobs_.all_complete()) session_.pause();
+  if (jobs_.unfinished() == held_.size()) session_.pause();
 }
 
 }  // namespace convoy::detail

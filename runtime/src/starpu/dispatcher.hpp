@@ -10,6 +10,7 @@
 #include "batch/recording.hpp"
 #include "starpu/codelets.hpp"
 #include "starpu/cuda_groups.hpp"
+#include "starpu/held_jobs.hpp"
 #include "starpu/jobs.hpp"
 #include "starpu/messenger.hpp"
 #include "starpu/residency.hpp"
@@ -28,7 +29,9 @@ class Dispatcher {
   void disconnect();
 
   /// May first wait for earlier batches, to bound the memory of plans and of temporaries.
+  /// A short batch may be held until the next wait, or `start_held`.
   void launch(const std::shared_ptr<Batch>& batch);
+  void start_held() { held_.start(); }
   /// Launches a recording after the earlier users of its slabs, and before the later ones.
   void replay(const Recording& recording);
   /// Orders each slab's users so far before its later ones, without waiting.
@@ -41,7 +44,7 @@ class Dispatcher {
   void wait_for(const std::vector<BatchId>& jobs);
   /// Waits for these batches, and for the slab's barrier, and calls `use` on the slab in main
   /// memory. False, without the call, if a task has failed.
-  bool access(Slab& slab, const std::vector<BatchId>& conflicts, bool writes,
+  bool access(Slab& slab, std::vector<BatchId> conflicts, bool writes,
               const std::function<void(std::byte*)>& use);
   /// Waits for the batches that use a buffer, so that none holds or moves it.
   void wait_for_users(const Buffer& buffer);
@@ -49,13 +52,21 @@ class Dispatcher {
   void release(std::span<const std::shared_ptr<Slab>> slabs);
   /// Frees what a recording keeps on the GPUs. None of its batches may be running.
   void release(const Recording& recording);
-  void resume() { session_.resume(); }
+  /// Before anything else is asked of StarPU. False if there are no workers to be had.
+  bool resume();
   void pause_if_idle();
   /// Pauses the workers for good. Safe from any thread.
   static void halt();
 
+  /// `if_stranded` is called in a forked child that cannot go on with this on its own thread.
+  void on_fork(std::function<void()> if_stranded);
+
   const Machine& machine() const { return session_.machine(); }
   const Jobs& jobs() const { return jobs_; }
+  /// Of the work that has started. Safe from any thread.
+  std::optional<double> share_complete() const {
+    return held_.size() > 0 ? std::nullopt : jobs_.share_complete();
+  }
   Statistics statistics() const;
   Residency& residency() { return residency_; }
   Failure& failure() { return failure_; }
@@ -63,6 +74,8 @@ class Dispatcher {
   CudaRunner& cuda_runner() { return *cuda_runner_; }
 
  private:
+  bool is_for_own_cores() const { return machine().gpus == 0 && !messenger_; }
+  bool holds_jobs() const;
   void throttle();
   /// `root_after` is what it follows if it has no predecessor.
   void launch(const std::shared_ptr<Batch>& batch, bool recorded,
@@ -72,6 +85,9 @@ class Dispatcher {
   /// An empty task.
   BatchId join(std::vector<BatchId> after);
   Job& new_job(std::uint32_t streamed_tasks, double seconds);
+  void give_task(Job& job);
+  /// A join, or a batch for a core that has no handles.
+  void submit_held(Job& job, BatchId id, std::span<const BatchId> after);
   void settle_order(Job& job, std::vector<BatchId>& after, bool recorded) const;
   void give_codelet(Job& job, BatchId id);
   starpu_task* prepare_message(Job& job, Transfer transfer);
@@ -86,6 +102,7 @@ class Dispatcher {
   std::unique_ptr<Messenger> messenger_;
   std::unique_ptr<CudaRunner> cuda_runner_;
   CudaGroups cuda_groups_;
+  HeldJobs held_;
   Statistics statistics_;
 
   /// The first batch since the workers were last idle; priorities count from it.

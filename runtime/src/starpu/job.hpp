@@ -26,7 +26,7 @@ struct Job {
   Dispatcher* dispatcher = nullptr;
   std::shared_ptr<const Batch> batch;
   std::vector<Operand> operands;  // One for each of the batch's slabs.
-  starpu_task* task = nullptr;
+  starpu_task* task = nullptr;    // Null unless StarPU runs it.
   double seconds = 0;
   /// Tasks whose plan this job alone keeps in memory.
   std::uint32_t streamed_tasks = 0;

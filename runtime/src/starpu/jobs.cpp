@@ -19,9 +19,13 @@ Job& Jobs::add(std::uint32_t streamed_tasks, double seconds) {
   job.seconds = seconds;
   streamed_tasks_ += streamed_tasks;
   ++unfinished_;
-  job.task = starpu_task_create();
-  job.task->destroy = 0;  // Later batches name it as a dependency.
   return job;
+}
+
+starpu_task* Jobs::new_task() {
+  starpu_task* task = starpu_task_create();
+  task->destroy = 0;  // Later batches name it as a dependency.
+  return task;
 }
 
 void Jobs::submit(starpu_task* first, std::span<const BatchId> earlier) {
@@ -54,9 +58,7 @@ void Jobs::complete(Job& job) {
   job.batch.reset();
   job.group.reset();
   const std::scoped_lock lock(mutex_);
-  seconds_complete_.store(seconds_complete_ + job.seconds, std::memory_order_relaxed);
-  job.done = true;
-  --unfinished_;
+  count_complete(job);
   if (awaited_ != nullptr && (*awaited_)()) {
     awaited_ = nullptr;
     satisfied_.notify_one();
@@ -70,6 +72,7 @@ std::optional<double> Jobs::share_complete() const {
 }
 
 void Jobs::wait_until(const std::function<bool()>& condition) {
+  if (all_complete()) return;
   starpu_do_schedule();  // Some of StarPU's schedulers hold all tasks until told.
   std::unique_lock lock(mutex_);
   if (condition()) return;
@@ -105,7 +108,7 @@ void Jobs::wait_for_all_before(BatchId end) {
 void Jobs::forget_complete() {
   while (!jobs_.empty() && jobs_.front().done) {
     // StarPU may still be inside the callback, and this call allows for that.
-    starpu_task_set_destroy(jobs_.front().task);
+    if (jobs_.front().task != nullptr) starpu_task_set_destroy(jobs_.front().task);
     streamed_tasks_ -= jobs_.front().streamed_tasks;
     jobs_.pop_front();
     ++begin_;

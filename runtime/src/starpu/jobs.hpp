@@ -17,9 +17,10 @@ namespace convoy::detail {
 /// thread.
 class Jobs {
  public:
-  /// With an empty task.
   Job& add(std::uint32_t streamed_tasks, double seconds);
-  /// `first` starts the latest job, once those of `earlier` have run.
+  /// An empty one, which lasts until its job is forgotten.
+  static starpu_task* new_task();
+  /// `first` starts the earliest job that has not started, once those of `earlier` have run.
   void submit(starpu_task* first, std::span<const BatchId> earlier);
   /// StarPU has ordered a job after its predecessors. This says so again where TSan can see it.
   void note_start() const { std::ignore = runs_.load(std::memory_order_acquire); }
@@ -27,11 +28,19 @@ class Jobs {
   void note_run(Job& job);
   /// The last thing that a worker does with a job.
   void complete(Job& job);
+  /// Both of those, for a job that this thread has run while the workers had none.
+  void complete_here(Job& job) {
+    job.operands.clear();
+    job.batch.reset();
+    job.has_run = true;
+    count_complete(job);
+  }
 
   /// Every job before `begin` is complete; later ones may be.
   BatchId begin() const { return begin_; }
   BatchId end() const { return begin_ + jobs_.size(); }
   std::uint64_t streamed_tasks() const { return streamed_tasks_; }
+  std::size_t unfinished() const { return unfinished_; }
   bool all_complete() const { return unfinished_ == 0; }
   bool is_complete(BatchId id) const { return id < begin_ || jobs_[id - begin_].done; }
 
@@ -44,8 +53,17 @@ class Jobs {
   void wait_for(std::span<const BatchId> jobs);
   void wait_for_all_before(BatchId end);
   void forget_complete();
+  /// In a forked child, where a worker that is gone may hold a task's lock.
+  void abandon_tasks() {
+    for (Job& job : jobs_) job.task = nullptr;
+  }
 
  private:
+  void count_complete(Job& job) {
+    seconds_complete_.store(seconds_complete_ + job.seconds, std::memory_order_relaxed);
+    job.done = true;
+    --unfinished_;
+  }
   void order_after(starpu_task* task, std::span<const BatchId> earlier);
 
   std::deque<Job> jobs_;

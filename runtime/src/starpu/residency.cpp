@@ -102,7 +102,7 @@ void Residency::add_cuda_buffers(Job& job, HandleList& handles) {
 
 void Residency::retire(Slab& slab) {
   if (!slab.buffer) return;
-  session_.resume();
+  if (slab.buffer->handle() != nullptr) session_.resume();
   slab.buffer->count_in(retired_bytes_);
   slab.buffer.reset();
 }

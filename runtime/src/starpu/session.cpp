@@ -1,10 +1,12 @@
 #include "starpu/session.hpp"
 
+#include <pthread.h>
 #include <starpu.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -16,6 +18,7 @@
 #include "starpu/scheduler.hpp"
 #include "starpu/threads.hpp"
 #include "starpu/variables.hpp"
+#include "trace/tracer.hpp"
 
 namespace convoy::detail {
 namespace {
@@ -83,19 +86,57 @@ Machine describe_machine() {
   return machine;
 }
 
+std::mutex owning;
+Session* owner = nullptr;  // Of the workers.
+int guests = 0;
+bool is_forked_from_starpu = false;
+
 }  // namespace
 
-Session::Session(Settings& settings, const Binding& binding) {
-  if (starpu_is_initialized() != 0) {
-    throw UsageError("StarPU is running already; a process has one convoy::Runtime at a time");
+Session::Session(Settings& settings, const Binding& binding)
+    : settings_(&settings), binding_(&binding), has_workers_(false) {
+  [[maybe_unused]] static const int watches_forks =
+      pthread_atfork([] { owning.lock(); }, [] { owning.unlock(); }, note_fork);
+  const std::scoped_lock lock(owning);
+  if (is_forked_from_starpu) {
+    if (settings.device == Device::cuda || binding.has_peers()) {
+      throw UsageError(
+          "a process that was forked from a running Convoy can use neither GPUs nor other ranks; "
+          "start it anew, or fork before Convoy starts");
+    }
+    settings.trace.clear();  // The file is the parent's.
+    machine_.cpu_workers = 1;
+    is_guest_ = true;
+    return;
   }
-  start(settings, binding);
+  // A trace follows one runtime's jobs.
+  const bool is_traced = Tracer::active() != nullptr || (guests > 0 && !settings.trace.empty());
+  if (is_traced && (settings.is_alone || guests > 0))
+    throw UsageError("a process with a trace has one convoy::Runtime at a time");
+  const bool may_be_guest =
+      settings.is_alone && settings.device != Device::cuda && settings.trace.empty();
+  if (!may_be_guest && owner != nullptr && owner->is_guest_ && owner->is_idle_) owner->shut_down();
+  const bool is_taken = starpu_is_initialized() != 0;
+  if (is_taken && !may_be_guest) {
+    throw UsageError(
+        "StarPU is running already; a process has one convoy::Runtime at a time, besides those "
+        "that are alone and on cores");
+  }
+  const int threads =
+      is_taken ? start(Device::cpu, Start::never)
+               : start(settings.device, may_be_guest ? Start::only_with_gpus : Start::now);
+  if (!has_workers_) {
+    machine_.cpu_workers = threads;
+    is_guest_ = true;
+    ++guests;
+    return;
+  }
   machine_ = describe_machine();
   if (machine_.gpus > 0) {
     callers_gpu_ = std::make_unique<KeptGpu>();
     make_gpus_own();
   }
-  pause();
+  pause_workers();
   has_lingering_worker_ = machine_.gpus > 0 && settings.scheduler == "convoy";
 #ifdef CONVOY_WITH_CUDA
   if (machine_.gpus > 0 && !std::exchange(settings.has_costs, true))
@@ -103,7 +144,7 @@ Session::Session(Settings& settings, const Binding& binding) {
 #endif
 }
 
-void Session::start(const Settings& settings, const Binding& binding) {
+int Session::start(Device device, Start when) {
   check_own_stack();
   [[maybe_unused]] const KeptGpu kept;
   ScopedVariables variables;
@@ -112,30 +153,68 @@ void Session::start(const Settings& settings, const Binding& binding) {
   if (std::getenv("STARPU_MINIMUM_CLEAN_BUFFERS") == nullptr)
     variables.set("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
   starpu_conf conf = default_configuration();
-  conf.will_use_mpi = binding.has_peers() ? 1 : 0;
+  conf.will_use_mpi = binding_->has_peers() ? 1 : 0;
   const Topology topology;
-  choose_gpus(settings.device, binding, conf, variables);
+  choose_gpus(device, *binding_, conf, variables);
   const int threads = choose_cores(topology, conf, variables);
   if (threads == 0)
     throw UsageError("there would be no workers: STARPU_NCPU is 0, and no GPU is to be used");
-  choose_scheduler(settings.scheduler, conf, variables);
-  home_.emplace(topology, variables);
+  choose_scheduler(settings_->scheduler, conf, variables);
+  if (when == Start::never || (when == Start::only_with_gpus && conf.ncuda == 0)) return threads;
+  auto home = std::make_unique<Home>(topology, variables);
   const RoomForThreads room(threads);
   if (const int status = starpu_init(&conf); status != 0)
     throw Error(std::string("StarPU did not start: ") + std::strerror(-status));
+  home_ = std::move(home);
+  owner = this;
+  has_workers_ = true;
+  return threads;
 }
 
-Session::~Session() {
+void Session::shut_down() {
   resume_workers();
   starpu_task_wait_for_all();
   starpu_shutdown();
   forget_own_gpus();
+  home_.reset();
+  owner = nullptr;
+  has_workers_ = false;
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const)
-void Session::pause() { has_lingering_worker_ ? pause_workers_soon() : pause_workers(); }
+Session::~Session() {
+  const std::scoped_lock lock(owning);
+  guests -= is_guest_ ? 1 : 0;
+  if (has_workers_) shut_down();
+}
+
+/// In the child.
+void Session::note_fork() {
+  owning.unlock();
+  Session* const session = std::exchange(owner, nullptr);
+  if (session == nullptr) return;
+  is_forked_from_starpu = true;
+  session->has_workers_ = false;
+  session->is_guest_ = true;
+  // A temporary folder is the parent's to remove. Leak checkers see this pointer.
+  [[maybe_unused]] static const Home* volatile const spared = session->home_.release();
+  if (session->in_child_) session->in_child_();
+}
+
+void Session::pause() {
+  if (!has_workers_) return;
+  const std::scoped_lock lock(owning);
+  is_idle_ = true;
+  if (has_workers_) has_lingering_worker_ ? pause_workers_soon() : pause_workers();
+}
 
 void Session::resume() {
+  if (is_guest_) {
+    const std::scoped_lock lock(owning);
+    if (!has_workers_ && !is_forked_from_starpu && starpu_is_initialized() == 0)
+      start(Device::cpu, Start::now);
+    is_idle_ = !has_workers_;
+    if (is_idle_) return;
+  }
   if (callers_gpu_) {
     callers_gpu_->renew();
     use_own_gpu();

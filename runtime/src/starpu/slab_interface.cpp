@@ -140,7 +140,7 @@ class PooledSlabs final : public SlabInterface {
     return result;
   }
 
-  /// StarPU's calls take no argument of ours, and a process has one runtime.
+  /// StarPU's calls take no argument of ours, and one runtime at a time has GPUs.
   static inline PooledSlabs* active_ = nullptr;
 
   HostPool& host_pool_;

@@ -64,19 +64,32 @@ int try_threads(int count) {
   return error;
 }
 
+std::size_t own_stack_bytes() {
+  pthread_attr_t own;
+  if (pthread_getattr_np(pthread_self(), &own) != 0) return usual_stack_bytes;
+  std::size_t bytes = 0;
+  pthread_attr_getstacksize(&own, &bytes);
+  pthread_attr_destroy(&own);
+  return bytes;
+}
+
 }  // namespace
 
 void check_own_stack() {
   constexpr std::size_t min_kib = 200;
-  pthread_attr_t own;
-  if (pthread_getattr_np(pthread_self(), &own) != 0) return;
-  std::size_t bytes = 0;
-  pthread_attr_getstacksize(&own, &bytes);
-  pthread_attr_destroy(&own);
-  if (bytes >> 10U < min_kib) {
-    throw Error("the thread that starts the runtime has a stack of " +
-                std::to_string(bytes >> 10U) + " KiB, and needs 256 (see ulimit -s)");
+  if (const std::size_t kib = own_stack_bytes() >> 10U; kib < min_kib) {
+    throw Error("the thread that starts the runtime has a stack of " + std::to_string(kib) +
+                " KiB, and needs 256 (see ulimit -s)");
   }
+}
+
+bool can_run_tasks_here() {
+  thread_local bool is_fit = own_stack_bytes() >= usual_stack_bytes / 2;
+  struct ThreadEnd {
+    ~ThreadEnd() { is_fit = false; }
+  };
+  [[maybe_unused]] thread_local const ThreadEnd end;
+  return is_fit;
 }
 
 RoomForThreads::RoomForThreads(int count)

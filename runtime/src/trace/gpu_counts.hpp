@@ -14,7 +14,7 @@ inline constexpr std::array gpu_counters{
     &GpuCounts::allocations,       &GpuCounts::host_waits,     &GpuCounts::bytes_to_device,
     &GpuCounts::bytes_from_device, &GpuCounts::pageable_bytes, &GpuCounts::bytes_cleared};
 
-/// A process has one runtime, and StarPU's copies and allocations take no argument.
+/// One runtime at a time has GPUs, and StarPU's copies and allocations take no argument.
 inline constinit GpuCounts running_gpu_counts;
 
 inline void count_gpu(std::uint64_t GpuCounts::* counter, std::uint64_t amount = 1) {

@@ -19,8 +19,12 @@ class Tracer {
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
 
-  /// Null when nothing is traced. A process has one runtime, and StarPU's copies take no argument.
+  /// Null when nothing is traced. A traced process has one runtime, and StarPU's copies take no
+  /// argument.
   static Tracer* active() { return active_; }
+
+  /// In a forked child, since the trace is its parent's.
+  static void deactivate() { active_ = nullptr; }
 
   /// For each job, in order. These two return null once the timeline is full.
   TraceNode* add_job(TraceNode::Type type, std::span<const BatchId> after);

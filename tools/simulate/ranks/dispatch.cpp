@@ -72,14 +72,17 @@ void Session::resume() {}
 // the dispatcher names every dependency that the slowest workers would need.
 
 Job& Jobs::add(std::uint32_t streamed_tasks, double seconds) {
-  static starpu_task described;  // Its priority is read at once.
   Job& job = jobs_.emplace_back();
   job.streamed_tasks = streamed_tasks;
   job.seconds = seconds;
-  job.task = &described;
   streamed_tasks_ += streamed_tasks;
   ++unfinished_;
   return job;
+}
+
+starpu_task* Jobs::new_task() {
+  static starpu_task described;  // Its priority is read at once.
+  return &described;
 }
 
 void Jobs::submit(starpu_task*, std::span<const BatchId> earlier) {
