@@ -57,6 +57,7 @@ endfunction()
 convoy_add_workload(solver
   PRIVATE convoy_support convoy::amd convoy::camd convoy::metis convoy::xxhash SOURCES
   common/ghosts.cpp
+  ordering/blocks.cpp
   ordering/dissection.cpp
   ordering/elimination.cpp
   ordering/matching.cpp
@@ -70,6 +71,7 @@ convoy_add_workload(solver
   ordering/spread_separator.cpp
   ordering/symmetry.cpp
   symbolic/analysis.cpp
+  symbolic/block_plan.cpp
   symbolic/boundaries.cpp
   symbolic/domains.cpp
   symbolic/front_tree.cpp
@@ -79,6 +81,7 @@ convoy_add_workload(solver
   symbolic/summary.cpp
   symbolic/tile_dealing.cpp
   symbolic/tiled_front.cpp
+  numeric/column_factors.cpp
   numeric/delayed_factors.cpp
   numeric/factor_graph.cpp
   numeric/front_data.cpp
@@ -90,6 +93,7 @@ convoy_add_workload(solver
   numeric/solve_graph.cpp
   numeric/static_factors.cpp
   numeric/steps.cpp
+  accuracy/block_factors.cpp
   accuracy/checked_solve.cpp
   accuracy/derived.cpp
   accuracy/factorization.cpp

@@ -101,7 +101,7 @@ Systems<W> CheckedSolver<W>::systems(bool is_transposed, std::span<const Index> 
 
 template <class W>
 ApplyInverse<W> CheckedSolver<W>::inverse(bool is_transposed) {
-  return [this, is_transposed](Vectors<W>& b) { factorization_.factors().apply(b, is_transposed); };
+  return [this, is_transposed](Vectors<W>& b) { factorization_.apply(b, is_transposed); };
 }
 
 template <class W>

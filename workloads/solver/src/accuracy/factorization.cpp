@@ -18,6 +18,8 @@ constexpr double weak_pivot = 1e-5;
 constexpr std::size_t max_postponed = 1000;
 constexpr int max_postponements = 3;
 constexpr int negligible_spread = 4;
+/// As a last resort a block-triangular matrix of this size can have fronts, however they fill.
+constexpr Index max_rows_of_any_fill = 2000;
 
 /// The logarithm of the most by which one scaling's condition number can exceed the other's.
 int spread_between(const std::vector<int>& exponents, std::vector<int> others) {
@@ -66,18 +68,24 @@ struct Product {
 
 template <class W>
 Factorization<W>::Factorization(Runtime& runtime, SolverOptions options, CsrMatrix<W> matrix,
-                                RowShare share)
+                                RowShare share, std::optional<ScaledBlock> block)
     : runtime_(runtime),
       options_(std::move(options)),
       matrix_(std::move(matrix)),
       share_(std::move(share)),
       all_entries_(share_.over_ranks(std::int64_t{std::ssize(matrix_.values)})),
+      may_take_blocks_(!block && share_.is_whole()),
       arithmetic_(options_.single_precision_factors ? Arithmetic::single : Arithmetic::wide) {
   if (runtime.has_gpu() && ResidentMatrix<W>::is_possible(runtime, matrix_))
     resident_ = std::make_unique<ResidentMatrix<W>>(runtime, matrix_);
   values_changed();
   const Form form = choose_form();
-  analyze(form, pivoting_for(form));
+  if (block) {
+    amd_order_ = std::move(block->amd_order);
+    analyze(form, {{identity(rows()), std::vector<int>(rows()), std::vector<int>(rows())}});
+  } else {
+    analyze(form, pivoting_for(form));
+  }
   is_fresh_ = true;
 }
 
@@ -137,7 +145,8 @@ Pivoting Factorization<W>::pivoting_for(Form form) const {
   if (share_.is_whole())
     return choose_pivoting(interior(), costs, form, scaling_, options_.allow_singular);
   std::optional<Pivoting> pivoting = pivot_on_diagonal(matrix_, costs, form, share_.ghosts());
-  if (!pivoting) throw NeedsWholeMatrix();
+  if (!pivoting || (form == Form::lu && looks_triangular(runtime_, matrix_)))
+    throw NeedsWholeMatrix();
   return *std::move(pivoting);
 }
 
@@ -148,10 +157,28 @@ void Factorization<W>::drop_factors() {
   delayed_factors_.reset();
 }
 
+/// Returns false where the whole matrix is to have fronts.
+template <class W>
+bool Factorization<W>::analyze_blocks(Form form, Pivoting& pivoting) {
+  BlockPlan plan = plan_blocks(runtime_, matrix_, pivoting, form, options_);
+  if (plan.runs.empty()) {
+    if (!plan.amd_orders.empty()) amd_order_ = std::move(plan.amd_orders.front());
+    return false;
+  }
+  blocks_ =
+      std::make_unique<BlockFactors<W>>(runtime_, options_, matrix(), std::move(plan), pivoting);
+  analysis_ = {};
+  on_ranks_.reset();
+  pivoting_ = std::move(pivoting);
+  return true;
+}
+
 /// With an `order`, that one is kept, under the name that it had.
 template <class W>
 void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Index> order) {
   drop_factors();
+  if (order.empty() && may_take_blocks_ && analyze_blocks(form, pivoting)) return;
+  const std::vector<Index> amd_order = std::exchange(amd_order_, {});
   const OrderRequest request{order.empty() ? options_.ordering : Ordering::given,
                              order.empty() ? options_.order : order,
                              pivoting.partner,
@@ -159,7 +186,8 @@ void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Ind
                              postponed_,
                              options_.schur_unknowns,
                              &runtime_,
-                             form != Form::lu};
+                             form != Form::lu,
+                             amd_order};
   const auto name = [&](Slots& fresh) {
     if (!order.empty()) fresh.ordering = slots().ordering;
   };
@@ -174,6 +202,7 @@ void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Ind
   } else {
     on_ranks_ = analyze_row_blocks(matrix_, share_.ghosts(), form, pivoting.ties);
   }
+  blocks_.reset();
   pivoting_ = std::move(pivoting);
 }
 
@@ -185,7 +214,7 @@ void Factorization<W>::renew(Form form) {
   Pivoting pivoting = pivoting_for(form);
   const bool has_new_ties =
       share_.over_ranks(pivoting.ties.empty() || pivoting.ties == pivoting_.ties ? 0 : 1) > 0;
-  const bool has_same_graph = !has_new_ties && postponed_.empty() &&
+  const bool has_same_graph = !blocks_ && !has_new_ties && postponed_.empty() &&
                               pivoting.col_of_row == pivoting_.col_of_row &&
                               (pivoting.partner.empty() || pivoting.partner == pivoting_.partner) &&
                               (pivoting.leader.empty() || pivoting.leader == pivoting_.leader);
@@ -210,7 +239,7 @@ void Factorization<W>::compute() {
     pivots_ = delayed_factors_->compute();
     return;
   }
-  accept(compute_static());
+  accept(blocks_ ? blocks_->compute(matrix(), arithmetic_) : compute_static());
 }
 
 template <class W>
@@ -282,7 +311,7 @@ void Factorization<W>::renew_if_stale() {
 
 template <class W>
 bool Factorization<W>::prepare_to_take() {
-  if (interior_ || !ResidentMatrix<W>::is_possible(runtime_, matrix_)) return false;
+  if (interior_ || blocks_ || !ResidentMatrix<W>::is_possible(runtime_, matrix_)) return false;
   if (!resident_) {
     drop_factors();
     resident_ = std::make_unique<ResidentMatrix<W>>(runtime_, matrix_);
@@ -362,8 +391,27 @@ void Factorization<W>::delay_pivots() {
   ++fallbacks_;
 }
 
+/// Where no block has a step left, fronts for the whole matrix bring their own.
+template <class W>
+bool Factorization<W>::make_blocks_safer() {
+  if (const std::optional<PivotSummary> pivots = blocks_->make_safer(matrix())) {
+    if (arithmetic_ == Arithmetic::single) arithmetic_ = Arithmetic::wide;
+    ++fallbacks_;
+    accept(*pivots);
+    return true;
+  }
+  if (form() == Form::cholesky ||
+      (blocks_->plan().coupling_entries > 0 && rows() > max_rows_of_any_fill))
+    return false;
+  may_take_blocks_ = false;
+  renew(form());
+  compute();
+  return true;
+}
+
 template <class W>
 bool Factorization<W>::make_safer() {
+  if (blocks_ && is_fresh_) return make_blocks_safer();
   if (!is_fresh_) {
     renew(form());
   } else if (arithmetic_ == Arithmetic::single) {
@@ -418,6 +466,12 @@ Factors<W>& Factorization<W>::factors() {
   return *static_factors_;
 }
 
+template <class W>
+void Factorization<W>::apply(Vectors<W>& b, bool is_transposed) {
+  pivots();
+  blocks_ ? blocks_->apply(b, is_transposed) : factors().apply(b, is_transposed);
+}
+
 /// Rounding leaves the last pivot of a singular matrix far above zero where the matrix is large,
 /// or its null vector uneven, and further in step with the growth of the entries.
 template <class W>
@@ -434,6 +488,7 @@ bool Factorization<W>::has_vanishing_pivot() const {
 template <class W>
 std::vector<Index> Factorization<W>::columns_near_zero() {
   if (!has_pivot_near_zero()) return {};
+  if (blocks_) return blocks_->weak_columns(near_zero());
   std::vector<Index> columns = factors().pivots().weak_slots(near_zero());
   for (Index& slot : columns) slot = slots().col_at[slot];
   return columns;
@@ -441,14 +496,17 @@ std::vector<Index> Factorization<W>::columns_near_zero() {
 
 template <class W>
 LogDeterminant<W> Factorization<W>::log_determinant() {
-  std::vector<Product<W>> product{{factors().pivots().log_product()}};
+  std::vector<Product<W>> product{
+      {blocks_ ? blocks_->log_determinant() : factors().pivots().log_product()}};
   share_.add_up(product);
   LogDeterminant<W> result = product.front().value;
   double exponent = 0;
   for (const std::vector<int>* exponents : {&pivoting_.row_exponents, &pivoting_.col_exponents})
     exponent = std::accumulate(exponents->begin(), exponents->end(), exponent);
   result.log_magnitude -= std::numbers::ln2 * share_.over_ranks(exponent);
-  if (form() == Form::lu && factors().is_permutation_odd()) result.sign = W{0} - result.sign;
+  if (form() == Form::lu &&
+      (blocks_ ? is_odd(pivoting_.col_of_row) : factors().is_permutation_odd()))
+    result.sign = W{0} - result.sign;
   return result;
 }
 
@@ -456,8 +514,9 @@ template <class W>
 FactorSummary Factorization<W>::summary() const {
   const FactorSizes own = on_ranks_ ? on_ranks_->own_sizes : sizes_of(analysis_);
   FactorSummary summary =
-      summarize(slots(), on_ranks_ ? on_ranks_->all_sizes : own, own,
-                {all_entries_, is_complex<W>, arithmetic_ == Arithmetic::single});
+      blocks_ ? blocks_->summary(matrix_)
+              : summarize(slots(), on_ranks_ ? on_ranks_->all_sizes : own, own,
+                          {all_entries_, is_complex<W>, arithmetic_ == Arithmetic::single});
   if (delayed_factors_) summary.nonzeros = summary.own_nonzeros = delayed_factors_->nonzeros();
   summary.raised_pivots = pivots_ ? static_cast<std::int64_t>(pivots_->raised) : 0;
   summary.fallbacks = fallbacks_;

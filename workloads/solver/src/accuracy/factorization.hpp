@@ -3,17 +3,24 @@
 
 #include <optional>
 
+#include "accuracy/block_factors.hpp"
 #include "numeric/delayed_factors.hpp"
 #include "numeric/rank_factors.hpp"
 
 namespace convoy::solver {
+
+/// Says that a matrix is a diagonal block of a larger one, and so is matched and scaled already.
+struct ScaledBlock {
+  std::vector<Index> amd_order;  // If it is known.
+};
 
 template <class W>
 class Factorization {
  public:
   /// Analyzes a checked matrix, for checked options. Where that is a block of rows, so are all
   /// vectors, and this and any later step may throw NeedsWholeMatrix.
-  Factorization(Runtime& runtime, SolverOptions options, CsrMatrix<W> matrix, RowShare share = {});
+  Factorization(Runtime& runtime, SolverOptions options, CsrMatrix<W> matrix, RowShare share = {},
+                std::optional<ScaledBlock> block = {});
   Factorization(const Factorization&) = delete;
   Factorization& operator=(const Factorization&) = delete;
 
@@ -76,6 +83,8 @@ class Factorization {
 
   /// These throw UsageError where there are no factors.
   Factors<W>& factors();
+  /// Replaces b with the factors' answer to A·x = b, or to Aᵀ·x = b.
+  void apply(Vectors<W>& b, bool is_transposed);
   const PivotSummary& pivots() const;
   /// Whether one could be what rounding leaves of the last pivot of a singular matrix.
   bool has_pivot_near_zero() const { return pivots().smallest < near_zero(); }
@@ -100,6 +109,7 @@ class Factorization {
 
  private:
   const Slots& slots() const {
+    if (blocks_) return blocks_->plan();
     return on_ranks_ ? static_cast<const Slots&>(*on_ranks_) : analysis_;
   }
   Index column_at(Index slot) const;
@@ -108,6 +118,8 @@ class Factorization {
   bool suits(Form form) const;
   Pivoting pivoting_for(Form form) const;
   void analyze(Form form, Pivoting pivoting, std::span<const Index> order = {});
+  bool analyze_blocks(Form form, Pivoting& pivoting);
+  bool make_blocks_safer();
   void renew(Form form);
   void compute();
   void make_static_factors();
@@ -128,7 +140,10 @@ class Factorization {
   std::unique_ptr<ResidentMatrix<W>> resident_;
   std::optional<CsrMatrix<W>> interior_;
   Pivoting pivoting_;
-  // One of these two.
+  bool may_take_blocks_;
+  std::vector<Index> amd_order_;  // For the next analysis, if it is known.
+  // One of these three. The first has its factors within it.
+  std::unique_ptr<BlockFactors<W>> blocks_;
   Analysis analysis_;
   std::unique_ptr<RankAnalysis> on_ranks_;
   std::vector<Index> postponed_;

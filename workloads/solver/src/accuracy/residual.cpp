@@ -12,8 +12,12 @@ namespace {
 constexpr int run_length = 32;
 /// Wide vectors go this many at a time, in registers.
 constexpr int lanes = 8;
+/// Terms of the product that are worth a core.
+constexpr std::int64_t terms_per_part = 60000;
 
+using refinement::col_scale_of;
 using refinement::Extents;
+using refinement::larger;
 using refinement::RowExtents;
 using refinement::Scales;
 using refinement::Tally;
@@ -23,24 +27,23 @@ double modulus(W x) {
   return refinement::modulus(for_tasks(x));
 }
 
-/// Of each vector, with row i divided by `divisor(i)`.
-template <class W, class Divisor>
-std::vector<double> largest_of(const Vectors<W>& vectors, Index begin, Index end, Divisor divisor) {
-  std::vector<double> largest(vectors.width);
-  if (vectors.width == 1) {
-    double most = 0;
-#pragma omp simd reduction(max : most)
-    for (Index row = begin; row < end; ++row)
-      most = std::max(most, rough_magnitude(vectors.values[row]) / divisor(row));
-    return {most};
-  }
-  for (Index row = begin; row < end; ++row) {
-    const double factor = 1 / divisor(row);
-    for (std::size_t i = 0; i < largest.size(); ++i)
-      largest[i] = std::max(largest[i], rough_magnitude(vectors[row][i]) * factor);
-  }
-  return largest;
+/// Runs `work`, which must be inlined whole, in AVX2 where the processor has that. Products and
+/// sums stay apart, so the results are the same.
+#ifdef __x86_64__
+template <class Work>
+[[gnu::target("avx2"), gnu::flatten]] void in_avx2(const Work& work) {
+  work();
 }
+template <class Work>
+void in_wide_registers(const Work& work) {
+  __builtin_cpu_supports("avx2") ? in_avx2(work) : work();
+}
+#else
+template <class Work>
+void in_wide_registers(const Work& work) {
+  work();
+}
+#endif
 
 template <class W, int Count>
 struct Measurer {
@@ -49,98 +52,182 @@ struct Measurer {
   const Vectors<W>& x;
   Vectors<W>& residual;
   std::span<double> sizes;
-  const std::vector<double>& col_scales;
+  std::span<const int> col_exponents;
 
-  /// Adds a run's terms to `sum` and their moduli to `size`.
-  [[gnu::always_inline]] void add_run(std::int64_t begin, std::int64_t end, int first, W* sum,
-                                      double* size, RowExtents& entry) const {
-    for (auto at = begin; at < end; ++at) {
-      const W* known = x[a.columns[at]] + first;
-      const W value = a.values[at];
-      entry.add(rough_magnitude(value), col_scales[a.columns[at]]);
-#pragma omp simd
-      for (int i = 0; i < Count; ++i) {
-        const W term = value * known[i];
-        sum[i] += term;
-        size[i] += modulus(term);
-      }
-    }
-  }
-
-  /// For the vectors from `first`.
-  [[gnu::always_inline]] void measure_row(Index row, int first, const Scales<Count>& scales,
-                                          Tally<Count>& tally) const {
+  /// Of A·x and |A||x| in one row, for `Count` vectors.
+  struct Sums {
     W sum[Count] = {};
     double size[Count] = {};
+    double largest_entry = 0;
+  };
+
+  /// For the vectors from `first`, of `width`.
+  [[gnu::always_inline]] Sums sum_row(Index row, std::size_t first, std::size_t width) const {
+    Sums sums;
+    const auto add_run = [&](std::int64_t begin, std::int64_t end, W* sum) {
+      for (auto at = begin; at < end; ++at) {
+        const W* known = x.values.data() + a.columns[at] * width + first;
+        const W value = a.values[at];
+        if (Count == 1) sums.largest_entry = larger(sums.largest_entry, rough_magnitude(value));
+#pragma omp simd
+        for (int i = 0; i < Count; ++i) {
+          const W term = value * known[i];
+          sum[i] += term;
+          sums.size[i] += modulus(term);
+        }
+      }
+    };
     const auto end = a.row_starts[row + 1];
     auto at = std::min(a.row_starts[row] + run_length, end);
-    RowExtents entry;
-    add_run(a.row_starts[row], at, first, sum, size, entry);
+    add_run(a.row_starts[row], at, sums.sum);
     for (W lost[Count] = {}; at < end; at += run_length) {
-      add_run(at, std::min(at + run_length, end), first, lost, size, entry);
+      add_run(at, std::min(at + run_length, end), lost);
       for (int i = 0; i < Count; ++i) {
-        const W before = std::exchange(sum[i], sum[i] + lost[i]);
-        lost[i] -= sum[i] - before;
+        const W before = std::exchange(sums.sum[i], sums.sum[i] + lost[i]);
+        lost[i] -= sums.sum[i] - before;
       }
     }
-    entry = entry.or_ones();
-    const W* given = b[row] + first;
-    W* rest = residual[row] + first;
-#pragma omp simd
-    for (int i = 0; i < Count; ++i) {
-      const double miss = modulus(rest[i] = given[i] - sum[i]);
-      size[i] = tally.add_row(i, miss, modulus(given[i]), size[i], entry, scales);
-    }
-    if (!sizes.empty()) sizes[row] = size[0];
+    return sums;
   }
 
-  std::vector<Tally<Count>> measure_rows(Index begin, Index end,
-                                         const std::vector<Scales<Count>>& scales) const {
-    std::vector<Tally<Count>> tallies(x.width / Count);
+  RowExtents extents_of_row(Index row) const {
+    RowExtents extents;
+    for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at)
+      extents.add(rough_magnitude(a.values[at]), col_scale_of(col_exponents[a.columns[at]]));
+    return extents.or_ones();
+  }
+
+  void tally_one_vector(Index begin, Index end, const Scales<1> scales, Tally<1>& all) const {
+    Tally<1> clear;  // Of the rows that are far from needing the guard, and so the columns' scales.
+    const double guarded = 1000 * refinement::epsilon * scales.x[0];
     for (Index row = begin; row < end; ++row) {
-      for (int first = 0; first < x.width; first += Count)
-        measure_row(row, first, scales[first / Count], tallies[first / Count]);
+      const Sums sums = sum_row(row, 0, 1);
+      const double miss = modulus(residual.values[row] = b.values[row] - sums.sum[0]);
+      const double wanted = modulus(b.values[row]);
+      double size = sums.size[0] + wanted;
+      if (sums.largest_entry > 0 && size > guarded * sums.largest_entry) [[likely]] {
+        const double evener = 1 / sums.largest_entry;
+        const double norms[] = {miss * scales.of_b[0], wanted * scales.of_b[0],
+                                miss * evener * scales.of_x[0], wanted * evener * scales.of_x[0]};
+        clear.strict[0] = larger(clear.strict[0], miss / (size + refinement::min_normal));
+        clear.misses[0] += norms[0] + 0 * size;
+        for (int norm = 0; norm < 4; ++norm) clear.squares[norm][0] += norms[norm] * norms[norm];
+      } else {
+        size = all.add_row(0, miss, wanted, sums.size[0], extents_of_row(row), scales);
+      }
+      if (!sizes.empty()) sizes[row] = size;
     }
-    return tallies;
+    clear.backward[0] = clear.strict[0];
+    all.add(clear);
   }
 
-  std::vector<Extents> extents_of(Index begin, Index end) const {
-    const auto one = [](Index) { return 1.0; };
-    const std::vector<double> of_b = largest_of(b, begin, end, one);
-    const std::vector<double> of_x = largest_of(x, begin, end, one);
-    const std::vector<double> scaled =
-        largest_of(x, begin, end, [&](Index row) { return col_scales[row]; });
-    double col_scale = 0;
-#pragma omp simd reduction(max : col_scale)
-    for (Index row = begin; row < end; ++row) col_scale = std::max(col_scale, col_scales[row]);
-    std::vector<Extents> extents(x.width);
-    for (int i = 0; i < x.width; ++i) extents[i] = {of_b[i], of_x[i], scaled[i], col_scale};
-    return extents;
+  void tally_many_vectors(Index begin, Index end, std::span<const Scales<Count>> scales,
+                          std::span<Tally<Count>> tallies) const {
+    for (Index row = begin; row < end; ++row) {
+      const RowExtents extents = extents_of_row(row);
+      for (std::size_t group = 0; group < tallies.size(); ++group) {
+        const Sums sums = sum_row(row, group * Count, x.width);
+        const W* given = b[row] + group * Count;
+        W* rest = residual[row] + group * Count;
+#pragma omp simd
+        for (int i = 0; i < Count; ++i) {
+          tallies[group].add_row(i, modulus(rest[i] = given[i] - sums.sum[i]), modulus(given[i]),
+                                 sums.size[i], extents, scales[group]);
+        }
+      }
+    }
   }
 
-  /// The parts do not depend on the workers, so neither do the sums.
+  void tally_rows(Index begin, Index end, std::span<const Scales<Count>> scales,
+                  std::span<Tally<Count>> tallies) const {
+    if constexpr (Count == 1) {
+      if (x.width == 1) return tally_one_vector(begin, end, scales[0], tallies[0]);
+      tally_many_vectors(begin, end, scales, tallies);
+    } else {
+      in_wide_registers([&] { tally_many_vectors(begin, end, scales, tallies); });
+    }
+  }
+
+  void find_extents(Index begin, Index end, std::span<Extents> extents) const {
+    // Without the branches of `col_scale_of`, so that it goes in vectors.
+    const auto shrink_of = [exponents = col_exponents.data()](Index row) {
+      const auto biased =
+          static_cast<std::uint32_t>(1023 - std::clamp(exponents[row], -1000, 1000));
+      return std::bit_cast<double>(std::uint64_t{biased} << 52U);
+    };
+    int highest = -1000;
+    for (Index row = begin; row < end; ++row) highest = std::max(highest, col_exponents[row]);
+    if (x.width == 1) {
+      double of_b = 0;
+      double of_x = 0;
+      double scaled = 0;
+      const W* const given = b.values.data();
+      const W* const known = x.values.data();
+#pragma omp simd reduction(max : of_b, of_x, scaled)
+      for (Index row = begin; row < end; ++row) {
+        of_b = larger(of_b, rough_magnitude(given[row]));
+        of_x = larger(of_x, rough_magnitude(known[row]));
+        scaled = larger(scaled, rough_magnitude(known[row]) * shrink_of(row));
+      }
+      extents[0] = {of_b, of_x, scaled, col_scale_of(highest)};
+      return;
+    }
+    const std::size_t width = x.width;
+    std::vector<double> largest(3 * width);
+    for (Index row = begin; row < end; ++row) {
+      const double shrink = shrink_of(row);
+      const W* const given = b[row];
+      const W* const known = x[row];
+      double* const most = largest.data();
+#pragma omp simd
+      for (std::size_t i = 0; i < width; ++i) {
+        most[i] = larger(most[i], rough_magnitude(given[i]));
+        most[width + i] = larger(most[width + i], rough_magnitude(known[i]));
+        most[2 * width + i] = larger(most[2 * width + i], rough_magnitude(known[i]) * shrink);
+      }
+    }
+    for (std::size_t i = 0; i < width; ++i)
+      extents[i] = {largest[i], largest[width + i], largest[2 * width + i], col_scale_of(highest)};
+  }
+
+  /// Returns the sums over the parts of what `work(begin, end, results)` finds for each. The parts
+  /// do not depend on the workers, so neither do the sums.
+  template <class Result, class Work>
+  static std::vector<Result> fold_parts(Runtime* runtime, Index begin, Index end, int parts,
+                                        std::size_t count, Work work) {
+    std::vector<Result> results(count * parts);
+    const std::int64_t rows = end - begin;
+    const auto work_on = [&](int part) {
+      work(begin + rows * part / parts, begin + rows * (part + 1) / parts,
+           std::span(results).subspan(part * count, count));
+    };
+    parts == 1 ? work_on(0) : for_each_part(runtime, "residual", parts, work_on);
+    for (std::size_t at = count; at < results.size(); ++at) results[at % count].add(results[at]);
+    results.resize(count);
+    return results;
+  }
+
   void measure_system(Index begin, Index end, const Systems<W>& systems,
                       std::vector<Errors>& errors) const {
-    std::vector<Extents> extents = extents_of(begin, end);
+    const auto parts_for = [&](std::int64_t terms) {
+      return static_cast<int>(std::min<std::int64_t>(1 + terms * x.width / terms_per_part, 64));
+    };
+    std::vector<Extents> extents =
+        fold_parts<Extents>(systems.runtime, begin, end, parts_for((end - begin) / 4), x.width,
+                            [&](Index from, Index to, std::span<Extents> own) {
+                              in_wide_registers([&] { find_extents(from, to, own); });
+                            });
     systems.share.add_up(extents);
     std::vector<Scales<Count>> scales(x.width / Count);
     for (int i = 0; i < x.width; ++i) scales[i / Count].set(i % Count, extents[i]);
-    const std::int64_t rows = end - begin;
-    const auto parts = static_cast<int>(std::min<std::int64_t>(
-        1 + (a.row_starts[end] - a.row_starts[begin]) * x.width / 60000, 64));
-    std::vector<std::vector<Tally<Count>>> tallies(parts);
-    for_each_part(systems.runtime, "residual", parts, [&](int part) {
-      tallies[part] =
-          measure_rows(begin + rows * part / parts, begin + rows * (part + 1) / parts, scales);
-    });
-    for (std::size_t group = 0; group < tallies[0].size(); ++group) {
-      for (int part = 1; part < parts; ++part) tallies[0][group].add(tallies[part][group]);
-    }
-    systems.share.add_up(tallies[0]);
-    for (std::size_t group = 0; group < tallies[0].size(); ++group) {
-      for (int i = 0; i < Count; ++i)
-        errors.push_back(tallies[0][group].errors(i, extents[group * Count + i]));
-    }
+    std::vector<Tally<Count>> tallies = fold_parts<Tally<Count>>(
+        systems.runtime, begin, end, parts_for(a.row_starts[end] - a.row_starts[begin]),
+        scales.size(), [&](Index from, Index to, std::span<Tally<Count>> own) {
+          tally_rows(from, to, scales, own);
+        });
+    systems.share.add_up(tallies);
+    for (int i = 0; i < x.width; ++i)
+      errors.push_back(tallies[i / Count].errors(i % Count, extents[i]));
   }
 
   std::vector<Errors> measure(const Systems<W>& systems) const {
@@ -156,16 +243,18 @@ struct Measurer {
 template <class W>
 std::vector<Errors> measure(const Systems<W>& systems, const Vectors<W>& b, const Vectors<W>& x,
                             Vectors<W>& residual, std::span<double> sizes) {
-  std::vector<double> col_scales(systems.col_exponents.size());
-  std::ranges::transform(systems.col_exponents, col_scales.begin(), refinement::col_scale_of);
-  col_scales = systems.share.with_ghosts(std::move(col_scales));
+  const auto measure_with = [&](const Vectors<W>& known, std::span<const int> exponents) {
+    if (x.width % lanes == 0)
+      return Measurer<W, lanes>{systems.matrix, b, known, residual, sizes, exponents}.measure(
+          systems);
+    return Measurer<W, 1>{systems.matrix, b, known, residual, sizes, exponents}.measure(systems);
+  };
+  if (systems.share.is_whole()) return measure_with(x, systems.col_exponents);
+  const std::vector<int> exponents = systems.share.with_ghosts(
+      std::vector<int>(systems.col_exponents.begin(), systems.col_exponents.end()));
   Vectors<W> wider(0, x.width);
-  if (!systems.share.is_whole()) wider.values = systems.share.with_ghosts(x.values, x.width);
-  const Vectors<W>& known = systems.share.is_whole() ? x : wider;
-  if (x.width % lanes == 0)
-    return Measurer<W, lanes>{systems.matrix, b, known, residual, sizes, col_scales}.measure(
-        systems);
-  return Measurer<W, 1>{systems.matrix, b, known, residual, sizes, col_scales}.measure(systems);
+  wider.values = systems.share.with_ghosts(x.values, x.width);
+  return measure_with(wider, exponents);
 }
 
 #define CONVOY_INSTANTIATE(W)                                                                   \

@@ -18,12 +18,16 @@ struct Pattern {
   explicit Pattern(const Lists<Index>& rows)
       : size(rows.size()), row_starts(rows.starts), columns(rows.items) {}
 
+  std::span<const Index> row(Index index) const {
+    return {columns.data() + row_starts[index], columns.data() + row_starts[index + 1]};
+  }
+
   /// Calls `visit(row, col, at)` for each entry in turn.
   template <class Visit>
   void for_each(Visit visit) const {
-    for (Index row = 0; row < size; ++row) {
-      for (auto at = row_starts[row], end = row_starts[row + 1]; at < end; ++at)
-        visit(row, columns[at], at);
+    for (Index index = 0; index < size; ++index) {
+      for (auto at = row_starts[index], end = row_starts[index + 1]; at < end; ++at)
+        visit(index, columns[at], at);
     }
   }
 

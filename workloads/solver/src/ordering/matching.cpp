@@ -16,6 +16,9 @@ constexpr Length unreached = std::numeric_limits<Length>::max();
 /// Past this the scaled right-hand side or solution could overflow.
 constexpr Length largest_dual = 1000L * cost_of_halving;
 
+/// Along a chain of blocks the shifts add up. They stop well short of that.
+constexpr Length largest_shift = 600L * cost_of_halving;
+
 [[noreturn]] void throw_empty(const char* line, Index index) {
   throw SingularError(
       fmt::format("the matrix is singular: {} {} (from 1) has no non-zero entry", line, index + 1));
@@ -49,7 +52,8 @@ class Matcher {
     }
   }
 
-  Matching run() {
+  /// With `blocks`, the costs so far had zeros between those, and `all_costs` are the true ones.
+  Matching run(const Blocks& blocks = {}, std::span<const LogCost> all_costs = {}) {
     Matching result{{}, rounded(row_dual_), rounded(col_dual_)};
     // The diagonal first, since keeping it keeps a symmetric pattern symmetric.
     match_greedily(true);
@@ -58,9 +62,11 @@ class Matcher {
       if (col_of_row_[row] == none) augment(row);
     }
     match_leftovers();
-    centre_duals();
+    const bool has_shifted = blocks.count > 1 && shift_blocks(blocks, all_costs);
+    const bool has_new_duals = has_shifted || !distance_.empty();
+    if (has_new_duals) centre_duals();
     const auto is_wild = [](Length dual) { return std::abs(dual) > largest_dual; };
-    if (!distance_.empty() && std::ranges::none_of(row_dual_, is_wild) &&
+    if (has_new_duals && std::ranges::none_of(row_dual_, is_wild) &&
         std::ranges::none_of(col_dual_, is_wild)) {
       result = {{}, rounded(row_dual_), rounded(col_dual_)};
     }
@@ -77,9 +83,29 @@ class Matcher {
     }
   }
 
+  /// Moves each block's duals from its rows to its columns, as far as its entries in earlier blocks
+  /// ask. Returns whether any did.
+  bool shift_blocks(const Blocks& blocks, std::span<const LogCost> costs) {
+    const Lists<Index> members = members_of(blocks);
+    bool has_shifted = false;
+    for (Index block = 0; block < blocks.count; ++block) {
+      Length shift = 0;
+      for (const Index row : members[block]) {
+        for (auto at = pattern_.row_starts[row], end = pattern_.row_starts[row + 1]; at < end; ++at)
+          shift = std::max(shift, row_dual_[row] + col_dual_[pattern_.columns[at]] - costs[at]);
+      }
+      shift = std::min(shift, largest_shift);
+      has_shifted = has_shifted || shift > 0;
+      for (const Index own : members[block]) {
+        row_dual_[own] -= shift;
+        col_dual_[own] += shift;
+      }
+    }
+    return has_shifted;
+  }
+
   /// What is added to every row's may be taken from every column's.
   void centre_duals() {
-    if (distance_.empty()) return;
     const auto [low_row, high_row] = std::ranges::minmax(row_dual_);
     const auto [low_col, high_col] = std::ranges::minmax(col_dual_);
     const Length middle = (std::max(high_row, -low_col) + std::min(low_row, -high_col)) / 2;
@@ -202,7 +228,34 @@ class Matcher {
   std::size_t next_level_ = 0;
 };
 
+bool has_full_diagonal(const Pattern& pattern, std::span<const LogCost> costs) {
+  Index found = 0;
+  pattern.for_each([&](Index row, Index col, auto at) {
+    found += static_cast<int>(row == col) & static_cast<int>(costs[at] != cost_of_zero);
+  });
+  return found == pattern.size;
+}
+
 }  // namespace
+
+Matching match_in_blocks(const Pattern& pattern, std::span<const LogCost> costs,
+                         bool may_be_singular) {
+  if (!has_full_diagonal(pattern, costs)) {
+    Matching matching = match_and_scale(pattern, costs, may_be_singular);
+    matching.blocks = find_blocks(pattern, inverse(matching.col_of_row));
+    return matching;
+  }
+  Blocks blocks = find_blocks(pattern, identity(pattern.size));
+  if (blocks.count == 1) return match_and_scale(pattern, costs, may_be_singular);
+  std::vector<LogCost> inside(costs.size());
+  pattern.for_each([&](Index row, Index col, auto at) {
+    const LogCost cost = costs[at];
+    inside[at] = blocks.of_col[row] == blocks.of_col[col] ? cost : cost_of_zero;
+  });
+  Matching matching = Matcher(pattern, inside, may_be_singular).run(blocks, costs);
+  matching.blocks = std::move(blocks);
+  return matching;
+}
 
 Matching match_and_scale(const Pattern& pattern, std::span<const LogCost> costs,
                          bool may_be_singular) {

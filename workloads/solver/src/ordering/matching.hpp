@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "common/pattern.hpp"
+#include "ordering/blocks.hpp"
 
 namespace convoy::solver {
 
@@ -34,11 +34,17 @@ struct Matching {
   /// entry above 2.
   std::vector<int> row_exponents;
   std::vector<int> col_exponents;
+  Blocks blocks = {};  // Only from `match_in_blocks`.
 };
 
 /// Throws SingularError if there is no full matching, unless the matrix `may_be_singular`: then the
 /// rows that are left over get the columns that are.
 Matching match_and_scale(const Pattern& pattern, std::span<const LogCost> costs,
+                         bool may_be_singular = false);
+
+/// The same, with the block-triangular form. No full matching has an entry between blocks, so where
+/// the diagonal is one, the search keeps within them.
+Matching match_in_blocks(const Pattern& pattern, std::span<const LogCost> costs,
                          bool may_be_singular = false);
 
 }  // namespace convoy::solver

@@ -23,8 +23,11 @@ bool fits_int(const Adjacency& graph) {
   return 2 * std::ssize(graph.items) + 10L * graph.size() < std::numeric_limits<int>::max();
 }
 
+}  // namespace
+
 /// `amd_order` would first check the graph and make it symmetric, in up to a third of its time.
-std::vector<Index> order_with_int_workspace(const Adjacency& graph) {
+CountedOrder order_and_count(const Adjacency& graph) {
+  if (graph.items.empty()) return {identity(graph.size())};  // AMD takes no empty array.
   const int size = graph.size();
   const auto edges = static_cast<int>(graph.items.size());
   const int room = edges + edges / 5 + size;
@@ -39,16 +42,14 @@ std::vector<Index> order_with_int_workspace(const Adjacency& graph) {
   }
   std::ranges::copy(graph.items, neighbours);
   std::vector<Index> order(size);
+  double counts[AMD_INFO];
   amd_2(size, starts, neighbours, lengths, room, edges, array(2), array(3), order.data(), array(4),
-        array(5), array(6), array(7), nullptr, nullptr);
-  return order;
+        array(5), array(6), array(7), nullptr, counts);
+  return {std::move(order), counts[AMD_LNZ], counts[AMD_NDIV] + 2 * counts[AMD_NMULTSUBS_LU]};
 }
 
-}  // namespace
-
 std::vector<Index> order_by_minimum_degree(const Adjacency& graph) {
-  if (graph.items.empty()) return identity(graph.size());  // AMD takes no empty array.
-  if (fits_int(graph)) return order_with_int_workspace(graph);
+  if (graph.items.empty() || fits_int(graph)) return order_and_count(graph).order;
   const std::vector<SuiteSparse_long> neighbours(graph.items.begin(), graph.items.end());
   std::vector<SuiteSparse_long> order(graph.size());
   check(amd_l_order(graph.size(), graph.starts.data(), neighbours.data(), order.data(), nullptr,

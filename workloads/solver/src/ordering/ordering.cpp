@@ -120,13 +120,18 @@ class Quotient {
   std::vector<Index> first_;
 };
 
+std::vector<Index> amd_order_of(const Adjacency& graph, const OrderRequest& request) {
+  if (request.amd_order.empty()) return order_by_minimum_degree(graph);
+  return {request.amd_order.begin(), request.amd_order.end()};
+}
+
 OrderedPattern order_by_the_better(const Quotient& quotient, const Adjacency& graph,
                                    const OrderRequest& request) {
   const auto edges = static_cast<double>(graph.items.size());
   Elimination by_amd;
   bool is_wanted = false;
   const std::function<bool()> try_amd = [&] {
-    by_amd = quotient.expand(order_by_minimum_degree(graph));
+    by_amd = quotient.expand(amd_order_of(graph, request));
     return is_wanted = edges > 0 && by_amd.lu_flops() / (request.is_symmetric ? 2 : 1) >
                                         flops_per_edge_worth_dissection * edges;
   };
@@ -149,10 +154,7 @@ OrderedPattern order_by_the_better(const Quotient& quotient, const Adjacency& gr
 
 Adjacency symmetric_pattern(const Pattern& pattern, const std::vector<Index>& col_of_row) {
   const std::vector<Index> row_of_col = inverse(col_of_row);
-  const auto row_at = [&](Index vertex) {
-    const auto first = pattern.row_starts[row_of_col[vertex]];
-    return pattern.columns.subspan(first, pattern.row_starts[row_of_col[vertex] + 1] - first);
-  };
+  const auto row_at = [&](Index vertex) { return pattern.row(row_of_col[vertex]); };
   Adjacency transposed = group<Index>(pattern.size, [&](auto add) {
     for (Index vertex = 0; vertex < pattern.size; ++vertex) {
       for (const Index col : row_at(vertex)) add(col, vertex);
@@ -178,7 +180,7 @@ OrderedPattern order_pattern(const Adjacency& graph, const OrderRequest& request
   const std::optional<Adjacency> smaller = quotient.graph();
   const Adjacency& free = smaller ? *smaller : graph;
   switch (request.ordering) {
-    case Ordering::amd: return result(order_by_minimum_degree(free));
+    case Ordering::amd: return result(amd_order_of(free, request));
     case Ordering::dissection:
       return result(order_by_dissection(free, quotient.weights(), request.runtime));
     case Ordering::metis: return result(order_by_metis(free));

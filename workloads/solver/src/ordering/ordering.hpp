@@ -21,6 +21,8 @@ struct OrderRequest {
   std::span<const Index> kept = {};
   Runtime* runtime = nullptr;
   bool is_symmetric = false;
+  /// AMD's order, where it is known. Nothing may then be paired or come last.
+  std::span<const Index> amd_order = {};
 };
 
 struct OrderedPattern {

@@ -138,7 +138,8 @@ std::optional<std::vector<Tie>> tie_to_neighbours(const Pattern& rows, const Gho
 Pivoting choose_pivoting(const Pattern& pattern, std::span<const LogCost> costs, Form form,
                          Scaling scaling, bool may_be_singular) {
   const auto match = [&] {
-    Matching matching = match_and_scale(pattern, costs, may_be_singular);
+    Matching matching = form == Form::lu ? match_in_blocks(pattern, costs, may_be_singular)
+                                         : match_and_scale(pattern, costs, may_be_singular);
     if (scaling == Scaling::equilibration) equilibrate(pattern, costs, matching);
     return matching;
   };

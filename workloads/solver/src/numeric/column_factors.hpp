@@ -1,0 +1,93 @@
+// L·D·U a column at a time, for blocks so sparse that fronts would be nearly all overhead.
+#pragma once
+
+#include "numeric/terms.hpp"
+#include "symbolic/block_plan.hpp"
+
+namespace convoy::solver {
+
+/// Of a plan's runs by columns, scaled. L and U have ones on their diagonals.
+template <class W>
+class ColumnFactors {
+ public:
+  using T = ForTasks<W>;
+  using Run = BlockPlan::Run;
+
+  /// The plan must outlive this.
+  ColumnFactors(const Pattern& pattern, const BlockPlan& plan, const Pivoting& pivoting);
+
+  /// Sets those runs' slots of `d`. It keeps the last pivots, and so the pattern of the factors,
+  /// for as long as they are stable. LU raises those below `tiny`.
+  void compute(const W* values, double tiny, std::span<T> d);
+  /// From now on each of LU's pivots is its column's largest. Returns whether that is a change.
+  bool pivot_fully();
+
+  /// For OneVector or ManyVectors, by slot.
+  template <class Unknowns>
+  void solve(Run run, Unknowns x) const {
+    for (const auto [slot, other] : swaps_in(run)) x.swap(slot, other);
+    for (const Term<T>& term : terms_in(lower_, run)) x.subtract(term.row, term.value, term.col);
+    for (Index slot = run.begin; slot < run.end; ++slot) x.multiply(slot, reciprocals_[slot]);
+    const std::span<const Term<T>> upper = terms_in(upper_, run);
+    for (auto term = upper.rbegin(); term != upper.rend(); ++term)
+      x.subtract(term->row, term->value, term->col);
+  }
+
+  template <class Unknowns>
+  void solve_transposed(Run run, Unknowns x) const {
+    for (Index slot = run.begin; slot < run.end; ++slot)
+      x.subtract_sum(slot, upper_[slot], &Term<T>::row);
+    for (Index slot = run.end - 1; slot >= run.begin; --slot) {
+      x.multiply(slot, reciprocals_[slot]);
+      x.subtract_sum(slot, lower_[slot], &Term<T>::row);
+    }
+    const std::span<const Swap> swaps = swaps_in(run);
+    for (auto swap = swaps.rbegin(); swap != swaps.rend(); ++swap) x.swap(swap->slot, swap->other);
+  }
+
+  bool has_odd_swaps() const { return swaps_.size() % 2 == 1; }
+  /// Those of L and U off their diagonals: a bound, until they are computed.
+  double terms() const;
+  double bytes() const;
+
+ private:
+  struct Entry {
+    Index row;
+    Source source;
+  };
+  struct Swap {
+    Index slot;
+    Index other;
+  };
+  class PivotSearch;
+
+  static std::span<const Term<T>> terms_in(const Lists<Term<T>>& lists, Run run) {
+    return {lists.items.data() + lists.starts[run.begin],
+            lists.items.data() + lists.starts[run.end]};
+  }
+  std::span<const Swap> swaps_in(Run run) const {
+    if (swaps_.empty()) return {};
+    return {std::ranges::lower_bound(swaps_, run.begin, {}, &Swap::slot),
+            std::ranges::lower_bound(swaps_, run.end, {}, &Swap::slot)};
+  }
+  bool has_terms() const { return upper_.size() > 0; }
+
+  void lay_out_symmetric();
+  void replay_cholesky(Run run, const W* values, std::span<T> d);
+  double replay_lu(Run run, const W* values, double tiny, std::span<T> d);
+
+  const BlockPlan& plan_;
+  std::vector<Run> runs_;
+  Lists<Entry> entries_;  // By column. For Cholesky, those on and above the diagonal.
+  /// By column. Those of U are in an order in which they can be found.
+  Lists<Term<T>> lower_;
+  Lists<Term<T>> upper_;
+  std::vector<T> reciprocals_;  // Of D.
+  std::vector<Swap> swaps_;
+  std::vector<Index> slot_of_row_;  // After the swaps.
+  std::vector<T> column_;           // Zero between columns.
+  /// A diagonal entry is the pivot if it is at least this share of its column's largest.
+  double threshold_ = 0.01;
+};
+
+}  // namespace convoy::solver

@@ -1,0 +1,78 @@
+// What factors without fronts are made of, and how they act on vectors that lie across.
+#pragma once
+
+#include <span>
+
+#include "common/lists.hpp"
+#include "common/numbers.hpp"
+
+namespace convoy::solver {
+
+/// Where a scaled entry's value comes from.
+struct Source {
+  std::uint32_t at;
+  int exponent;
+
+  template <class W>
+  ForTasks<W> value(const W* values) const {
+    return refinement::times_power_of_two(for_tasks(values[at]), exponent);
+  }
+};
+
+/// Each knows its column, so that a sweep is one loop however short the columns are.
+template <class T>
+struct Term {
+  Index row;
+  Index col;
+  T value;
+};
+
+template <class T>
+T quotient(T dividend, T divisor) {
+  if constexpr (is_complex<T>) {
+    return dividend * dense::reciprocal(divisor);
+  } else {
+    return dividend / divisor;
+  }
+}
+
+template <class T>
+struct OneVector {
+  T* x;
+
+  void subtract(Index to, T factor, Index from) const { x[to] -= factor * x[from]; }
+  /// Each term's value times the unknown at its `from`.
+  void subtract_sum(Index to, std::span<const Term<T>> terms, Index Term<T>::* from) const {
+    T sum = x[to];
+    for (const Term<T>& term : terms) sum -= term.value * x[term.*from];
+    x[to] = sum;
+  }
+  void multiply(Index at, T factor) const { x[at] *= factor; }
+  void divide(Index at, T divisor) const { x[at] = quotient(x[at], divisor); }
+  void swap(Index a, Index b) const { std::swap(x[a], x[b]); }
+};
+
+template <class T>
+struct ManyVectors {
+  T* x;
+  std::size_t width;
+
+  T* operator[](Index at) const { return x + at * width; }
+  void subtract(Index to, T factor, Index from) const {
+    T* __restrict target = (*this)[to];
+    const T* __restrict source = (*this)[from];
+    for (std::size_t i = 0; i < width; ++i) target[i] -= factor * source[i];
+  }
+  void subtract_sum(Index to, std::span<const Term<T>> terms, Index Term<T>::* from) const {
+    for (const Term<T>& term : terms) subtract(to, term.value, term.*from);
+  }
+  void multiply(Index at, T factor) const {
+    for (T& value : std::span((*this)[at], width)) value *= factor;
+  }
+  void divide(Index at, T divisor) const {
+    for (T& value : std::span((*this)[at], width)) value = quotient(value, divisor);
+  }
+  void swap(Index a, Index b) const { std::swap_ranges((*this)[a], (*this)[a + 1], (*this)[b]); }
+};
+
+}  // namespace convoy::solver
