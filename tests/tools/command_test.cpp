@@ -9,8 +9,8 @@ TEST_CASE_METHOD(Command, "solve writes the solution and reports its errors", "[
   CHECK(folder.read("x.csv") == "1,2\n3,1\n");
   CHECK(report.at("backward_error") == 0);
   CHECK(report.at("relative_residual") == 0);
-  CHECK(report.at("factor_nonzeros") == 4);
-  CHECK(report.at("fronts") >= 1);
+  CHECK(report.at("factor_nonzeros") == 3);
+  CHECK(report.at("fronts") == 0);  // It is triangular, once its rows are swapped.
   for (const char* phase : {"analyze", "factorize", "solve"})
     CHECK(report.at("seconds").at(phase) > 0);
 

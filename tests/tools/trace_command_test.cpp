@@ -3,7 +3,12 @@
 namespace convoy::testing {
 namespace {
 
+/// LDLT has tasks however small the matrix is.
+constexpr const char* with_a_front =
+    "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n2 1 4\n2 2 1\n";
+
 TEST_CASE_METHOD(Command, "a command's trace has what its report counts", "[command]") {
+  folder.write("a.mtx", with_a_front);
   const auto solved = json("solve a.mtx --trace fused.json");
   const auto summary = json("trace summary fused.json");
   CHECK(summary.at("tasks") == solved.at("tasks"));
@@ -27,6 +32,7 @@ TEST_CASE_METHOD(Command, "a command's trace has what its report counts", "[comm
 }
 
 TEST_CASE_METHOD(Command, "a damaged or foreign trace is refused", "[command]") {
+  folder.write("a.mtx", with_a_front);
   REQUIRE(run("solve a.mtx --trace whole.json") == 0);
   const std::string whole = folder.read("whole.json");
   const auto with = [&](const std::string& old, const std::string& text) {

@@ -119,7 +119,7 @@ TEST_CASE("single-precision factors are refined or replaced", "[solver]") {
     CAPTURE(name);
     SparseSolver solver = factorized(runtime, matrix, single);
     check_solution(solver, matrix);
-    CHECK(solver.summary().single_precision_factors);
+    CHECK(solver.summary().single_precision_factors == (name != "unsorted with repeats"));
   }
   const Matrix grid = convection_diffusion(3, 16, 0);
   CHECK(factorized(runtime, grid, single).summary().memory_bytes <
@@ -166,7 +166,7 @@ TEST_CASE("stale choices are noticed and made again", "[solver]") {
   const Matrix before = convection_diffusion(2, 30, 0.5);
   Entries entries = entries_of(before);
   for (auto& entry : entries) entry.value *= entry.col == (entry.row ^ 1) ? 1 : 1e-20;
-  SparseSolver solver = factorized(runtime, before);
+  SparseSolver solver = factorized(runtime, before, {.ordering = Ordering::dissection});
   for (const int fallbacks : {1, 2}) {
     solver.factorize(square(900, entries));
     CHECK(solver.summary().fallbacks == fallbacks);

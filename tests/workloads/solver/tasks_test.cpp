@@ -12,7 +12,7 @@ using problems::convection_diffusion;
 TEST_CASE("each front is a task, and the runtime fuses them", "[solver]") {
   const bool fuse = GENERATE(true, false);
   Runtime runtime(on_cpu(fuse));
-  const Matrix a = convection_diffusion(2, fuse ? 200 : 40, 0);
+  const Matrix a = convection_diffusion(2, fuse ? 200 : 60, 0);
   SparseSolver solver = factorized(runtime, a);
   const auto fronts = static_cast<std::uint64_t>(solver.summary().fronts);
   CHECK(fronts > a.rows / 10UL);
@@ -40,7 +40,10 @@ TEST_CASE("a front's many children are added up in merge fronts", "[solver]") {
   }
   const Matrix a = square(hub + leaves, entries);
   Runtime runtime(on_cpu());
-  SparseSolver solver = factorized(runtime, a);
+  std::vector<int> leaves_first(a.rows);
+  for (int at = 0; at < a.rows; ++at) leaves_first[at] = (at + hub) % a.rows;
+  SparseSolver solver =
+      factorized(runtime, a, {.ordering = Ordering::given, .order = leaves_first});
   CHECK(std::cmp_greater(runtime.statistics().tasks, solver.summary().fronts + 4));
   CHECK(check_solution(solver, a).refinement_steps <= 1);
   check_solution(solver, a, 3, Transpose::transposed);

@@ -145,7 +145,8 @@ Pivoting Factorization<W>::pivoting_for(Form form) const {
   if (share_.is_whole())
     return choose_pivoting(interior(), costs, form, scaling_, options_.allow_singular);
   std::optional<Pivoting> pivoting = pivot_on_diagonal(matrix_, costs, form, share_.ghosts());
-  if (!pivoting || (form == Form::lu && looks_triangular(runtime_, matrix_)))
+  if (!pivoting || (form == Form::lu && options_.ordering == Ordering::automatic &&
+                    looks_triangular(runtime_, matrix_)))
     throw NeedsWholeMatrix();
   return *std::move(pivoting);
 }
