@@ -21,7 +21,8 @@ convoy_add_family(solver
 target_compile_options(convoy_solver_codelets PRIVATE -ffp-contract=fast)
 
 convoy_add_family(spgemm KERNELS spgemm/kernels.cu spgemm/whole_patterns.cu spgemm/whole_values.cu
-                  SOURCES spgemm/cpu.cpp spgemm/row_product.cpp spgemm/whole_cpu.cpp)
+  SOURCES spgemm/bundles.cpp spgemm/cpu.cpp spgemm/masked_accumulator.cpp spgemm/row_product.cpp
+          spgemm/whole_cpu.cpp)
 # A row that ranks share may change accumulators, so all of those must round alike.
 target_compile_options(convoy_spgemm_codelets PRIVATE -ffp-contract=off)
 

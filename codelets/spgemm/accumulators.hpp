@@ -6,6 +6,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -13,68 +14,17 @@
 #include <utility>
 #include <vector>
 
-#include "convoy/search.hpp"
-#include "spgemm/algebra.hpp"
+#include "spgemm/terms.hpp"
 
 namespace convoy::spgemm {
-
-/// A row whose columns span more than this takes no array over them.
-inline constexpr int widest_dense_span = 1 << 21;
-
-/// A row of B that is not empty, and the entry of A that multiplies it.
-template <class T>
-struct Term {
-  const std::int32_t* columns;
-  const T* values;
-  int size;
-  T factor;
-};
-
-template <class T>
-struct Terms {
-  std::span<const Term<T>> list;
-  std::int32_t low;  // The least and the greatest of their columns.
-  std::int32_t high;
-
-  std::size_t span() const { return std::size_t{1} + high - low; }
-
-  /// Whether these have another row's columns, all moved by one distance. So have the rows of one
-  /// node of a mesh, and the neighbours in a grid.
-  bool are_shifted(const Terms& other) const {
-    if (list.size() != other.list.size() || high - low != other.high - other.low) return false;
-    const std::int32_t shift = low - other.low;
-    for (std::size_t index = 0; index < list.size(); ++index) {
-      const std::int32_t* own = list[index].columns;
-      const std::int32_t* others = other.list[index].columns;
-      const int size = list[index].size;
-      if (size != other.list[index].size) return false;
-      if (own == others && shift == 0) continue;
-      std::int32_t differences = 0;
-      for (int at = 0; at < size; ++at) differences |= (own[at] - others[at]) ^ shift;
-      if (differences != 0) return false;
-    }
-    return true;
-  }
-};
-
-template <class E>
-[[gnu::noinline]] void grow(std::vector<E>& buffer, std::size_t size) {
-  buffer.reserve(std::bit_ceil(size));
-  buffer.resize(size);
-}
-
-template <class E>
-[[gnu::always_inline]] inline E* at_least(std::vector<E>& buffer, std::size_t size) {
-  if (buffer.size() < size) [[unlikely]]
-    grow(buffer, size);
-  return buffer.data();
-}
 
 /// For two terms or fewer. Returns the number of entries; with null outputs it only counts.
 template <class T>
 int merge(const Terms<T>& terms, std::int32_t* columns, T* values) {
   const Term<T>& x = terms.list.front();
   const Term<T>& y = terms.list.back();
+  const T x_factor = values != nullptr ? *x.factor : T{0};
+  const T y_factor = values != nullptr ? *y.factor : T{0};
   int size = 0;
   int i = 0;
   int j = terms.list.size() == 1 ? y.size : 0;
@@ -82,17 +32,20 @@ int merge(const Terms<T>& terms, std::int32_t* columns, T* values) {
     const bool takes_x = x.columns[i] <= y.columns[j];
     const bool takes_y = y.columns[j] <= x.columns[i];
     if (columns != nullptr) columns[size] = std::min(x.columns[i], y.columns[j]);
-    if (values != nullptr)
-      values[size] =
-          (takes_x ? x.factor * x.values[i] : T{0}) + (takes_y ? y.factor * y.values[j] : T{0});
+    // Every accumulator starts from zero, so that all agree on the sign of a sum of negative zeros.
+    if (values != nullptr) {
+      values[size] = T{0} + (takes_x ? x_factor * x.values[i] : T{0}) +
+                     (takes_y ? y_factor * y.values[j] : T{0});
+    }
     i += takes_x ? 1 : 0;
     j += takes_y ? 1 : 0;
   }
   const Term<T>& rest = i < x.size ? x : y;
+  const T factor = i < x.size ? x_factor : y_factor;
   const int first = i < x.size ? i : j;
   if (columns != nullptr) std::copy(rest.columns + first, rest.columns + rest.size, columns + size);
   for (int at = first; values != nullptr && at < rest.size; ++at)
-    values[size + at - first] = T{0} + rest.factor * rest.values[at];
+    values[size + at - first] = T{0} + factor * rest.values[at];
   return size + rest.size - first;
 }
 
@@ -112,131 +65,191 @@ inline std::uint64_t take_flags(std::uint8_t* flags) {
   return bits;
 }
 
-/// Arrays over a window of columns, which moves only when a row leaves it. So a banded matrix
-/// stays in the cache, and a row's addresses do not wait for its least column.
-///
-/// Each row gets all its memory before it writes: sums left by a failure would spoil later rows.
-template <class T>
-class DenseAccumulator {
+/// Says which columns the current row has met. It never needs clearing, so one serves a thread.
+class Stamps {
  public:
-  int count(const Terms<T>& terms) {
-    cover(terms);
-    std::uint32_t* stamps = at_least(stamps_, width_);
-    const std::uint32_t stamp = next_stamp();
-    int size = 0;
-    for_each_product(terms, [&](std::size_t at, const Term<T>&, int) {
-      size += stamps[at] != stamp ? 1 : 0;
-      stamps[at] = stamp;
-    });
-    return size;
-  }
+  static Stamps& of_this_thread();
 
-  /// For a row of at most `most` entries. Returns their number.
-  template <bool HasValues>
-  int fill(const Terms<T>& terms, std::size_t most, std::int32_t* columns, T* values) {
-    cover(terms);
-    T* sums = at_least(sums_, width_);
-    const auto add = [sums](std::size_t at, const Term<T>& term, int index) {
-      if constexpr (HasValues) sums[at] += term.factor * term.values[index];
-    };
-    int size = 0;
-    const auto write = [&, base = base_](std::size_t at) {
-      columns[size] = static_cast<std::int32_t>(base + at);
-      if constexpr (HasValues) values[size] = std::exchange(sums[at], T{0});
-      ++size;
-    };
-    most <= few ? sort_by_insertion(terms, add, write) : sort_by_flags(terms, add, write);
-    return size;
-  }
+  struct Row {
+    std::uint32_t* stamps;
+    std::uint32_t stamp;
 
-  /// `columns` must be all of the row's.
-  void refill(const Terms<T>& terms, std::span<const std::int32_t> columns, T* values) {
-    cover(terms);
-    T* sums = at_least(sums_, width_);
-    const std::size_t base = base_;
-    for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
-      sums[at] += term.factor * term.values[index];
-    });
-    for (const std::int32_t column : columns) *values++ = std::exchange(sums[column - base], T{0});
+    /// Returns 1 the first time, and then 0.
+    std::size_t meet(std::size_t at) const { return std::exchange(stamps[at], stamp) < stamp; }
+  };
+
+  Row next_row(std::size_t width) {
+    if (++stamp_ == 0) [[unlikely]] {
+      std::ranges::fill(stamps_, 0);
+      stamp_ = 1;
+    }
+    return {at_least(stamps_, width), stamp_};
   }
 
  private:
-  /// Columns are found nearly in order, so this many are sorted faster than by flags.
-  static constexpr std::size_t few = 16;
-  static constexpr std::size_t group = 64;  // Columns under one flag of the second level.
-  static constexpr std::size_t page = 64 * group;
+  std::vector<std::uint32_t> stamps_;
+  std::uint32_t stamp_ = 0;
+};
 
+/// A row of so many entries is sorted by counting the columns below each, 16 at a time.
+inline constexpr std::size_t longest_ranked_row = 48;
+
+/// Gives each of `size` columns, which differ, the number of those below it. It uses both arrays up
+/// to a multiple of 16.
+void rank_columns(const std::int32_t* columns, std::size_t size, std::int32_t* ranks);
+
+inline constexpr int outside_window = -1;
+
+/// Arrays over a window of columns, which moves only when told to. So a banded matrix stays in the
+/// cache, and a row's terms can be added as they are found: listing them first is slow for
+/// short rows.
+///
+/// A `Row` has a `for_each` like that of `Terms`. For one that leaves the window, a call returns
+/// `outside_window`, and its outputs are void. Each row gets all its memory before it writes: sums
+/// left by a failure would spoil later rows.
+template <class T>
+class DenseAccumulator {
+ public:
   void cover(const Terms<T>& terms) {
     const std::size_t low = terms.low;
     const std::size_t high = terms.high;
-    if (low >= base_ && high < base_ + width_) [[likely]]
-      return;
+    if (low >= base_ && high < base_ + width_) return;
     width_ = std::max(width_, (terms.span() + terms.span() / 8) / page * page + page);
     // Most of the room goes ahead, where later rows' columns usually lie.
     base_ = high < width_ ? 0 : low - std::min(low, (width_ - terms.span()) / 4);
   }
 
-  std::uint32_t next_stamp() {
-    if (++stamp_ == 0) [[unlikely]] {
-      std::ranges::fill(stamps_, 0);
-      stamp_ = 1;
-    }
-    return stamp_;
-  }
-
-  template <class Visit>
-  [[gnu::always_inline]] void for_each_product(const Terms<T>& terms, Visit visit) const {
-    const std::size_t base = base_;
-    for (const Term<T> term : terms.list) {
-      for (int index = 0; index < term.size; ++index)
-        visit(term.columns[index] - base, term, index);
-    }
-  }
-
-  template <class Add, class Write>
-  [[gnu::always_inline]] void sort_by_insertion(const Terms<T>& terms, Add add, Write write) {
-    std::uint32_t* stamps = at_least(stamps_, width_);
-    const std::uint32_t stamp = next_stamp();
-    std::size_t found[few];
+  template <class Row>
+  [[gnu::always_inline]] int count(const Row& row) {
+    const Stamps::Row met = stamps_.next_row(width_);
     std::size_t size = 0;
-    for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
-      add(at, term, index);
-      if (stamps[at] == stamp) return;
-      stamps[at] = stamp;
-      std::size_t place = size++;
-      for (; place > 0 && found[place - 1] > at; --place) found[place] = found[place - 1];
-      found[place] = at;
+    const Reach reach = add<false>(row, nullptr, [&](std::size_t at) { size += met.meet(at); });
+    return reach.is_inside ? static_cast<int>(size) : outside_window;
+  }
+
+  /// For a row of at most `most` entries. Returns their number.
+  template <bool HasValues, class Row>
+  [[gnu::always_inline]] int fill(const Row& row, std::size_t most, std::int32_t* columns,
+                                  T* values) {
+    return most <= longest_ranked_row ? fill_by_ranks<HasValues>(row, columns, values)
+                                      : fill_by_flags<HasValues>(row, columns, values);
+  }
+
+  /// `columns` must be all of the row's.
+  template <class Row>
+  [[gnu::always_inline]] int refill(const Row& row, RowColumns columns, T* values) {
+    const std::size_t base = base_;
+    if (columns.front() - base >= width_ || columns.back() - base >= width_) return outside_window;
+    T* sums = at_least(sums_, width_);
+    add<true>(row, sums, [](std::size_t) {});
+    for (const std::int32_t column : columns) *values++ = std::exchange(sums[column - base], T{0});
+    return static_cast<int>(columns.size());
+  }
+
+ private:
+  static constexpr std::size_t group = 64;  // Columns under one flag of the second level.
+  static constexpr std::size_t page = 64 * group;
+
+  /// The places of the terms that were added.
+  struct Reach {
+    std::size_t low;
+    std::size_t high;
+    bool is_inside;
+  };
+
+  /// Adds to `sums` if it `HasValues`, and calls `note` at least once with each column's place. It
+  /// stops before a term that leaves the window.
+  template <bool HasValues, class Row, class Note>
+  [[gnu::always_inline]] Reach add(const Row& row, T* sums, Note note) const {
+    const std::size_t base = base_;
+    const std::size_t width = width_;
+    Reach reach{width, 0, true};
+    RowColumns before;
+    reach.is_inside = row.for_each([&](const Term<T> term) __attribute__((always_inline)) {
+      const std::size_t size = term.size;
+      const std::size_t low = term.columns[0] - base;
+      const std::size_t high = term.columns[size - 1] - base;
+      if (low >= width || high >= width) [[unlikely]]
+        return false;
+      reach.low = std::min(reach.low, low);
+      reach.high = std::max(reach.high, high);
+      // The rows of one node of a mesh have the same columns, and are named together.
+      if (!HasValues && size > 12) {
+        const RowColumns own(term.columns, size);
+        if (size == before.size() && own[0] == before[0] && std::ranges::equal(own, before))
+          return true;
+        before = own;
+      }
+      const T factor = HasValues ? *term.factor : T{0};
+      std::size_t index = 0;
+      do {
+        const std::size_t at = term.columns[index] - base;
+        if constexpr (HasValues) sums[at] += factor * term.values[index];
+        note(at);
+      } while (++index < size);
+      return true;
     });
-    std::for_each(found, found + size, write);
+    return reach;
+  }
+
+  template <bool HasValues, class Row>
+  [[gnu::noinline]] int fill_by_ranks(const Row& row, std::int32_t* columns, T* values) {
+    T* const sums = HasValues ? at_least(sums_, width_) : nullptr;
+    const Stamps::Row met = stamps_.next_row(width_);
+    std::size_t size = 0;
+    const Reach reach = add<HasValues>(row, sums, [&](std::size_t at) {
+      // With a branch: without, each stamp's load would wait for the place of the store before it.
+      if (met.meet(at) != 0) found_[size++] = static_cast<std::int32_t>(at);
+    });
+    if (!reach.is_inside) [[unlikely]] {
+      for (std::size_t index = 0; HasValues && index < size; ++index) sums[found_[index]] = T{0};
+      return outside_window;
+    }
+    rank_columns(found_.data(), size, ranks_.data());
+    const std::size_t base = base_;
+    for (std::size_t index = 0; index < size; ++index) {
+      const std::size_t at = found_[index];
+      const std::size_t place = ranks_[index];
+      columns[place] = static_cast<std::int32_t>(base + at);
+      if constexpr (HasValues) values[place] = std::exchange(sums[at], T{0});
+    }
+    return static_cast<int>(size);
   }
 
   /// Bytes and not bits, so that setting a flag does not wait for its neighbour's.
-  template <class Add, class Write>
-  [[gnu::always_inline]] void sort_by_flags(const Terms<T>& terms, Add add, Write write) {
-    std::uint8_t* column_flags = at_least(column_flags_, width_);
-    std::uint8_t* group_flags = at_least(group_flags_, width_ / group);
-    for_each_product(terms, [&](std::size_t at, const Term<T>& term, int index) {
-      add(at, term, index);
-      column_flags[at] = group_flags[at / group] = 0xff;
-    });
-    const std::size_t last = terms.high - base_;
-    for (std::size_t start = (terms.low - base_) / page * page; start <= last; start += page) {
+  template <bool HasValues, class Row>
+  [[gnu::noinline]] int fill_by_flags(const Row& row, std::int32_t* columns, T* values) {
+    T* const sums = HasValues ? at_least(sums_, width_) : nullptr;
+    std::uint8_t* const column_flags = at_least(column_flags_, width_);
+    std::uint8_t* const group_flags = at_least(group_flags_, width_ / group);
+    const Reach reach = add<HasValues>(
+        row, sums, [=](std::size_t at) { column_flags[at] = group_flags[at / group] = 0xff; });
+    // Also for a row that is outside, since this clears the arrays.
+    const std::size_t base = base_;
+    std::size_t size = 0;
+    for (std::size_t start = reach.low / page * page; start <= reach.high && start < width_;
+         start += page) {
       for (auto groups = take_flags(group_flags + start / group); groups != 0;
            groups &= groups - 1) {
         const std::size_t first = start + group * std::countr_zero(groups);
-        for (auto left = take_flags(column_flags + first); left != 0; left &= left - 1)
-          write(first + std::countr_zero(left));
+        for (auto left = take_flags(column_flags + first); left != 0; left &= left - 1, ++size) {
+          const std::size_t at = first + std::countr_zero(left);
+          columns[size] = static_cast<std::int32_t>(base + at);
+          if constexpr (HasValues) values[size] = std::exchange(sums[at], T{0});
+        }
       }
     }
+    return reach.is_inside ? static_cast<int>(size) : outside_window;
   }
 
   std::size_t base_ = 0;
   std::size_t width_ = 0;
-  std::vector<std::uint32_t> stamps_;
-  std::uint32_t stamp_ = 0;
+  Stamps& stamps_ = Stamps::of_this_thread();
   std::vector<T> sums_;
   std::vector<std::uint8_t> column_flags_;
   std::vector<std::uint8_t> group_flags_;
+  std::array<std::int32_t, longest_ranked_row> found_{};
+  std::array<std::int32_t, longest_ranked_row> ranks_{};
 };
 
 template <class T>
@@ -255,7 +268,7 @@ class HashAccumulator {
     return size;
   }
 
-  void refill(const Terms<T>& terms, std::span<const std::int32_t> columns, T* values) {
+  void refill(const Terms<T>& terms, RowColumns columns, T* values) {
     gather(terms, true);
     for (const std::int32_t column : columns) *values++ = slot_of(column).sum;
   }
@@ -284,7 +297,7 @@ class HashAccumulator {
       for (int index = 0; index < term.size; ++index) {
         Slot& slot = slot_of(term.columns[index]);
         if (slot.column < 0) found_.push_back(slot.column = term.columns[index]);
-        if (has_values) slot.sum += term.factor * term.values[index];
+        if (has_values) slot.sum += *term.factor * term.values[index];
       }
     }
   }
@@ -292,105 +305,6 @@ class HashAccumulator {
   std::vector<Slot> slots_;
   unsigned shift_ = 0;
   std::vector<std::int32_t> found_;
-};
-
-/// For the entries in some wanted columns. Of a long term it reads only the part between the first
-/// and the last of those, and where they are few it looks each one up.
-template <class T>
-class MaskedAccumulator {
- public:
-  using Wanted = std::span<const std::int32_t>;
-
-  /// Calls `found(i)` for each `wanted[i]` that has any products.
-  template <class Found>
-  void find(const Terms<T>& terms, Wanted wanted, Found found) {
-    const Places places(terms, wanted);
-    if (places.first == places.end) return;
-    std::uint8_t* flags = at_least(flags_, places.size);
-    for (int at = places.first; at < places.end; ++at) flags[places.of(at)] = 0;
-    for_each_product(terms, places,
-                     [flags](std::size_t at, const Term<T>&, int) { flags[at] = 1; });
-    for (int at = places.first; at < places.end; ++at) {
-      if (flags[places.of(at)] != 0) found(at);
-    }
-  }
-
-  template <Algebra Own>
-  void sum(const Terms<T>& terms, Wanted wanted, T* values, std::uint8_t* is_found) {
-    const Places places(terms, wanted);
-    if (places.first == places.end) return;
-    std::uint8_t* flags = at_least(flags_, places.size);
-    T* sums = at_least(sums_, places.size);
-    for (int at = places.first; at < places.end; ++at) {
-      flags[places.of(at)] = 0;
-      sums[places.of(at)] = empty_sum<T>(Own);
-    }
-    for_each_product(terms, places, [flags, sums](std::size_t at, const Term<T>& term, int index) {
-      sums[at] = add_product(Own, sums[at], term.factor, term.values[index]);
-      flags[at] = 1;
-    });
-    for (int at = places.first; at < places.end; ++at) {
-      values[at] = sums[places.of(at)];
-      is_found[at] = flags[places.of(at)];
-    }
-  }
-
- private:
-  /// A search takes about as long as this many products.
-  static constexpr int search_cost = 24;
-
-  /// The wanted columns that the terms reach. The arrays have a place for every column of the
-  /// terms, so that a product needs no test, or in a wide row for these alone.
-  struct Places {
-    Places(const Terms<T>& terms, Wanted all)
-        : wanted(all.data()),
-          first(first_not_below(wanted, static_cast<int>(all.size()), terms.low)),
-          end(first_not_below(wanted, static_cast<int>(all.size()), terms.high + 1LL)),
-          low(terms.low),
-          is_wide(terms.span() > widest_dense_span),
-          size(is_wide ? end : terms.span()) {}
-
-    std::size_t of(int at) const { return is_wide ? at : wanted[at] - low; }
-
-    const std::int32_t* wanted;
-    int first;
-    int end;
-    std::int32_t low;
-    bool is_wide;
-    std::size_t size;
-  };
-
-  template <class Visit>
-  [[gnu::always_inline]] static void for_each_product(const Terms<T>& terms, const Places places,
-                                                      Visit visit) {
-    const std::int32_t* const wanted = places.wanted + places.first;
-    const int count = places.end - places.first;
-    for (const Term<T> term : terms.list) {
-      if (term.size / (places.is_wide ? 1 : search_cost) > count) {
-        for (int at = 0; at < count; ++at) {
-          const int index = first_not_below(term.columns, term.size, wanted[at]);
-          if (index < term.size && term.columns[index] == wanted[at])
-            visit(places.of(places.first + at), term, index);
-        }
-      } else if (places.is_wide) {
-        for (int index = 0; index < term.size; ++index) {
-          const int at = first_not_below(wanted, count, term.columns[index]);
-          if (at < count && wanted[at] == term.columns[index])
-            visit(places.first + at, term, index);
-        }
-      } else {
-        const bool is_long = term.size > 8 * search_cost;
-        const int begin = is_long ? first_not_below(term.columns, term.size, wanted[0]) : 0;
-        const int end =
-            is_long ? first_not_below(term.columns, term.size, wanted[count - 1] + 1LL) : term.size;
-        for (int index = begin; index < end; ++index)
-          visit(term.columns[index] - places.low, term, index);
-      }
-    }
-  }
-
-  std::vector<std::uint8_t> flags_;
-  std::vector<T> sums_;
 };
 
 }  // namespace convoy::spgemm

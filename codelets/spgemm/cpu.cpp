@@ -1,98 +1,33 @@
-#include <array>
-#include <limits>
-
 #include "spgemm/kinds.hpp"
 #include "spgemm/row_product.hpp"
+#include "spgemm/term_finder.hpp"
 
 namespace convoy::spgemm {
 namespace {
 
-std::span<const std::int32_t> row_of(Starts starts, View<const std::int32_t> columns, int row) {
+RowColumns row_of(Starts starts, View<const std::int32_t> columns, int row) {
   const Extent extent = extent_of(starts, columns.size(), row);
   return {columns.data() + extent.begin, columns.data() + extent.end};
 }
 
-/// Looks up the rows of B for one row of A after another.
-template <class T, bool HasValues>
-class TermFinder {
- public:
-  TermFinder(Starts a_starts, Columns a_columns, const T* a_values, Columns first_rows,
-             Many<Starts> b_starts, Many<Columns> b_columns, const Many<Read<T>>* b_values)
-      : a_starts_(a_starts), a_columns_(a_columns), a_values_(a_values), first_rows_(first_rows) {
-    panels_.reserve(first_rows.size());
-    for (int index = 0; index < first_rows.size(); ++index) {
-      panels_.push_back({first_rows[index], static_cast<unsigned>(b_starts[index].size()),
-                         b_starts[index][0], b_columns[index].size(), b_starts[index].data(),
-                         b_columns[index].data(), HasValues ? (*b_values)[index].data() : nullptr});
-    }
-  }
-
-  /// Calls `visit(row, terms, earlier)` for each wanted row with any products. `earlier` are the
-  /// terms of the call before, and at first none.
-  template <class IsWanted, class Visit>
-  void for_each_row(IsWanted is_wanted, Visit visit) const {
-    if (panels_.empty()) return;
-    std::array<std::vector<Term<T>>, 2> buffers;
-    std::size_t turn = 0;
-    Terms<T> earlier{};
-    // Local copies, which no store can be suspected of changing.
-    const Panel* known = panels_.data();
-    Panel panel = *known;
-    const std::int32_t* const named_rows = a_columns_.data();
-    const T* const factors = a_values_;
-    for (int row = 0; row < a_starts_.size(); ++row) {
-      if (!is_wanted(row)) continue;
-      const Extent entries = extent_of(a_starts_, a_columns_.size(), row);
-      Term<T>* const first = at_least(buffers[turn], entries.size());
-      Term<T>* last = first;
-      std::int32_t low = std::numeric_limits<std::int32_t>::max();
-      std::int32_t high = 0;
-      for (int at = entries.begin; at < entries.end; ++at) {
-        const int named = named_rows[at];
-        if (static_cast<unsigned>(named - panel.first_row) >= panel.rows) [[unlikely]] {
-          // A's row is sorted, so the next panel in the list is the likely one.
-          ++known;
-          const bool is_next = known != panels_.data() + panels_.size() &&
-                               static_cast<unsigned>(named - known->first_row) < known->rows;
-          if (!is_next) known = &panels_[panel_of(first_rows_, named)];
-          panel = *known;
-        }
-        const unsigned local = named - panel.first_row;
-        const std::int64_t begin = panel.starts[local] - panel.first_entry;
-        const std::int64_t end =
-            local + 1 < panel.rows ? panel.starts[local + 1] - panel.first_entry : panel.entries;
-        if (begin == end) [[unlikely]]
-          continue;
-        low = std::min(low, panel.columns[begin]);
-        high = std::max(high, panel.columns[end - 1]);
-        *last++ = {panel.columns + begin, HasValues ? panel.values + begin : nullptr,
-                   static_cast<int>(end - begin), HasValues ? factors[at] : T{0}};
-      }
-      if (last == first) continue;
-      const Terms<T> terms{{first, last}, low, high};
-      visit(row, terms, earlier);
-      earlier = terms;
-      turn ^= 1U;
-    }
-  }
-
- private:
-  struct Panel {
-    int first_row;
-    unsigned rows;
-    std::int64_t first_entry;
-    std::int64_t entries;
-    const std::int64_t* starts;
-    const std::int32_t* columns;
-    const T* values;
+/// For a pass that makes values, in rows that were counted.
+auto plan_sums(Rules rules, Starts starts, int entries) {
+  const bool is_plain = rules.masking == Masking::none && rules.algebra == Algebra::plus_times;
+  return [=](int row) {
+    const int size = extent_of(starts, entries, row).size();
+    if (size == 0) return Visit::skip;
+    return is_plain && size <= longest_bundled_row ? Visit::in_a_bundle : Visit::alone;
   };
+}
 
-  Starts a_starts_;
-  Columns a_columns_;
-  const T* a_values_;
-  Columns first_rows_;
-  std::vector<Panel> panels_;
-};
+/// Returns the accumulator with the row's sums in `wanted`.
+template <class T>
+const MaskedAccumulator<T>& sum_wanted(RowProduct<T>& product, TermFinder<T, true>& finder, int row,
+                                       Algebra algebra, RowColumns wanted) {
+  product.masked.start_adding(wanted, algebra);
+  finder.for_each_list(row, [&](TermList<T> terms) { product.masked.add(terms); });
+  return product.masked;
+}
 
 }  // namespace
 
@@ -100,21 +35,33 @@ void CountRows::cpu(Starts a_starts, Columns a_columns, Columns first_rows, Many
                     Many<Columns> b_columns, Starts mask_starts, Columns mask_columns,
                     ReadWrite<std::int64_t> sizes, Work work) {
   auto& product = RowProduct<float>::of_this_thread();
-  const TermFinder<float, false> finder(a_starts, a_columns, nullptr, first_rows, b_starts,
-                                        b_columns, nullptr);
-  const Masking masking = work.rules.masking;
-  const auto is_wanted = [&](int row) {
-    if (masking == Masking::keep && row_of(mask_starts, mask_columns, row).empty()) sizes[row] = 0;
-    return sizes[row] > 0;
-  };
-  int size = 0;
-  finder.for_each_row(is_wanted, [&](int row, const auto& terms, const auto& earlier) {
-    if (masking != Masking::none) {
-      size = product.count(terms, masking, row_of(mask_starts, mask_columns, row));
-    } else if (terms.list.size() == 1 || !terms.are_shifted(earlier)) {
-      size = product.count(terms, masking, {});
+  TermFinder<float, false> finder(a_starts, a_columns, nullptr, first_rows, b_starts, b_columns,
+                                  nullptr);
+  if (work.rules.masking == Masking::keep) {
+    for (int row = 0; row < sizes.size(); ++row) {
+      const RowColumns wanted = row_of(mask_starts, mask_columns, row);
+      if (wanted.empty()) sizes[row] = 0;
+      if (sizes[row] == 0) continue;
+      product.masked.start_marking(wanted);
+      finder.for_each_list(row, [&](TermList<float> terms) { product.masked.mark(terms); });
+      sizes[row] = product.masked.count();
     }
-    sizes[row] = size;
+    return;
+  }
+  const bool drops = work.rules.masking == Masking::drop;
+  const auto plan = [&](int row) {
+    if (sizes[row] == 0) return Visit::skip;
+    return drops ? Visit::alone : Visit::in_a_bundle;
+  };
+  finder.for_each_bundle(plan, [&](int row, const auto& terms, Bundle bundle) {
+    int size = static_cast<int>(sizes[row]);
+    if (drops) {
+      size = product.count(terms.listed(), row_of(mask_starts, mask_columns, row));
+    } else if (terms.entries.size() > 1) {
+      size = product.windowed.count(terms);
+      if (size == outside_window) size = product.count_all(terms.listed());
+    }
+    for (int member = 0; member < bundle.rows; ++member) sizes[row + member] = size;
   });
 }
 
@@ -124,25 +71,41 @@ void FillRows<T>::cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Colu
                       Starts mask_starts, Columns mask_columns, Starts starts,
                       Write<std::int32_t> columns, Write<T> values, Work work) {
   auto& product = RowProduct<T>::of_this_thread();
-  const TermFinder<T, true> finder(a_starts, a_columns, a_values.data(), first_rows, b_starts,
-                                   b_columns, &b_values);
-  const auto is_wanted = [&](int row) { return !row_of(starts, columns, row).empty(); };
-  std::span<std::int32_t> before;
-  finder.for_each_row(is_wanted, [&](int row, const auto& terms, const auto& earlier) {
+  TermFinder<T, true> finder(a_starts, a_columns, a_values.data(), first_rows, b_starts, b_columns,
+                             &b_values);
+  const Rules rules = work.rules;
+  if (rules.masking == Masking::keep) {
+    for (int row = 0; row < starts.size(); ++row) {
+      const Extent entries = extent_of(starts, columns.size(), row);
+      if (entries.size() == 0) continue;
+      const RowColumns wanted = row_of(mask_starts, mask_columns, row);
+      const MaskedAccumulator<T>& sums = sum_wanted(product, finder, row, rules.algebra, wanted);
+      for (int at = 0, place = entries.begin; place < entries.end; ++at) {
+        columns[place] = wanted[at];
+        values[place] = sums.sum(at);
+        place += sums.has(at) ? 1 : 0;
+      }
+    }
+    return;
+  }
+  const auto fill = [&](int row, const auto& terms, Bundle bundle) {
     const Extent entries = extent_of(starts, columns.size(), row);
     const std::span own(&columns[entries.begin], entries.size());
     T* const sums = &values[entries.begin];
-    if (work.rules.masking != Masking::none) {
-      product.fill(terms, work.rules, row_of(mask_starts, mask_columns, row), own, sums);
-    } else if (own.size() == before.size() && terms.list.size() > 2 && terms.are_shifted(earlier)) {
-      const std::int32_t shift = terms.low - earlier.low;
-      std::ranges::transform(before, own.begin(), [=](int column) { return column + shift; });
-      product.refill(terms, work.rules, own, sums);
-    } else {
-      product.fill(terms, work.rules, {}, own, sums);
+    if (bundle.rows > 1) {
+      product.fill_bundle(terms.listed(), bundle, own, sums);
+    } else if (rules.masking == Masking::drop) {
+      product.fill(terms.listed(), rules.algebra, row_of(mask_starts, mask_columns, row), own,
+                   sums);
+    } else if (rules.algebra != Algebra::plus_times) {
+      product.fill(terms.listed(), rules.algebra, {}, own, sums);
+    } else if (terms.entries.size() <= 2 ||
+               product.windowed.template fill<true>(terms, own.size(), own.data(), sums) ==
+                   outside_window) {
+      product.fill_all(terms.listed(), own.size(), own.data(), sums);
     }
-    before = own;
-  });
+  };
+  finder.for_each_bundle(plan_sums(rules, starts, columns.size()), fill);
 }
 
 template <class T>
@@ -150,13 +113,31 @@ void RefillRows<T>::cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Co
                         Many<Starts> b_starts, Many<Columns> b_columns, Many<Read<T>> b_values,
                         Starts starts, Columns columns, Write<T> values, Work work) {
   auto& product = RowProduct<T>::of_this_thread();
-  const TermFinder<T, true> finder(a_starts, a_columns, a_values.data(), first_rows, b_starts,
-                                   b_columns, &b_values);
-  const auto is_wanted = [&](int row) { return !row_of(starts, columns, row).empty(); };
-  finder.for_each_row(is_wanted, [&](int row, const auto& terms, const auto&) {
+  TermFinder<T, true> finder(a_starts, a_columns, a_values.data(), first_rows, b_starts, b_columns,
+                             &b_values);
+  const Rules rules = work.rules;
+  const auto values_of = [&](RowColumns row) {
+    return values.data() + (row.data() - columns.data());
+  };
+  if (rules.masking != Masking::none || rules.algebra != Algebra::plus_times) {
+    for (int row = 0; row < starts.size(); ++row) {
+      const RowColumns known = row_of(starts, columns, row);
+      if (known.empty()) continue;
+      const MaskedAccumulator<T>& sums = sum_wanted(product, finder, row, rules.algebra, known);
+      for (std::size_t at = 0; at < known.size(); ++at) values_of(known)[at] = sums.sum(at);
+    }
+    return;
+  }
+  const auto refill = [&](int row, const auto& terms, Bundle bundle) {
     const RowColumns known = row_of(starts, columns, row);
-    product.refill(terms, work.rules, known, values.data() + (known.data() - columns.data()));
-  });
+    if (bundle.rows > 1) {
+      product.bundled.sum(terms.listed(), bundle, known, values_of(known));
+    } else if (terms.entries.size() == 1 ||
+               product.windowed.refill(terms, known, values_of(known)) == outside_window) {
+      product.refill_all(terms.listed(), known, values_of(known));
+    }
+  };
+  finder.for_each_bundle(plan_sums(rules, starts, columns.size()), refill);
 }
 
 template <class Element>

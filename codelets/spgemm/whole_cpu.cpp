@@ -1,6 +1,4 @@
 // The CPU bodies of whole_kinds.hpp. They sort rows into the classes that a GPU does.
-#include <numeric>
-
 #include "spgemm/row_product.hpp"
 #include "spgemm/whole_kinds.hpp"
 
@@ -30,7 +28,7 @@ class Factors {
       const Extent named = b_.row(a_.columns[entry]);
       if (named.size() == 0) continue;
       list_.push_back({&b_.columns[named.begin], b_values_ ? b_values_ + named.begin : nullptr,
-                       named.size(), a_values_ ? a_values_[entry] : T{0}});
+                       a_values_ ? a_values_ + entry : nullptr, named.size()});
       terms.low = std::min(terms.low, b_.columns[named.begin]);
       terms.high = std::max(terms.high, b_.columns[named.end - 1]);
     }
@@ -47,8 +45,7 @@ class Factors {
   int count(Job job, Pattern mask, int row) {
     const Terms<T> terms = terms_of(row);
     if (terms.list.empty()) return 0;
-    return RowProduct<T>::of_this_thread().count(terms, job.rules.masking,
-                                                 dropped_from(job, mask, row));
+    return RowProduct<T>::of_this_thread().count(terms, dropped_from(job, mask, row));
   }
 
   /// Either output may be empty.
@@ -58,15 +55,16 @@ class Factors {
     const Extent result = job.result_of(starts, row);
     if (columns.size() == 0) unwanted_.resize(result.size());
     RowProduct<T>::of_this_thread().fill(
-        terms_of(row), job.rules, dropped_from(job, mask, row),
+        terms_of(row), job.rules.algebra, dropped_from(job, mask, row),
         columns.size() > 0 ? std::span(&columns[result.begin], result.size()) : unwanted_,
         values.size() > 0 ? &values[result.begin] : nullptr);
   }
 
-  void sum(Job job, int row, RowColumns wanted, T* values, std::uint8_t* is_found) {
-    const Terms<T> terms = terms_of(row);
-    if (terms.list.empty()) return;
-    RowProduct<T>::of_this_thread().sum_wanted(terms, job.rules.algebra, wanted, values, is_found);
+  const MaskedAccumulator<T>& sum(Job job, int row, RowColumns wanted) {
+    MaskedAccumulator<T>& sums = RowProduct<T>::of_this_thread().masked;
+    sums.start_adding(wanted, job.rules.algebra);
+    sums.add(terms_of(row).list);
+    return sums;
   }
 
  private:
@@ -233,8 +231,8 @@ void SumSlices<T>::cpu(Job job, Starts a_starts, Columns a_columns, Starts b_sta
                      b_values.data());
   for_each_listed(job, slices, tally, takes_short_rows, [&](int row) {
     const Extent result = job.result_of(starts, row);
-    RowProduct<T>::of_this_thread().refill(factors.terms_of(row), job.rules,
-                                           part_of(columns, result), &values[result.begin]);
+    const MaskedAccumulator<T>& sums = factors.sum(job, row, part_of(columns, result));
+    for (int at = 0; at < result.size(); ++at) values[result.begin + at] = sums.sum(at);
   });
 }
 
@@ -250,8 +248,12 @@ void SumUnderMask<T>::cpu(Job job, Starts a_starts, Columns a_columns, Starts b_
                      b_values.data());
   for_each_listed(job, slices, tally, true, [&](int row) {
     const Extent part = job.result_of(mask_starts, row);
-    factors.sum(job, row, part_of(mask_columns, part), &sums[part.begin], &is_found[part.begin]);
-    sizes[row] += std::accumulate(is_found.data() + part.begin, is_found.data() + part.end, 0);
+    const MaskedAccumulator<T>& own = factors.sum(job, row, part_of(mask_columns, part));
+    for (int at = 0; at < part.size(); ++at) {
+      sums[part.begin + at] = own.sum(at);
+      is_found[part.begin + at] = own.has(at) ? 1 : 0;
+    }
+    sizes[row] += own.count();
   });
 }
 
