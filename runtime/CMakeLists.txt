@@ -51,6 +51,7 @@ convoy_add_library(runtime INCLUDE include SOURCES
   src/starpu/codelets.cpp
   src/starpu/copy_watch.cpp
   src/starpu/cores.cpp
+  src/starpu/crew.cpp
   src/starpu/cuda_groups.cpp
   src/starpu/dispatcher.cpp
   src/starpu/gpus.cpp

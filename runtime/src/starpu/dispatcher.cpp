@@ -46,7 +46,8 @@ Dispatcher::Dispatcher(Settings& settings, const Binding& binding)
       residency_(jobs_, session_),
       session_(settings, binding),
       cuda_groups_(jobs_, machine(), settings.fuse),
-      held_(settings, session_, jobs_, failure_, std::bind_front(&Dispatcher::submit_held, this)) {
+      held_(settings, session_, crew_, jobs_, failure_,
+            std::bind_front(&Dispatcher::submit_held, this)) {
   settings.fit_to(machine());
   if (session_.has_workers()) running_gpu_counts = {};
   if (machine().gpus > 0) jobs_.spin_before_sleeping(spin_for_gpu);
@@ -57,6 +58,7 @@ Dispatcher::Dispatcher(Settings& settings, const Binding& binding)
 
 Dispatcher::~Dispatcher() {
   wait_for_all();
+  crew_.dismiss();
   if (machine().gpus > 0) session_.resume();
   residency_.release_work_buffers();
 }
@@ -99,6 +101,7 @@ void Dispatcher::launch(const std::shared_ptr<Batch>& batch) { launch(batch, fal
 void Dispatcher::replay(const Recording& recording) {
   if (recording.batches.empty()) return;
   const Activity launching(Doing::planning, "replay");
+  held_.note_return();
   std::vector<BatchId> earlier;
   for (const auto& [slab, side] : recording.slabs) {
     Buffer& buffer = *slab->buffer;
@@ -351,6 +354,7 @@ Statistics Dispatcher::statistics() const {
 }
 
 bool Dispatcher::resume() {
+  crew_.dismiss();
   session_.resume();
   held_.start();
   return session_.has_workers();

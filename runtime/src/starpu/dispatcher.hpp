@@ -98,6 +98,7 @@ class Dispatcher {
   LearntCosts learnt_costs_;
   Jobs jobs_;
   Residency residency_;
+  Crew crew_;
   Session session_;
   std::unique_ptr<Messenger> messenger_;
   std::unique_ptr<CudaRunner> cuda_runner_;

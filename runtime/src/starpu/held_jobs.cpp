@@ -5,6 +5,7 @@
 
 #include "batch/cpu_runner.hpp"
 #include "core/error_of.hpp"
+#include "core/shared_steps.hpp"
 #include "starpu/codelets.hpp"
 #include "starpu/threads.hpp"
 
@@ -14,7 +15,17 @@ namespace {
 /// A fraction of what starting StarPU takes, since a program with this much work soon has more.
 constexpr double seconds_worth_a_start = 2e-3;
 
+constexpr std::size_t most_held = 256;
+constexpr int longest_in_batches = 16;
+/// A program that takes this long to come back has had work of its own.
+constexpr double overlap_seconds = 50e-6;
+
 bool is_measured(const Job& job) { return !job.batch || job.batch->latest_seconds > 0; }
+
+bool has_temporaries(const Job& job) {
+  return std::ranges::any_of(
+      job.operands, [](const Job::Operand& operand) { return operand.buffer->is_temporary(); });
+}
 
 double expected_seconds(const Job& job) {
   if (!job.batch) return 0;
@@ -23,10 +34,11 @@ double expected_seconds(const Job& job) {
 
 }  // namespace
 
-HeldJobs::HeldJobs(const Settings& settings, Session& session, Jobs& jobs, Failure& failure,
-                   Submit submit)
+HeldJobs::HeldJobs(const Settings& settings, Session& session, Crew& crew, Jobs& jobs,
+                   Failure& failure, Submit submit)
     : settings_(settings),
       session_(session),
+      crew_(crew),
       jobs_(jobs),
       failure_(failure),
       submit_(std::move(submit)) {}
@@ -39,7 +51,9 @@ void HeldJobs::add(Job& job, std::vector<BatchId> after) {
   held_.push_back({&job, std::move(after), end + seconds});
   seconds_ += seconds;
   longest_path_ = std::max(longest_path_, end + seconds);
-  if (jobs_.unfinished() > held_.size() || !settings_.lets_caller_run() || !is_short())
+  const bool is_short =
+      held_.size() <= most_held && seconds_ <= longest_in_batches * settings_.batch_seconds();
+  if (!is_short || jobs_.unfinished() > held_.size() || !settings_.lets_caller_run())
     return start();
   size_.store(held_.size(), std::memory_order_relaxed);
 }
@@ -48,22 +62,26 @@ double HeldJobs::parallel_gain() const {
   return seconds_ - std::max(longest_path_, seconds_ / session_.machine().cpu_workers);
 }
 
-double HeldJobs::handover_seconds() const { return settings_.min_batch_seconds() / 2; }
+/// What may be lost before help is worth calling.
+double HeldJobs::spare_seconds() const {
+  const double to_call = settings_.min_batch_seconds() / 5;
+  return to_call +
+         (session_.has_workers() ? 0 : std::max(seconds_worth_a_start - seconds_lost_, 0.0));
+}
 
-bool HeldJobs::is_short() const {
-  const double credit = session_.has_workers() ? 0 : seconds_worth_a_start;
-  return parallel_gain() <= handover_seconds() + std::max(credit - seconds_lost_, 0.0) &&
-         seconds_ <= 4 * (settings_.batch_seconds() + credit);
+bool HeldJobs::find_workers() {
+  // If they cannot start, the bodies are skipped and the next wait says why.
+  if (const std::exception_ptr error = error_of([this] { session_.resume(); }))
+    failure_.note(error);
+  return session_.has_workers();
 }
 
 void HeldJobs::start() { submit_from(0); }
 
 void HeldJobs::submit_from(std::size_t first) {
   if (first == held_.size()) return clear();
-  // If the workers cannot start, the bodies are skipped and the next wait says why.
-  const std::exception_ptr error = error_of([this] { session_.resume(); });
-  if (error) failure_.note(error);
-  const bool has_workers = session_.has_workers();
+  crew_.dismiss();
+  const bool has_workers = find_workers();
   for (std::size_t index = first; index < held_.size(); ++index) {
     const Held& held = held_[index];
     has_workers ? submit_(*held.job, first_ + index, held.after) : run_here(*held.job);
@@ -72,28 +90,60 @@ void HeldJobs::submit_from(std::size_t first) {
 }
 
 void HeldJobs::end_replay() {
-  if (overlaps_replays_ && session_.has_workers()) start();
+  if (replays_to_start_ > 0 && session_.has_workers()) {
+    --replays_to_start_;
+    start();
+  }
   since_replay_.emplace();
 }
 
+void HeldJobs::note_return() {
+  const std::optional<WallClock> clock = std::exchange(since_replay_, std::nullopt);
+  if (clock && clock->seconds() > overlap_seconds) replays_to_start_ = 2;
+}
+
 void HeldJobs::await_all() {
-  if (const auto clock = std::exchange(since_replay_, std::nullopt))
-    overlaps_replays_ = clock->seconds() > 2 * handover_seconds();
+  note_return();
   if (held_.empty()) return;
   if (!can_run_tasks_here()) return start();
+  const bool wants_help = parallel_gain() > spare_seconds();
+  wants_help && (session_.has_workers() || find_workers()) ? run_with_crew() : run_alone();
+}
+
+void HeldJobs::run_alone() {
   const WallClock clock;
+  const double gain = parallel_gain();
   // An estimate may be far off.
-  const double patience =
-      seconds_ + 4 * handover_seconds() + (session_.has_workers() ? 0 : seconds_worth_a_start);
-  const bool is_wide = parallel_gain() > 0;
+  const double patience = seconds_ + settings_.batch_seconds() + spare_seconds();
   std::size_t next = 0;
   while (next < held_.size() &&
-         (!is_wide || !held_[next].job->batch || next == 0 || clock.seconds() < patience))
+         (gain <= 0 || !held_[next].job->batch || next == 0 || clock.seconds() < patience))
     run_here(*held_[next++].job);
-  if (!session_.has_workers() && is_wide)
-    seconds_lost_ +=
-        std::max(clock.seconds() * parallel_gain() / seconds_ - handover_seconds(), 0.0);
+  if (!session_.has_workers() && gain > settings_.min_batch_seconds())
+    seconds_lost_ += clock.seconds() * gain / seconds_;
   submit_from(next);
+}
+
+void HeldJobs::run_with_crew() {
+  std::size_t count = held_.size();
+  while (!held_[count - 1].job->batch) --count;
+  SharedSteps steps(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    for (const BatchId id : held_[index].after) {
+      if (id >= first_) steps.order(id - first_, index);
+    }
+  }
+  const auto run = [this](std::size_t index) {
+    Job& job = *held_[index].job;
+    if (!job.batch) return;
+    run_job_on_core(job, nullptr);
+    if (has_temporaries(job)) job.operands.clear();
+  };
+  crew_.work(session_, static_cast<int>(count) - 1,
+             [&](double place) { steps.take_part(place, run); });
+  inside_task = false;
+  for (const Held& held : held_) jobs_.complete_here(*held.job);
+  clear();
 }
 
 void HeldJobs::await(std::span<const BatchId> jobs) {

@@ -1,4 +1,5 @@
-// Short work for cores is held back from StarPU, so that the thread which waits for it can run it.
+// Short work for cores is held back from StarPU, so that the thread which waits for it can run it,
+// alone or with a crew.
 #pragma once
 
 #include <atomic>
@@ -10,6 +11,7 @@
 #include "batch/failure.hpp"
 #include "core/settings.hpp"
 #include "core/work_clock.hpp"
+#include "starpu/crew.hpp"
 #include "starpu/jobs.hpp"
 #include "starpu/session.hpp"
 
@@ -22,7 +24,8 @@ class HeldJobs {
   /// Submits a job to StarPU.
   using Submit = std::function<void(Job& job, BatchId id, std::span<const BatchId> after)>;
 
-  HeldJobs(const Settings& settings, Session& session, Jobs& jobs, Failure& failure, Submit submit);
+  HeldJobs(const Settings& settings, Session& session, Crew& crew, Jobs& jobs, Failure& failure,
+           Submit submit);
 
   /// Takes the latest job, and holds or starts it.
   void add(Job& job, std::vector<BatchId> after);
@@ -31,8 +34,10 @@ class HeldJobs {
 
   /// Gives them to the workers, or runs them now where there can be none.
   void start();
-  /// Starts them if the program did other work between its last replay and the wait for it.
+  /// Starts them if the program has lately done other work while a replay could run.
   void end_replay();
+  /// The program has done whatever it does after a replay.
+  void note_return();
   /// The program is about to wait for all jobs.
   void await_all();
   /// It is about to wait for these. None stays held.
@@ -48,14 +53,17 @@ class HeldJobs {
 
   /// What the workers would save, if handing over cost nothing.
   double parallel_gain() const;
-  double handover_seconds() const;
-  bool is_short() const;
+  double spare_seconds() const;
+  bool find_workers();
+  void run_alone();
+  void run_with_crew();
   void submit_from(std::size_t first);
   void run_here(Job& job);
   void clear();
 
   const Settings& settings_;
   Session& session_;
+  Crew& crew_;
   Jobs& jobs_;
   Failure& failure_;
   Submit submit_;
@@ -68,7 +76,7 @@ class HeldJobs {
   /// What running here has lost so far, to put off the workers' start.
   double seconds_lost_ = 0;
   std::optional<WallClock> since_replay_;
-  bool overlaps_replays_ = false;
+  int replays_to_start_ = 0;
 };
 
 }  // namespace convoy::detail

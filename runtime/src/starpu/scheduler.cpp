@@ -21,9 +21,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Waking a sleeper is slow, so the gap in which a program reads a result and plans more is spun
-/// through.
-constexpr auto spin_time = 200us;
 /// A sleeper still returns to StarPU this often, which has its own work for it: pausing, stopping,
 /// tasks pinned to it.
 constexpr auto nap_time = 1ms;
@@ -80,7 +77,7 @@ class Scheduler {
   }
 
   starpu_task* pop(int worker) {
-    if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER) return pop_for_core();
+    if (starpu_worker_get_type(worker) == STARPU_CPU_WORKER) return pop_for_core(worker);
     ReadyQueue& queue = gpu_workers_[worker].queue;
     if (queue.empty()) {
       pause_workers_if_due();
@@ -89,6 +86,14 @@ class Scheduler {
     }
     const std::scoped_lock lock(queue.mutex);
     return queue.pop();
+  }
+
+  void wake_for_own_task(int worker) {
+    {
+      const std::scoped_lock lock(for_cores_.mutex);
+      has_own_task_[worker] = true;
+    }
+    has_work_.notify_all();
   }
 
   void note_end(starpu_task* task, int worker) {
@@ -122,15 +127,18 @@ class Scheduler {
     wake(cores_);
   }
 
-  starpu_task* pop_for_core() {
+  starpu_task* pop_for_core(int worker) {
+    std::atomic<bool>& has_own_task = has_own_task_[worker];
+    const auto has_work = [&] { return !for_cores_.empty() || has_own_task; };
     if (for_cores_.empty()) {
       starpu_worker_relax_on();
       thread_local bool slept = false;
-      if (!slept) spin_until([this] { return !for_cores_.empty(); }, spin_time);
+      if (!slept) spin_until(has_work, spin_for_more);
       {
         std::unique_lock lock(for_cores_.mutex);
-        slept = !has_work_.wait_for(lock, nap_time, [this] { return !for_cores_.empty(); });
+        slept = !has_work_.wait_for(lock, nap_time, has_work);
       }
+      has_own_task = false;
       starpu_worker_relax_off();
     }
     const std::scoped_lock lock(for_cores_.mutex);
@@ -182,6 +190,8 @@ class Scheduler {
   std::mutex choosing_;
   ReadyQueue for_cores_;
   std::condition_variable has_work_;
+  std::vector<std::atomic<bool>> has_own_task_ =
+      std::vector<std::atomic<bool>>(starpu_worker_get_count());
   std::vector<GpuWorker> gpu_workers_ = std::vector<GpuWorker>(starpu_worker_get_count());
 };
 
@@ -216,6 +226,8 @@ starpu_sched_policy make_policy() {
 }
 
 }  // namespace
+
+void wake_for_own_task(int worker) { scheduler_of(0).wake_for_own_task(worker); }
 
 starpu_sched_policy* convoy_scheduler() {
   static starpu_sched_policy policy = make_policy();

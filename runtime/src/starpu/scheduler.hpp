@@ -9,4 +9,7 @@ namespace convoy::detail {
 /// models and by where its data lies, and that data is prefetched.
 starpu_sched_policy* convoy_scheduler();
 
+/// After a task was submitted for this CPU worker alone, which StarPU keeps from the policy.
+void wake_for_own_task(int worker);
+
 }  // namespace convoy::detail

@@ -207,6 +207,11 @@ void Session::pause() {
   if (has_workers_) has_lingering_worker_ ? pause_workers_soon() : pause_workers();
 }
 
+void Session::keep_workers() {
+  const std::scoped_lock lock(owning);
+  is_idle_ = !has_workers_;
+}
+
 void Session::resume() {
   if (is_guest_) {
     const std::scoped_lock lock(owning);

@@ -40,6 +40,8 @@ class Session {
   /// StarPU.
   void pause();
   void resume();
+  /// Keeps another session from taking the workers until `pause`, without waking them.
+  void keep_workers();
 
  private:
   enum class Start : std::uint8_t { now, only_with_gpus, never };

@@ -67,6 +67,7 @@ Session::Session(Settings& settings, const Binding& binding) {
 Session::~Session() { has_session = false; }
 void Session::pause() {}
 void Session::resume() {}
+void Session::keep_workers() {}
 
 // A job counts as complete only once the program has waited for it, however early it has run. So
 // the dispatcher names every dependency that the slowest workers would need.
