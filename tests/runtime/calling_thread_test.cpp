@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <set>
 #include <thread>
 
 #include "runtime/random_program.hpp"
@@ -77,6 +78,32 @@ TEST_CASE("the thread that waits runs short work, and workers run the rest", "[a
   Runtime runtime(on_cpu());
   CHECK(runs_on_caller(runtime, short_flops));
   CHECK_FALSE(runs_on_caller(runtime, long_flops));
+}
+
+std::atomic<int> arrived;
+
+struct Meet {
+  static constexpr const char* name = "test_meet";
+  static Cost cost(Write<pid_t>, int) { return {.flops = 2e6}; }
+  static void cpu(Write<pid_t> thread, int all) {
+    ++arrived;
+    for (int turn = 0; turn < 30'000 && arrived < all; ++turn) std::this_thread::sleep_for(1ms);
+    thread[0] = gettid();
+  }
+};
+
+TEST_CASE("workers help the thread that waits with short work that is wide", "[api]") {
+  const int workers = GENERATE(2, 4);
+  const Variables variables{{"STARPU_NCPU", std::to_string(workers)}};
+  Runtime runtime(on_cpu());
+  const auto threads = runtime.collection<pid_t>("threads", Layout(workers));
+  arrived = 0;
+  for (int task = 0; task < workers; ++task) runtime.submit<Meet>(threads[task], workers);
+  runtime.wait();
+  const std::vector<pid_t> found = runtime.gather(threads);
+  CHECK(std::ssize(std::set(found.begin(), found.end())) == workers);
+  CHECK(std::ranges::count(found, gettid()) == 1);
+  CHECK(has_workers(runtime));
 }
 
 TEST_CASE("a baseline and fixed plans leave short work to the workers", "[api]") {
@@ -154,9 +181,10 @@ TEST_CASE("a runtime that is alone keeps to its thread beside one with GPUs", "[
 }
 
 TEST_CASE("random graphs equal serial execution on the calling thread", "[random]") {
-  const std::uint32_t seed = GENERATE(range(1U, 5U)) + 10 * Catch::rngSeed();
+  const std::uint32_t seed = GENERATE(range(1U, 7U)) + 10 * Catch::rngSeed();
   // The larger the batches may be, the more work counts as short.
-  const Variables variables{{"CONVOY_BATCH_US", seed % 2 == 0 ? "300" : "1000000"}};
+  const Variables variables{{"CONVOY_BATCH_US", seed % 2 == 0 ? "100" : "1000000"},
+                            {"STARPU_NCPU", std::to_string(2 + seed % 3)}};
   Runtime runtime({.device = Device::cpu, .policy = random_policy(seed), .is_alone = seed % 4 < 2});
   check_random_program(runtime, seed);
   CHECK_THROWS_AS(check_random_program(runtime, seed + 100, {.fault = Fault::task}), TaskError);

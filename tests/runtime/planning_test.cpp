@@ -153,9 +153,10 @@ TEST_CASE("a cost that is far too low is corrected unless learning is off", "[ag
   // A tiny cost is doubted from the start. Only a measurement overturns the larger one.
   const std::uint64_t doubted = toilers.batches_for<ToilThatClaims<100>>(Toilers::heavy);
   CHECK((learns ? doubted >= 8 : doubted == 1));
-  CHECK(toilers.batches_for<ToilThatClaims<30'000>>(Toilers::heavy) == 1);
+  const std::uint64_t stated = toilers.batches_for<ToilThatClaims<30'000>>(Toilers::heavy);
+  CHECK(stated <= 4);
   const std::uint64_t measured = toilers.batches_for<ToilThatClaims<30'000>>(Toilers::heavy);
-  CHECK((learns ? measured >= 8 : measured == 1));
+  CHECK((learns ? measured >= 8 : measured == stated));
 }
 
 TEST_CASE("a large shared operand or a cost far too high does not stop fusion", "[aggregation]") {

@@ -79,6 +79,12 @@ void Collector::collect_section() {
   }
 }
 
+double Collector::shortest_batch() const {
+  const double usual = limits_.min_cpu_seconds;
+  // A short window does not go through StarPU, and so its batches cost less.
+  return machine_.gpus > 0 ? usual : std::clamp(prioritizer_.work() / 4, usual / 4, usual);
+}
+
 bool Collector::is_urgent(TaskId task) const {
   // A path shorter than any batch can hold nothing up.
   return prioritizer_.is_urgent(task, std::max(seconds_left_per_worker_, shortest_batch()));

@@ -52,7 +52,7 @@ class Collector {
   bool is_urgent(TaskId task) const;
   bool precedes_much_work(TaskId task) const;
   double seconds_of(std::span<const TaskId> tasks) const;
-  double shortest_batch() const { return limits_.min_cpu_seconds; }
+  double shortest_batch() const;
 
   const TaskGraph& graph_;
   const Machine& machine_;
