@@ -285,6 +285,7 @@ TEST_CASE("a sampled product that overflows on a GPU names its entry", "[sddmm][
 }
 
 TEST_CASE("a result that is overwritten does not go to the GPU first", "[sddmm][gpu]") {
+  const Variables one_gpu{{"STARPU_NCUDA", "1"}};
   const Matrix s = problems::random_mask(60, 60, 0.5);
   const auto bytes_sent = [&](double beta) {
     Runtime runtime(on_gpu());

@@ -130,6 +130,8 @@ TEST_CASE("a matrix in the runtime is checked on a GPU", "[solver][gpu]") {
 }
 
 TEST_CASE("a matrix and vectors that live on a GPU stay there", "[solver][gpu]") {
+  // Of several, a batch takes the one that seems quickest, and its plans follow it there.
+  const Variables one_gpu{{"STARPU_NCUDA", "1"}};
   Runtime runtime(on_gpu());
   const Matrix a = convection_diffusion(2, 20, 0.5);
   Csr<double> matrix = in_runtime(runtime, a);
