@@ -60,12 +60,14 @@ convoy_add_workload(solver
   ordering/blocks.cpp
   ordering/dissection.cpp
   ordering/elimination.cpp
+  ordering/grid_shape.cpp
   ordering/matching.cpp
   ordering/metis.cpp
   ordering/minimum_degree.cpp
   ordering/ordering.cpp
   ordering/pivoting.cpp
   ordering/separator.cpp
+  ordering/small_graph.cpp
   ordering/spread_dissection.cpp
   ordering/spread_graph.cpp
   ordering/spread_separator.cpp

@@ -86,7 +86,9 @@ void check_determinant(SparseSolver<T>& solver, const CsrMatrix<T>& a) {
 void check_triangular(Runtime& runtime, int size) {
   std::mt19937 random(1);
   const Matrix lower = triangular(size, random);
-  for (const Matrix& a : {lower, shuffled(lower, random)}) {
+  Entries upper = entries_of(lower);
+  for (auto& entry : upper) std::swap(entry.row, entry.col);
+  for (const Matrix& a : {lower, square(size, upper), shuffled(lower, random)}) {
     SparseSolver solver = factorized(runtime, a);
     CHECK(solver.summary().nonzeros == std::ssize(a.values));
     CHECK(solver.summary().flops == 0);
@@ -208,6 +210,20 @@ TEST_CASE("a batch of triangular systems tells the singular one apart", "[solver
   const auto reports = solver.solve(b, x);
   CHECK((reports[0] && !reports[1] && reports[2]));
   for (int at = 0; at < std::ssize(x); ++at) REQUIRE(x[at] == Approx(at >= 30 && at < 43 ? 7 : 1));
+}
+
+TEST_CASE("a large batch of tiny systems goes by columns", "[solver]") {
+  Runtime runtime(on_cpu());
+  std::vector<Matrix> matrices{square(1, {{0, 0, 3}}), needing_swaps()};
+  for (int at = 0; at < 2500; ++at) matrices.push_back(convection_diffusion(2, 5 + at % 5, 0.3));
+  std::vector<double> b;
+  for (const Matrix& a : matrices) std::ranges::copy(problems::row_sums(a), std::back_inserter(b));
+  BatchSolver solver(runtime);
+  solver.analyze(matrices);
+  solver.factorize(matrices);
+  CHECK(std::ranges::count(solver.solve(b, b), false, &std::optional<SolveReport>::has_value) == 0);
+  CHECK(std::ranges::all_of(b, [](double x) { return std::abs(x - 1) < 1e-12; }));
+  CHECK(solver.summary().fronts == 0);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ BlockFactors<W>::BlockFactors(Runtime& runtime, const SolverOptions& options,
       d_(matrix.rows, T{1}) {
   if (std::ranges::count(plan_.runs, Kind::by_columns, &Run::kind) > 0)
     columns_.emplace(matrix, plan_, pivoting);
-  if (plan_.coupling_entries > 0) sort_entries(matrix, pivoting);
+  if (plan_.runs.size() > 1 || !columns_) sort_entries(matrix, pivoting);
   if (!plan_.amd_orders.empty()) nest(runtime, options, matrix, pivoting);
 }
 
@@ -65,8 +65,8 @@ void BlockFactors<W>::sort_entries(const Pattern& pattern, const Pivoting& pivot
       for_each_entry(pattern, pivoting, slot_of_col, plan_.row_at[slot],
                      [&](Index col, Source source) {
                        if (col < first) {
-                         coupling_.items.push_back({slot, col, T{0}});
-                         coupling_sources_.push_back(source);
+                         append(coupling_.items, slot, col, T{0});
+                         coupling_sources_.emplace_back() = source;
                        } else if (run.kind == Kind::diagonal) {
                          singles_.emplace_back(slot, source);
                        }
@@ -159,7 +159,7 @@ template <class Unknowns>
 void BlockFactors<W>::substitute(Unknowns x, int width) {
   auto nested = nested_.begin();
   for (const Run run : plan_.runs) {
-    for (Index slot = run.begin; plan_.coupling_entries > 0 && slot < run.end; ++slot) {
+    for (Index slot = run.begin; coupling_.size() > 0 && slot < run.end; ++slot) {
       x.subtract_sum(slot, coupling_[slot], &Term<T>::col);
       if (run.kind == Kind::diagonal) x.divide(slot, d_[slot]);
     }
@@ -175,7 +175,7 @@ void BlockFactors<W>::substitute_transposed(Unknowns x, int width) {
   for (const Run run : plan_.runs | std::views::reverse) {
     if (run.kind == Kind::by_columns) columns_->solve_transposed(run, x);
     if (run.kind == Kind::by_fronts) solve_nested(*--nested, x.x, width, true);
-    for (Index slot = run.end - 1; plan_.coupling_entries > 0 && slot >= run.begin; --slot) {
+    for (Index slot = run.end - 1; coupling_.size() > 0 && slot >= run.begin; --slot) {
       if (run.kind == Kind::diagonal) x.divide(slot, d_[slot]);
       for (const Term<T>& term : coupling_[slot]) x.subtract(term.col, term.value, slot);
     }

@@ -93,7 +93,7 @@ class ColumnFactors<W>::PivotSearch {
     for (const Index row : pivoted()) {
       const Index earlier = slot_of_[row];
       const T value = std::exchange(column_[row], T{0});
-      upper_.items.push_back({earlier, slot_, value * factors_.reciprocals_[earlier]});
+      append(upper_.items, earlier, slot_, value * factors_.reciprocals_[earlier]);
       subtract_column<T>(column_, lower_[earlier], value);
     }
     upper_.end_list();
@@ -103,7 +103,7 @@ class ColumnFactors<W>::PivotSearch {
     const T scale = factors_.reciprocals_[slot_] = dense::reciprocal(d_[slot_]);
     for (const Index row : candidates()) {
       if (row != pivot_row)
-        lower_.items.push_back({row, slot_, std::exchange(column_[row], T{0}) * scale});
+        append(lower_.items, row, slot_, std::exchange(column_[row], T{0}) * scale);
     }
     lower_.end_list();
     for (const Term<T>& term : upper_[slot_]) {
@@ -192,19 +192,26 @@ ColumnFactors<W>::ColumnFactors(const Pattern& pattern, const BlockPlan& plan,
   std::ranges::copy_if(plan.runs, std::back_inserter(runs_),
                        [](Run run) { return run.kind == BlockPlan::Kind::by_columns; });
   const std::vector<Index> slot_of_col = inverse(plan.col_at);
-  entries_ = group<Entry>(pattern.size, [&](auto add) {
-    for (const Run run : runs_) {
-      for (Index slot = run.begin; slot < run.end; ++slot) {
-        const Index row = plan.row_at[slot];
-        const Index first = plan.form == Form::lu ? run.begin : slot;
-        const int exponent = pivoting.row_exponents[row];
-        for (auto at = pattern.row_starts[row], end = pattern.row_starts[row + 1]; at < end; ++at) {
-          const Index col = pattern.columns[at];
-          if (slot_of_col[col] < first) continue;
-          add(slot_of_col[col],
-              Entry{slot,
-                    {static_cast<std::uint32_t>(at), exponent + pivoting.col_exponents[col]}});
-        }
+  struct Row {
+    Index slot;
+    Index first;  // The earliest slot of a column that it has here.
+  };
+  std::vector<Row> rows(pattern.size, {none, none});
+  for (const Run run : runs_) {
+    for (Index slot = run.begin; slot < run.end; ++slot)
+      rows[plan.row_at[slot]] = {slot, plan.form == Form::lu ? run.begin : slot};
+  }
+  entries_ = group<Entry>(pattern.size, [&, columns = pattern.columns.data(),
+                                         slots = slot_of_col.data(),
+                                         exponents = pivoting.col_exponents.data()](auto add) {
+    for (Index row = 0; row < pattern.size; ++row) {
+      const auto [slot, first] = rows[row];
+      if (slot == none) continue;
+      const int exponent = pivoting.row_exponents[row];
+      for (auto at = pattern.row_starts[row], end = pattern.row_starts[row + 1]; at < end; ++at) {
+        const Index col = columns[at];
+        if (slots[col] < first) continue;
+        add(slots[col], Entry{slot, {static_cast<std::uint32_t>(at), exponent + exponents[col]}});
       }
     }
   });
@@ -223,7 +230,7 @@ void ColumnFactors<W>::lay_out_symmetric() {
     seen_in[slot] = slot;
     Index first = size;
     for (const Entry& entry : entries_[slot]) {
-      if (entry.row >= slot) break;
+      if (entry.row >= slot) continue;
       Index length = 0;
       for (Index row = entry.row; seen_in[row] != slot; row = parent[row]) {
         seen_in[row] = slot;
@@ -233,7 +240,7 @@ void ColumnFactors<W>::lay_out_symmetric() {
       // A later path ends below an earlier one, and so must come before it.
       while (length > 0) found[--first] = found[--length];
     }
-    for (; first < size; ++first) upper_.items.push_back({found[first], slot, T{0}});
+    for (; first < size; ++first) append(upper_.items, found[first], slot, T{0});
     upper_.end_list();
   }
   lower_ = group<Term<T>>(size, [&](auto add) {

@@ -27,6 +27,16 @@ struct Term {
   T value;
 };
 
+/// Field by field: a copy of a whole term would wait for the stores that made it.
+template <class T>
+[[gnu::always_inline]] inline void append(std::vector<Term<T>>& terms, Index row, Index col,
+                                          T value) {
+  Term<T>& term = terms.emplace_back();
+  term.row = row;
+  term.col = col;
+  term.value = value;
+}
+
 template <class T>
 T quotient(T dividend, T divisor) {
   if constexpr (is_complex<T>) {

@@ -2,8 +2,25 @@
 
 #include <limits>
 #include <memory>
+#include <ranges>
 
 namespace convoy::solver {
+
+std::optional<Blocks> blocks_of_triangle(const Pattern& pattern) {
+  const auto rows = std::views::iota(0, pattern.size);
+  const auto is_at = [&](Index row, std::int64_t at) {
+    return !pattern.row(row).empty() && pattern.columns[at] == row;
+  };
+  const bool is_lower = std::ranges::all_of(
+      rows, [&](Index row) { return is_at(row, pattern.row_starts[row + 1] - 1); });
+  if (pattern.size < 2 ||
+      !(is_lower ||
+        std::ranges::all_of(rows, [&](Index row) { return is_at(row, pattern.row_starts[row]); })))
+    return std::nullopt;
+  Blocks blocks{pattern.size, identity(pattern.size)};
+  if (!is_lower) std::ranges::reverse(blocks.of_col);
+  return blocks;
+}
 
 /// Tarjan's search, without recursion.
 Blocks find_blocks(const Pattern& pattern, const std::vector<Index>& row_of_col) {

@@ -1,6 +1,7 @@
 // The block-triangular form: the strongly connected components of a matrix's graph.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "common/pattern.hpp"
@@ -15,6 +16,9 @@ struct Blocks {
 
 /// With each column's diagonal entry in `row_of_col`. Any full matching gives the same blocks.
 Blocks find_blocks(const Pattern& pattern, const std::vector<Index>& row_of_col);
+
+/// The same, at a glance, for a matrix that is triangular as it stands and has all of its diagonal.
+std::optional<Blocks> blocks_of_triangle(const Pattern& pattern);
 
 /// The columns of each block, in increasing order.
 Lists<Index> members_of(const Blocks& blocks);

@@ -12,11 +12,12 @@
 #include "common/parts.hpp"
 #include "ordering/minimum_degree.hpp"
 #include "ordering/separator.hpp"
+#include "ordering/small_graph.hpp"
 
 namespace convoy::solver {
 namespace {
 
-constexpr Index largest_leaf = 250;
+constexpr Index largest_leaf = 500;
 
 /// The first separators make most of the factorization's work, and get most of the care.
 int tries_for(Index size, int depth) {
@@ -30,6 +31,7 @@ int tries_for(Index size, int depth) {
 struct Classes {
   std::vector<Index> of_vertex;  // None for the dense ones and the border.
   Lists<Index> members;
+  std::vector<std::uint8_t> is_first;  // Of its class, or in none.
 };
 
 Classes find_classes(const Adjacency& graph, Index border) {
@@ -40,7 +42,8 @@ Classes find_classes(const Adjacency& graph, Index border) {
   };
   // Two that had one hash by chance would only make the order a little worse.
   std::vector<std::uint64_t> hashes(graph.size());
-  Classes classes{std::vector<Index>(graph.size(), none), {}};
+  Classes classes{
+      std::vector<Index>(graph.size(), none), {}, std::vector<std::uint8_t>(graph.size(), 1)};
   Index count = 0;
   for (Index vertex = 0; vertex < graph.size() - border; ++vertex) {
     if (graph[vertex].size() > dense) continue;
@@ -49,6 +52,7 @@ Classes find_classes(const Adjacency& graph, Index border) {
     const auto twin = std::ranges::find_if(graph[vertex], [&](Index other) {
       return hashes[other] == hashes[vertex] && classes.of_vertex[other] != none;
     });
+    classes.is_first[vertex] = twin == graph[vertex].end() ? 1 : 0;
     classes.of_vertex[vertex] = twin == graph[vertex].end() ? count++ : classes.of_vertex[*twin];
   }
   classes.members = group<Index>(count, [&](auto add) {
@@ -61,8 +65,12 @@ Classes find_classes(const Adjacency& graph, Index border) {
 
 class Dissector {
  public:
-  Dissector(const Adjacency& graph, const std::vector<Index>& weights, Surroundings surroundings)
-      : graph_(graph), classes_(find_classes(graph, surroundings.border)), order_(graph.size()) {
+  Dissector(const Adjacency& graph, const std::vector<Index>& weights, Surroundings surroundings,
+            bool coarsens)
+      : graph_(graph),
+        coarsens_(coarsens),
+        classes_(find_classes(graph, surroundings.border)),
+        order_(graph.size()) {
     Part& whole = waiting_.emplace_back(
         Part{WeightedGraph(), identity(classes_.members.size()), 0, surroundings.depth});
     whole.graph.neighbours.items.reserve(graph.items.size());
@@ -72,7 +80,7 @@ class Dissector {
       whole.graph.weights.push_back(weight);
       for (const Index vertex : graph[classes_.members[own].front()]) {
         const Index other = classes_.of_vertex[vertex];
-        if (other != none && other != own && classes_.members[other].front() == vertex)
+        if (other != none && other != own && classes_.is_first[vertex] != 0)
           whole.graph.neighbours.items.push_back(other);
       }
       whole.graph.neighbours.end_list();
@@ -85,11 +93,11 @@ class Dissector {
 
   /// For any number of threads at once. Each returns when no part is left.
   void take_part(const std::atomic<bool>& stops) {
-    std::vector<Index> local;
+    Workspace work;
     while (std::optional<Part> part = take()) {
       const Finisher finisher{*this};
-      local.resize(graph_.size(), none);
-      if (!stops) dissect(*part, local);
+      work.local.resize(graph_.size(), none);
+      if (!stops) dissect(*part, work);
     }
   }
 
@@ -101,6 +109,14 @@ class Dissector {
     std::vector<Index> classes;
     Index first;  // Its place in the order.
     int depth;
+  };
+
+  /// A thread's, for the leaves.
+  struct Workspace {
+    std::vector<Index> local;  // By vertex: its number in the leaf. All none between leaves.
+    std::vector<Index> vertices;
+    SmallGraph small;
+    CountedOrder ordered;
   };
 
   /// Counts a part as done even if it throws, so that the other threads end.
@@ -122,12 +138,14 @@ class Dissector {
     return part;
   }
 
-  void dissect(const Part& part, std::vector<Index>& local) {
-    if (part.graph.size() <= largest_leaf) return order_leaf(part, local);
-    const std::vector<Side> sides = find_separator(part.graph, part.first + part.depth,
-                                                   tries_for(part.graph.size(), part.depth));
+  void dissect(const Part& part, Workspace& work) {
+    if (part.graph.size() <= largest_leaf) return order_leaf(part, work);
+    const std::uint64_t seed = part.first + part.depth;
+    const std::vector<Side> sides =
+        coarsens_ ? find_separator(part.graph, seed, tries_for(part.graph.size(), part.depth))
+                  : find_level_separator(part.graph, seed, part.depth < 3 ? 2 : 1);
     if (std::ranges::count(sides, left) == 0 || std::ranges::count(sides, right) == 0)
-      return order_leaf(part, local);
+      return order_leaf(part, work);
 
     Index next = part.first;
     for (const Side side : {left, right}) {
@@ -146,49 +164,77 @@ class Dissector {
 
   static Part side_of(const Part& part, const std::vector<Side>& sides, Side side) {
     Part half{{}, {}, 0, part.depth + 1};
-    std::vector<Index> renamed(sides.size(), none);
-    std::size_t edges = 0;
+    const Lists<Index>& whole = part.graph.neighbours;
+    std::vector<Index> renamed(sides.size());
+    std::vector<Index> kept(sides.size());
+    Index count = 0;
     for (Index vertex = 0; vertex < part.graph.size(); ++vertex) {
-      if (sides[vertex] != side) continue;
-      renamed[vertex] = static_cast<Index>(half.classes.size());
-      half.classes.push_back(part.classes[vertex]);
-      half.graph.weights.push_back(part.graph.weights[vertex]);
-      edges += part.graph.neighbours[vertex].size();
+      renamed[vertex] = sides[vertex] == side ? count : none;
+      kept[count] = vertex;
+      count += sides[vertex] == side ? 1 : 0;
+    }
+    half.classes.resize(count);
+    half.graph.weights.resize(count);
+    std::size_t edges = 0;
+    for (Index at = 0; at < count; ++at) {
+      half.classes[at] = part.classes[kept[at]];
+      half.graph.weights[at] = part.graph.weights[kept[at]];
+      edges += whole[kept[at]].size();
     }
     Lists<Index>& lists = half.graph.neighbours;
-    lists.items.reserve(edges);
-    for (Index vertex = 0; vertex < part.graph.size(); ++vertex) {
-      if (sides[vertex] != side) continue;
-      for (const Index other : part.graph.neighbours[vertex]) {
-        if (renamed[other] != none) lists.items.push_back(renamed[other]);
+    lists.starts.resize(count + 1UL);
+    lists.items.resize(edges);
+    Index* next = lists.items.data();
+    for (Index at = 0; at < count; ++at) {
+      for (const Index other : whole[kept[at]]) {
+        const Index name = *next = renamed[other];
+        next += name != none ? 1 : 0;
       }
-      lists.end_list();
+      lists.starts[at + 1] = next - lists.items.data();
     }
+    lists.items.resize(lists.starts.back());
     return half;
   }
 
-  /// By minimum degree, with the separators around the part counted in. `local` is all none.
-  void order_leaf(const Part& part, std::vector<Index>& local) {
-    std::vector<Index> vertices;
-    const auto number = [&](Index vertex) {
-      if (local[vertex] != none) return;
-      local[vertex] = static_cast<Index>(vertices.size());
-      vertices.push_back(vertex);
-    };
-    for (const Index own : part.classes) std::ranges::for_each(classes_.members[own], number);
-    const auto inside = static_cast<Index>(vertices.size());
-    for (Index at = 0; at < inside; ++at) std::ranges::for_each(graph_[vertices[at]], number);
-    const Adjacency around = group<Index>(static_cast<Index>(vertices.size()), [&](auto add) {
-      for (Index at = 0; at < inside; ++at) {
-        for (const Index other : graph_[vertices[at]]) add(local[other], at);
+  /// By minimum degree or fill, with the separators around the part counted in. Each class is one
+  /// vertex, its first.
+  void order_leaf(const Part& part, Workspace& work) {
+    auto& [local, vertices, small, ordered] = work;
+    const auto for_each_neighbour = [&](Index vertex, auto visit) {
+      for (const Index other : graph_[vertex]) {
+        if (classes_.is_first[other] != 0) visit(other);
       }
-    });
+    };
+    const auto number = [&](Index vertex) {
+      if (work.local[vertex] != none) return;
+      work.local[vertex] = static_cast<Index>(work.vertices.size());
+      work.vertices.push_back(vertex);
+    };
+    vertices.clear();
+    for (const Index own : part.classes) number(classes_.members[own].front());
+    const Index inside = part.graph.size();
+    for (Index at = 0; at < inside; ++at) for_each_neighbour(vertices[at], number);
+    const auto for_each_edge = [&](auto visit) {
+      for (Index at = 0; at < inside; ++at)
+        for_each_neighbour(work.vertices[at], [&](Index other) { visit(work.local[other], at); });
+    };
+    const auto size = static_cast<Index>(vertices.size());
+    if (inside <= SmallGraph::max_inside && size <= SmallGraph::max_size) {
+      small.clear(inside, size);
+      for_each_edge([&](Index other, Index own) { work.small.add_neighbour(own, other); });
+      small.order(ordered);
+    } else {
+      ordered.order = order_first_by_minimum_degree(group<Index>(size, for_each_edge), inside);
+    }
     for (const Index vertex : vertices) local[vertex] = none;
-    std::ranges::transform(order_first_by_minimum_degree(around, inside),
-                           order_.begin() + part.first, [&](Index at) { return vertices[at]; });
+    Index next = part.first;
+    for (const Index at : ordered.order) {
+      for (const Index member : classes_.members[part.classes[at]]) order_[next++] = member;
+    }
   }
 
   const Adjacency& graph_;
+  bool coarsens_;
   Classes classes_;
   std::vector<Index> order_;
   std::mutex mutex_;
@@ -197,16 +243,14 @@ class Dissector {
   int busy_ = 0;
 };
 
-}  // namespace
-
-std::vector<Index> order_by_dissection(const Adjacency& graph, const std::vector<Index>& weights,
-                                       Runtime* runtime, const std::function<bool()>& is_wanted,
-                                       Surroundings surroundings) {
+std::vector<Index> dissect(const Adjacency& graph, const std::vector<Index>& weights,
+                           Runtime* runtime, const std::function<bool()>& is_wanted,
+                           Surroundings surroundings, bool coarsens) {
   std::mutex mutex;
   std::unique_ptr<Dissector> dissector;  // A lone core makes none if it is not wanted.
   const auto shared_dissector = [&]() -> Dissector& {
     const std::scoped_lock lock(mutex);
-    if (!dissector) dissector = std::make_unique<Dissector>(graph, weights, surroundings);
+    if (!dissector) dissector = std::make_unique<Dissector>(graph, weights, surroundings, coarsens);
     return *dissector;
   };
   std::atomic<bool> stops = false;
@@ -217,6 +261,19 @@ std::vector<Index> order_by_dissection(const Adjacency& graph, const std::vector
     if (!stops) shared_dissector().take_part(stops);
   });
   return stops ? std::vector<Index>() : dissector->take_order();
+}
+
+}  // namespace
+
+std::vector<Index> order_grid(const Adjacency& graph, const std::vector<Index>& weights,
+                              Runtime* runtime) {
+  return dissect(graph, weights, runtime, {}, {}, false);
+}
+
+std::vector<Index> order_by_dissection(const Adjacency& graph, const std::vector<Index>& weights,
+                                       Runtime* runtime, const std::function<bool()>& is_wanted,
+                                       Surroundings surroundings) {
+  return dissect(graph, weights, runtime, is_wanted, surroundings, true);
 }
 
 }  // namespace convoy::solver

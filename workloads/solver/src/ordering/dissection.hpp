@@ -15,6 +15,10 @@ struct Surroundings {
   Index border = 0;
 };
 
+/// For a graph that `is_plain_grid`.
+std::vector<Index> order_grid(const Adjacency& graph, const std::vector<Index>& weights,
+                              Runtime* runtime);
+
 /// One core first calls `is_wanted`, if there is one, while the others begin. If that returns
 /// false they all stop, and the result is of no use.
 std::vector<Index> order_by_dissection(const Adjacency& graph, const std::vector<Index>& weights,

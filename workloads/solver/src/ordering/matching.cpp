@@ -32,15 +32,21 @@ class Matcher {
       : pattern_(pattern),
         costs_(costs),
         may_be_singular_(may_be_singular),
+        diagonal_(pattern.size),
         row_dual_(pattern.size, unreached),
         col_dual_(pattern.size, unreached),
         col_of_row_(pattern.size, none),
         row_of_col_(pattern.size, none) {
     for (Index row = 0; row < pattern.size; ++row) {
-      Length least = unreached;
-      for_each_entry(row, [&](Index, Length cost) { least = std::min(least, cost); });
-      if (least == unreached && !may_be_singular) throw_empty("row", row);
-      row_dual_[row] = least == unreached ? 0 : least;
+      LogCost least = cost_of_zero;
+      LogCost diagonal = cost_of_zero;
+      for (auto at = pattern.row_starts[row], end = pattern.row_starts[row + 1]; at < end; ++at) {
+        least = std::min(least, costs[at]);
+        diagonal = pattern.columns[at] == row ? costs[at] : diagonal;
+      }
+      if (least == cost_of_zero && !may_be_singular) throw_empty("row", row);
+      diagonal_[row] = diagonal;
+      row_dual_[row] = least == cost_of_zero ? 0 : least;
       for_each_entry(row, [&](Index col, Length cost) {
         col_dual_[col] = std::min(col_dual_[col], cost - least);
       });
@@ -56,8 +62,8 @@ class Matcher {
   Matching run(const Blocks& blocks = {}, std::span<const LogCost> all_costs = {}) {
     Matching result{{}, rounded(row_dual_), rounded(col_dual_)};
     // The diagonal first, since keeping it keeps a symmetric pattern symmetric.
-    match_greedily(true);
-    match_greedily(false);
+    match_diagonal();
+    match_greedily();
     for (Index row = 0; row < pattern_.size; ++row) {
       if (col_of_row_[row] == none) augment(row);
     }
@@ -126,11 +132,18 @@ class Matcher {
     }
   }
 
-  void match_greedily(bool diagonal_only) {
+  void match_diagonal() {
+    for (Index row = 0; row < pattern_.size; ++row) {
+      if (diagonal_[row] == row_dual_[row] + col_dual_[row])
+        col_of_row_[row] = row_of_col_[row] = row;
+    }
+  }
+
+  void match_greedily() {
     for (Index row = 0; row < pattern_.size; ++row) {
       if (col_of_row_[row] != none) continue;
       for_each_entry(row, [&](Index col, Length cost) {
-        if ((diagonal_only && col != row) || cost != row_dual_[row] + col_dual_[col]) return;
+        if (cost != row_dual_[row] + col_dual_[col]) return;
         if (row_of_col_[col] != none || col_of_row_[row] != none) return;
         col_of_row_[row] = col;
         row_of_col_[col] = row;
@@ -216,6 +229,7 @@ class Matcher {
   const Pattern& pattern_;
   std::span<const LogCost> costs_;
   bool may_be_singular_;
+  std::vector<LogCost> diagonal_;
   std::vector<Length> row_dual_;
   std::vector<Length> col_dual_;
   std::vector<Index> col_of_row_;
@@ -228,18 +242,55 @@ class Matcher {
   std::size_t next_level_ = 0;
 };
 
+/// Where each block is one entry there is nothing to search for, and one pass shifts the duals as
+/// the Matcher would. Nothing if a diagonal entry is zero, or a dual is wild.
+std::optional<Matching> scale_triangle(const Pattern& pattern, std::span<const LogCost> costs,
+                                       const Blocks& blocks) {
+  Matching matching{{}, std::vector<int>(pattern.size), std::vector<int>(pattern.size)};
+  std::vector<LogCost>& row_duals = matching.row_exponents;
+  std::vector<LogCost>& col_duals = matching.col_exponents;
+  Length largest = 0;
+  for (const Index row : inverse(blocks.of_col)) {
+    Length reach = std::numeric_limits<LogCost>::min();
+    LogCost diagonal = cost_of_zero;
+    for (auto at = pattern.row_starts[row], end = pattern.row_starts[row + 1]; at < end; ++at) {
+      reach = std::max(reach, Length{col_duals[pattern.columns[at]]} - costs[at]);
+      diagonal = pattern.columns[at] == row ? costs[at] : diagonal;
+    }
+    if (diagonal == cost_of_zero) return std::nullopt;
+    col_duals[row] = static_cast<LogCost>(std::min(diagonal + reach, largest_shift));
+    row_duals[row] = diagonal - col_duals[row];
+    largest = std::max<Length>(largest, col_duals[row]);
+  }
+  for (Index at = 0; at < pattern.size; ++at) {
+    if (std::abs(row_duals[at] + largest / 2) > largest_dual) return std::nullopt;
+    row_duals[at] = exponent_for(row_duals[at] + largest / 2);
+    col_duals[at] = exponent_for(col_duals[at] - largest / 2);
+  }
+  matching.col_of_row = identity(pattern.size);
+  return matching;
+}
+
 bool has_full_diagonal(const Pattern& pattern, std::span<const LogCost> costs) {
-  Index found = 0;
-  pattern.for_each([&](Index row, Index col, auto at) {
-    found += static_cast<int>(row == col) & static_cast<int>(costs[at] != cost_of_zero);
-  });
-  return found == pattern.size;
+  for (Index row = 0; row < pattern.size; ++row) {
+    const auto at = pattern.row_starts[row] + place_in(pattern.row(row), row);
+    if (at == pattern.row_starts[row + 1] || pattern.columns[at] != row ||
+        costs[at] == cost_of_zero)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
 
 Matching match_in_blocks(const Pattern& pattern, std::span<const LogCost> costs,
                          bool may_be_singular) {
+  if (std::optional<Blocks> blocks = blocks_of_triangle(pattern)) {
+    if (std::optional<Matching> matching = scale_triangle(pattern, costs, *blocks)) {
+      matching->blocks = *std::move(blocks);
+      return *std::move(matching);
+    }
+  }
   if (!has_full_diagonal(pattern, costs)) {
     Matching matching = match_and_scale(pattern, costs, may_be_singular);
     matching.blocks = find_blocks(pattern, inverse(matching.col_of_row));

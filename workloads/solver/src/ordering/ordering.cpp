@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ordering/dissection.hpp"
+#include "ordering/grid_shape.hpp"
 #include "ordering/metis.hpp"
 #include "ordering/minimum_degree.hpp"
 
@@ -28,6 +29,27 @@ Adjacency graph_of(Index size, AddEdges add_edges) {
       }
     }
   });
+}
+
+/// Most patterns are their own transposes, which one pass shows.
+std::optional<Adjacency> graph_if_symmetric(const Pattern& pattern) {
+  std::vector<std::uint32_t> mirrors(pattern.row_starts.begin(), pattern.row_starts.end());
+  Adjacency graph;
+  graph.starts.resize(pattern.size + 1UL);
+  graph.items.resize(pattern.columns.size());
+  Index* next = graph.items.data();
+  for (Index row = 0; row < pattern.size; ++row) {
+    for (const Index col : pattern.row(row)) {
+      const std::uint32_t mirror = mirrors[col]++;
+      if (mirror == pattern.row_starts[col + 1] || pattern.columns[mirror] != row)
+        return std::nullopt;
+      *next = col;
+      next += col != row ? 1 : 0;
+    }
+    graph.starts[row + 1] = next - graph.items.data();
+  }
+  graph.items.resize(graph.starts.back());
+  return graph;
 }
 
 /// What is free to be ordered: a pair is one vertex, and the last fronts are left out.
@@ -153,6 +175,9 @@ OrderedPattern order_by_the_better(const Quotient& quotient, const Adjacency& gr
 }  // namespace
 
 Adjacency symmetric_pattern(const Pattern& pattern, const std::vector<Index>& col_of_row) {
+  if (std::ranges::is_sorted(col_of_row)) {
+    if (std::optional<Adjacency> graph = graph_if_symmetric(pattern)) return *std::move(graph);
+  }
   const std::vector<Index> row_of_col = inverse(col_of_row);
   const auto row_at = [&](Index vertex) { return pattern.row(row_of_col[vertex]); };
   Adjacency transposed = group<Index>(pattern.size, [&](auto add) {
@@ -161,13 +186,15 @@ Adjacency symmetric_pattern(const Pattern& pattern, const std::vector<Index>& co
     }
   });
   Adjacency graph;
-  graph.starts.reserve(pattern.size + 1UL);
-  graph.items.reserve(2 * pattern.columns.size());
-  const auto both = std::make_unique_for_overwrite<Index[]>(pattern.size);
+  graph.starts.resize(pattern.size + 1UL);
+  const auto both = std::make_unique_for_overwrite<Index[]>(2 * pattern.columns.size());
+  Index* next = both.get();
   for (Index vertex = 0; vertex < pattern.size; ++vertex) {
-    Index* end = std::ranges::set_union(row_at(vertex), transposed[vertex], both.get()).out;
-    graph.add_list({both.get(), std::remove(both.get(), end, vertex)});
+    next = std::remove(next, std::ranges::set_union(row_at(vertex), transposed[vertex], next).out,
+                       vertex);
+    graph.starts[vertex + 1] = next - both.get();
   }
+  graph.items.assign(both.get(), next);
   return graph;
 }
 
@@ -179,6 +206,11 @@ OrderedPattern order_pattern(const Adjacency& graph, const OrderRequest& request
   if (request.ordering == Ordering::given) return result(quotient.follow(request.given));
   const std::optional<Adjacency> smaller = quotient.graph();
   const Adjacency& free = smaller ? *smaller : graph;
+  if ((request.ordering == Ordering::automatic || request.ordering == Ordering::dissection) &&
+      is_plain_grid(free)) {
+    return {quotient.expand(order_grid(free, quotient.weights(), request.runtime)),
+            Ordering::dissection};
+  }
   switch (request.ordering) {
     case Ordering::amd: return result(amd_order_of(free, request));
     case Ordering::dissection:

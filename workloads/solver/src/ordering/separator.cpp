@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <deque>
+#include <memory>
 #include <utility>
 
 #include "common/random.hpp"
@@ -205,14 +206,14 @@ class Partition {
 
 /// The last that a breadth-first search reaches.
 Index farthest_from(const WeightedGraph& graph, Index start) {
-  std::vector<std::uint8_t> is_reached(graph.size());
-  std::vector<Index> queue(graph.size() + 1UL, start);
-  is_reached[start] = 1;
+  std::vector<Side> sides(graph.size(), right);
+  const auto queue = std::make_unique_for_overwrite<Index[]>(graph.size());
+  sides[queue[0] = start] = left;
   Index end = 1;
   for (Index next = 0; next < end; ++next) {
     for (const Index other : graph.neighbours[queue[next]]) {
-      queue[end] = other;
-      end += 1 - std::exchange(is_reached[other], 1);
+      if (sides[other] == left) continue;
+      sides[queue[end++] = other] = left;
     }
   }
   return queue[end - 1];
@@ -276,7 +277,20 @@ Partition through_levels(const WeightedGraph& graph, Index coarsest, Random& ran
   return partition;
 }
 
+/// On a regular mesh, coarsening hides the slanted cuts that a level of a search finds at once.
+Partition cut_by_search(const WeightedGraph& graph, int tries, const Balance& balance,
+                        Random& random) {
+  return best_of(tries, [&] {
+    return grow_region(graph, farthest_from(graph, random.below(graph.size())), balance, random);
+  });
+}
+
 }  // namespace
+
+std::vector<Side> find_level_separator(const WeightedGraph& graph, std::uint64_t seed, int tries) {
+  Random random(seed);
+  return std::move(cut_by_search(graph, tries, Balance(), random).sides());
+}
 
 std::vector<Side> find_separator(const WeightedGraph& graph, std::uint64_t seed, int tries,
                                  const Balance& balance) {
@@ -292,10 +306,7 @@ std::vector<Side> find_separator(const WeightedGraph& graph, std::uint64_t seed,
   const auto by_tries = [&](const WeightedGraph& smaller) {
     return best_of(tries, [&] { return through_levels(smaller, coarsest, random, from_regions); });
   };
-  // On a regular mesh, coarsening hides the slanted cuts that a level of a search finds at once.
-  Partition by_search = best_of(tries > 1 ? 2 : 1, [&] {
-    return grow_region(graph, farthest_from(graph, random.below(graph.size())), balance, random);
-  });
+  Partition by_search = cut_by_search(graph, tries > 1 ? 2 : 1, balance, random);
   if (tries == 0) return std::move(by_search.sides());
   Partition by_levels =
       through_levels(graph, std::max(graph.size() / 30, coarsest), random, by_tries);

@@ -51,6 +51,9 @@ class Balance {
 std::vector<Side> find_separator(const WeightedGraph& graph, std::uint64_t seed, int tries,
                                  const Balance& balance = Balance());
 
+/// The best of so many such levels.
+std::vector<Side> find_level_separator(const WeightedGraph& graph, std::uint64_t seed, int tries);
+
 /// A cut that is no worse.
 std::vector<Side> refine_separator(const WeightedGraph& graph, std::vector<Side> sides,
                                    std::uint64_t seed, const Balance& balance);

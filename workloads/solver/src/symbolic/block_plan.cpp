@@ -1,15 +1,16 @@
 #include "symbolic/block_plan.hpp"
 
 #include "convoy/over_ranks.hpp"
-#include "ordering/minimum_degree.hpp"
+#include "ordering/grid_shape.hpp"
+#include "ordering/small_graph.hpp"
 
 namespace convoy::solver {
 namespace {
 
 using Kind = BlockPlan::Kind;
 
-/// Any order of so few unknowns will do.
-constexpr Index max_unordered = 5;
+/// Up to this size rows of bits order a block sooner than AMD does, and it never needs fronts.
+constexpr Index max_tiny = 64;
 /// Fronts win where each entry of the factors takes more flops than this, once they have made up
 /// for planning their graphs.
 constexpr double flops_per_entry_for_fronts = 22;
@@ -51,15 +52,22 @@ class Planner {
     return finish();
   }
 
+  /// Blocks that need fronts and are not coupled do better to share one tree.
   BlockPlan in_blocks(std::int64_t coupling_entries) && {
     plan_.coupling_entries = coupling_entries;
     row_of_col_ = inverse(pivoting_.col_of_row);
+    if (pivoting_.blocks.count == pattern_.size) {
+      plan_.col_at = inverse(pivoting_.blocks.of_col);
+      plan_.runs.push_back({0, pattern_.size, Kind::diagonal});
+      return finish();
+    }
     Lists<Index> members = members_of(pivoting_.blocks);
     place_in_block_.resize(pattern_.size);
     for (Index block = 0; block < members.size(); ++block) {
       const auto begin = static_cast<Index>(members.starts[block]);
       const auto end = static_cast<Index>(members.starts[block + 1]);
       const Kind kind = end - begin == 1 ? Kind::diagonal : order_block(members[block]);
+      if (kind == Kind::by_fronts && coupling_entries == 0) return {};
       if (kind == Kind::diagonal && begin > 0 && plan_.runs.back().kind == kind) {
         plan_.runs.back().end = end;
       } else {
@@ -78,53 +86,77 @@ class Planner {
     return std::move(plan_);
   }
 
+  /// Calls `visit(row, col)` for the block's entries, with places in it, and `end_row()` after
+  /// each.
+  template <class Visit, class EndRow>
+  void for_each_inside(std::span<const Index> cols, Visit visit, EndRow end_row) {
+    const std::vector<Index>& block_of = pivoting_.blocks.of_col;
+    for (Index place = 0; place < std::ssize(cols); ++place) place_in_block_[cols[place]] = place;
+    for (Index place = 0; place < std::ssize(cols); ++place) {
+      for (const Index col : pattern_.row(row_of_col_[cols[place]])) {
+        if (block_of[col] == block_of[cols[place]]) visit(place, place_in_block_[col]);
+      }
+      end_row();
+    }
+  }
+
+  Kind order_tiny_block(std::span<Index> cols) {
+    const auto size = static_cast<Index>(cols.size());
+    tiny_.clear(size, size);
+    std::int64_t entries = 0;
+    const auto add = [&](Index row, Index col) {
+      if (row == col) return;
+      tiny_.add_neighbour(row, col);
+      tiny_.add_neighbour(col, row);
+      ++entries;
+    };
+    for_each_inside(cols, add, [] {});
+    const bool is_symmetric = entries == tiny_.edges();
+    tiny_.order(tiny_order_);
+    adopt(tiny_order_, is_symmetric, cols);
+    return Kind::by_columns;
+  }
+
   Kind order_block(std::span<Index> cols) {
     const auto size = static_cast<Index>(cols.size());
-    if (size <= max_unordered) {
-      plan_.has_symmetric_pattern = plan_.has_symmetric_pattern && size == 2;
-      plan_.below += size * (size - 1) / 2.0;
-      plan_.flops += front_flops(Form::lu, size, 0);
-      return Kind::by_columns;
-    }
-    const std::vector<Index>& block_of = pivoting_.blocks.of_col;
-    for (Index place = 0; place < size; ++place) place_in_block_[cols[place]] = place;
-    block_.starts.resize(1);
-    block_.items.clear();
-    for (const Index own : cols) {
-      for (const Index col : pattern_.row(row_of_col_[own])) {
-        if (block_of[col] == block_of[own]) block_.items.push_back(place_in_block_[col]);
-      }
-      block_.end_list();
-    }
-    const bool is_tiny = front_flops(Form::lu, size, 0) <= flops_of_planning;
-    if (!is_tiny && !(takes_amd_ && may_be_work_for_columns(size, std::ssize(block_.items)))) {
+    if (size <= max_tiny) return order_tiny_block(cols);
+    Lists<Index> block;
+    for_each_inside(
+        cols, [&](Index, Index col) { block.items.push_back(col); }, [&] { block.end_list(); });
+    if (!takes_amd_ || !may_be_work_for_columns(size, std::ssize(block.items))) {
       plan_.amd_orders.emplace_back();
       return Kind::by_fronts;
     }
-    return order_for_columns(Pattern(block_), identity(size), cols) ? Kind::by_columns
-                                                                    : Kind::by_fronts;
+    return order_for_columns(Pattern(block), identity(size), cols) ? Kind::by_columns
+                                                                   : Kind::by_fronts;
   }
 
   /// Puts `cols` in AMD's order, unless that shows the block to need fronts.
   bool order_for_columns(const Pattern& block, const std::vector<Index>& col_of_row,
                          std::span<Index> cols) {
     const Adjacency graph = symmetric_pattern(block, col_of_row);
+    if (is_plain_grid(graph)) {
+      plan_.amd_orders.emplace_back();
+      return false;
+    }
     CountedOrder amd = order_and_count(graph);
     // An entry with no mirror image fills only one of L and U, and what it fills does the same.
-    const double mirrored = graph.items.empty()
-                                ? 1
-                                : static_cast<double>(block.columns.size() - cols.size()) /
-                                      static_cast<double>(graph.items.size());
-    if (!is_work_for_columns(block.size, amd.below, amd.lu_flops * mirrored)) {
+    const double mirrored = static_cast<double>(std::ssize(block.columns) - block.size + 1) /
+                            static_cast<double>(graph.items.size() + 1);
+    if (!is_work_for_columns(block.size, amd.below, amd.lu_flops * std::max(mirrored, 0.5))) {
       plan_.amd_orders.push_back(std::move(amd.order));
       return false;
     }
-    plan_.has_symmetric_pattern = plan_.has_symmetric_pattern && mirrored == 1;
-    plan_.below += amd.below;
-    plan_.flops += amd.lu_flops / (plan_.form == Form::lu ? 1 : 2);
-    for (Index& place : amd.order) place = cols[place];
-    std::ranges::copy(amd.order, cols.begin());
+    adopt(amd, mirrored == 1, cols);
     return true;
+  }
+
+  void adopt(CountedOrder& found, bool is_symmetric, std::span<Index> cols) {
+    plan_.has_symmetric_pattern = plan_.has_symmetric_pattern && is_symmetric;
+    plan_.below += found.below;
+    plan_.flops += found.lu_flops / (plan_.form == Form::lu ? 1 : 2);
+    for (Index& place : found.order) place = cols[place];
+    std::ranges::copy(found.order, cols.begin());
   }
 
   const Pattern& pattern_;
@@ -133,7 +165,8 @@ class Planner {
   BlockPlan plan_;
   std::vector<Index> row_of_col_;
   std::vector<Index> place_in_block_;
-  Lists<Index> block_;
+  SmallGraph tiny_;
+  CountedOrder tiny_order_;
 };
 
 std::int64_t count_coupling(const Pattern& pattern, const Blocks& blocks,
@@ -154,13 +187,19 @@ BlockPlan plan_blocks(const Runtime& runtime, const Pattern& pattern, const Pivo
       !options.schur_unknowns.empty())
     return {};
   const bool is_on_cores = runtime.ranks() == 1 && !runtime.has_gpu();
-  const std::int64_t coupling = count_coupling(pattern, pivoting.blocks, pivoting.col_of_row);
+  // A matrix that may be singular can lack entries on its diagonal.
+  const std::int64_t coupling = pivoting.blocks.count == pattern.size && !options.allow_singular
+                                    ? std::ssize(pattern.columns) - pattern.size
+                                    : count_coupling(pattern, pivoting.blocks, pivoting.col_of_row);
   const double min_coupling =
       is_on_cores ? 0 : min_coupling_off_cores * static_cast<double>(pattern.columns.size());
   Planner planner(pattern, pivoting, form, options);
   if (static_cast<double>(coupling) > min_coupling) return std::move(planner).in_blocks(coupling);
   if (!is_on_cores || options.single_precision_factors) return {};
-  return std::move(planner).as_one_block();
+  const bool is_batch = pivoting.blocks.count > 1 &&
+                        pivoting.blocks.count >= pattern.size / max_tiny &&
+                        std::ssize(pattern.columns) > max_entries_by_columns;
+  return is_batch ? std::move(planner).in_blocks(0) : std::move(planner).as_one_block();
 }
 
 bool looks_triangular(Runtime& runtime, const Pattern& rows) {
