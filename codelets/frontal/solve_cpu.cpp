@@ -37,11 +37,20 @@ void add_updates(View<T> target, int first, Tiles<T> sources, Maps maps) {
   }
 }
 
+/// Sparse right-hand sides leave zeros in all fronts but those above their entries. For any others
+/// this looks at one element.
+template <class T>
+[[gnu::always_inline]] inline bool is_zero(In<T> vectors) {
+  const T* const first = vectors.data();
+  return std::all_of(first, first + vectors.size(), [](T value) { return value == T{0}; });
+}
+
 /// `x` starts at the panel's pivots, and goes on as far as its swaps reach.
 template <class T>
 void substitute(In<T> diagonal, Swaps swaps, View<T> x, Sweep sweep) {
   if (sweep.uses_lower() && sweep.is_forward()) swap_cols(x, swaps, sweep.direction);
-  solve_on_right(sweep.triangle(diagonal), cols_of(x, {0, diagonal.cols()}));
+  const View<T> own = cols_of(x, {0, diagonal.cols()});
+  if (!is_zero<T>(own)) solve_on_right(sweep.triangle(diagonal), own);
   if (sweep.uses_lower() && !sweep.is_forward()) swap_cols(x, swaps, sweep.direction);
 }
 
@@ -72,8 +81,12 @@ template <class T>
   }
 }
 
+bool has_plain_triangle(SmallFront front, int systems) {
+  return systems == 1 && front.pivots <= max_plain_pivots;
+}
+
 bool is_plain_work(SmallFront front, int systems) {
-  return systems == 1 && front.pivots <= max_plain_pivots && front.pivots * front.boundary <= 64;
+  return has_plain_triangle(front, systems) && front.pivots * front.boundary <= 64;
 }
 
 /// `parent` is a list of vectors, whose unknowns follow one another.
@@ -115,11 +128,17 @@ template <class T>
     }
     for (int j = 0; j < map.size(); ++j) add(&unknowns(0, map[j]), &child(0, j), x.rows());
   }
-  if (!is_plain_work(front, x.rows())) {
-    substitute(diagonal_block(front.columns(factors), 0), swaps, x, sweep);
-    return subtract_product<T>(x, sweep.coupling(front, factors), update);
+  if (is_zero<T>(x)) {
+    if (!is_set) std::ranges::fill(update, T{0});
+    return;
   }
-  substitute_plainly(front, factors, swaps, x.data(), sweep);
+  if (has_plain_triangle(front, x.rows())) {
+    substitute_plainly(front, factors, swaps, x.data(), sweep);
+  } else {
+    substitute(diagonal_block(front.columns(factors), 0), swaps, x, sweep);
+  }
+  if (!is_plain_work(front, x.rows()))
+    return subtract_product<T>(x, sweep.coupling(front, factors), update);
   const In<T> coupling = sweep.coupling(front, factors).stored;
   for (int j = 0; j < front.boundary; ++j) {
     T sum = is_set ? update[j] : T{0};
@@ -143,9 +162,12 @@ template <class T>
       const T value = known[j];
       for (int k = 0; k < front.pivots; ++k) x[k] -= coupling(j, k) * value;
     }
-    substitute_plainly(front, factors, swaps, x.data(), sweep);
   } else {
     subtract_product<T>(known, sweep.coupling(front, factors), x);
+  }
+  if (has_plain_triangle(front, x.rows())) {
+    substitute_plainly(front, factors, swaps, x.data(), sweep);
+  } else {
     substitute(diagonal_block(front.columns(factors), 0), swaps, x, sweep);
   }
   if (passed > 0) std::copy_n(x.data(), x.rows() * passed, task.output.data());
@@ -184,13 +206,15 @@ void SolveDiagonal<T>::cpu(Read<T> panel, int panel_row, Read<int> swaps, ReadWr
 
 template <class T>
 void UpdateUnknowns<T>::cpu(Read<T> factor, ReadWrite<T> x, Product product) {
-  subtract_product<T>(cols_of(x, product.from), product.of(factor), cols_of(x, product.to));
+  const In<T> from = cols_of(x, product.from);
+  if (!is_zero<T>(from)) subtract_product<T>(from, product.of(factor), cols_of(x, product.to));
 }
 
 template <class T>
 void UpdateVector<T>::cpu(Tiles<T> from, Tiles<T> factors, Commute<T> to, Coupling coupling) {
   for (int across = 0; across < coupling.pieces_across; ++across) {
     coupling.for_each_down(from, factors, across, [&](In<T> vectors, const Oriented<T>& factor) {
+      if (is_zero<T>(vectors)) return;
       subtract_product(vectors, factor, coupling.target<T>(factors, to, across));
     });
   }

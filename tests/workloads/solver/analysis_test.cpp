@@ -4,7 +4,10 @@
 #include <cmath>
 #include <set>
 
+#include "numeric/solve_graph.hpp"
 #include "ordering/dissection.hpp"
+#include "ordering/grid_shape.hpp"
+#include "ordering/small_graph.hpp"
 #include "problems/grids.hpp"
 #include "support/testing.hpp"
 #include "workloads/solver/matrices.hpp"
@@ -140,6 +143,96 @@ TEST_CASE("dissection is as good as METIS and the same on any number of cores", 
   };
   CHECK(flops_of(Ordering::dissection) < 1.1 * flops_of(Ordering::metis));
   CHECK(flops_of(Ordering::automatic) <= flops_of(Ordering::amd));
+}
+
+Adjacency graph_of(const Matrix& a) { return symmetric_pattern(a, identity(a.rows)); }
+
+std::size_t entries_below(const Adjacency& graph, const std::vector<Index>& order) {
+  REQUIRE(std::ranges::is_permutation(order, identity(graph.size())));
+  std::size_t count = 0;
+  for (const std::set<Index>& column : filled_columns(graph, order)) count += column.size();
+  return count;
+}
+
+TEST_CASE("rows of bits count their fill exactly, and leave about AMD's", "[solver]") {
+  std::mt19937 random(1);
+  const int size = GENERATE(40, 100, 300);
+  const Adjacency graph = graph_of(random_matrix(size, 2, 0, random));
+  SmallGraph small;
+  small.clear(size, size);
+  for (Index vertex = 0; vertex < size; ++vertex) {
+    for (const Index other : graph[vertex]) small.add_neighbour(vertex, other);
+  }
+  CHECK(small.edges() == std::ssize(graph.items));
+  CountedOrder found;
+  small.order(found);
+  CHECK(found.below == Approx(entries_below(graph, found.order)));
+  CHECK(found.below < 1.1 * order_and_count(graph).below);
+}
+
+TEST_CASE("vertices that hang on cliques leave no fill", "[solver]") {
+  // Each of 400 is joined to both ends of an earlier edge. The first edge is on a ring of ten.
+  std::mt19937 random(1);
+  Entries entries;
+  for (int at = 0; at < 10; ++at) entries.push_back({at, (at + 1) % 10, 1});
+  for (int vertex = 10; vertex < 410; ++vertex) {
+    const auto edge = entries[random() % entries.size()];
+    entries.insert(entries.end(), {{vertex, edge.row, 1}, {vertex, edge.col, 1}});
+  }
+  const Adjacency graph = graph_of(square(410, entries));
+  const CountedOrder found = order_and_count(graph);
+  CHECK(entries_below(graph, found.order) == entries.size() + 7);
+  CHECK(found.below == Approx(entries.size() + 7));
+}
+
+TEST_CASE("grids without diagonals are cut by searches alone, and no worse", "[solver]") {
+  const Adjacency cube = graph_of(problems::convection_diffusion(3, 26, 0));
+  CHECK(is_plain_grid(cube));
+  const std::vector<Index> weights(cube.size(), 1);
+  const auto flops_of = [&](const std::vector<Index>& order) {
+    return eliminate(cube, order, std::vector(order.size(), Link::free)).lu_flops();
+  };
+  CHECK(flops_of(order_grid(cube, weights, nullptr)) <
+        1.15 * flops_of(order_by_dissection(cube, weights, nullptr)));
+  CHECK_FALSE(is_plain_grid(graph_of(problems::box_stencil(26))));
+
+  // Graphs of one degree: a strip, and one with no geometry.
+  constexpr int size = 20000;
+  for (const int factor : {1, 7919}) {
+    Entries entries;
+    for (int at = 0; at < size; ++at)
+      entries.insert(entries.end(), {{at, (at + 1) % size, 1}, {at, (at * factor + 10) % size, 1}});
+    CHECK_FALSE(is_plain_grid(graph_of(square(size, entries))));
+  }
+}
+
+TEST_CASE("a sparse right-hand side goes forward only through the fronts above it", "[solver]") {
+  Runtime runtime(on_cpu());
+  const Matrix a = problems::convection_diffusion(3, 18, 0);
+  const Pivoting in_place{{identity(a.rows), std::vector<int>(a.rows), std::vector<int>(a.rows)}};
+  Analysis analysis = analyze_pattern(runtime, a, in_place, Form::cholesky, {});
+  const FrontData<double> data(runtime, analysis);
+  // Any front that works with these factors leaves its mark, even on zeros.
+  runtime.modify(data.factors, [](std::size_t, View<double> factors) {
+    std::ranges::fill(factors, std::numeric_limits<double>::quiet_NaN());
+  });
+  const int width = GENERATE(1, 8);
+  const auto unknowns = runtime.collection<double>("b", unknowns_layout(analysis, width));
+  runtime.modify(unknowns[0], [](View<double> b) { b[0] = 1; });
+  const SolvePasses passes(analysis, width);
+  std::vector<double> forward;
+  submit_substitutions(runtime, analysis, data, passes, unknowns, false,
+                       [&] { forward = runtime.gather(unknowns); });
+  runtime.wait();
+
+  Index on_path = 0;
+  for (Index front = analysis.tasks->nodes_of(0).front(); front >= 0;
+       front = analysis.tasks->parent(front))
+    on_path += analysis.fronts[front].pivots;
+  const auto worked = std::ranges::count_if(forward, [](double x) { return std::isnan(x); });
+  CHECK(worked > 0);
+  CHECK(worked <= width * on_path);
+  CHECK(on_path < a.rows / 3);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/large_vectors.hpp"
 #include "common/products.hpp"
 
 namespace convoy::solver {
@@ -86,9 +87,10 @@ template <class W>
 Solution<W> solve_and_refine(const Systems<W>& systems, const Vectors<W>& b,
                              const ApplyInverse<W>& inverse, double enough) {
   using refinement::Convergence;
-  Solution<W> best{b.clone(), {}};
+  Solution<W> best{copy_of(systems.runtime, b), {}};
   inverse(best.x);
-  Vectors<W> residual(b.size(), b.width);
+  // Most solutions need no step, and many residuals are quicker to find again than to keep.
+  Vectors<W> residual(b.width == 1 ? b.size() : 0, b.width);
   best.errors = measure(systems, b, best.x, residual);
   std::vector<Convergence> states(best.errors.size());
   for (std::size_t at = 0; at < states.size(); ++at) states[at].judge(best.errors[at], enough);
@@ -96,7 +98,11 @@ Solution<W> solve_and_refine(const Systems<W>& systems, const Vectors<W>& b,
   for (; best.steps < refinement::max_steps &&
          std::ranges::count(states, Convergence::going_on, &Convergence::stage) > 0;
        ++best.steps) {
-    Vectors<W> next = residual.clone();
+    if (b.width > 1 && best.steps == 0) {
+      residual = zero_vectors<W>(systems.runtime, b.size(), b.width);
+      measure(systems, b, best.x, residual);
+    }
+    Vectors<W> next = copy_of(systems.runtime, residual);
     inverse(next);
     add_multiple(next.values, W{1}, best.x.values);
     const std::vector<Errors> errors = measure(systems, b, next, residual);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/parts.hpp"
+#include "common/wide_registers.hpp"
 
 namespace convoy::solver {
 namespace {
@@ -26,24 +27,6 @@ template <class W>
 double modulus(W x) {
   return refinement::modulus(for_tasks(x));
 }
-
-/// Runs `work`, which must be inlined whole, in AVX2 where the processor has that. Products and
-/// sums stay apart, so the results are the same.
-#ifdef __x86_64__
-template <class Work>
-[[gnu::target("avx2"), gnu::flatten]] void in_avx2(const Work& work) {
-  work();
-}
-template <class Work>
-void in_wide_registers(const Work& work) {
-  __builtin_cpu_supports("avx2") ? in_avx2(work) : work();
-}
-#else
-template <class Work>
-void in_wide_registers(const Work& work) {
-  work();
-}
-#endif
 
 template <class W, int Count>
 struct Measurer {
@@ -128,7 +111,8 @@ struct Measurer {
       for (std::size_t group = 0; group < tallies.size(); ++group) {
         const Sums sums = sum_row(row, group * Count, x.width);
         const W* given = b[row] + group * Count;
-        W* rest = residual[row] + group * Count;
+        W unwanted[Count];
+        W* rest = residual.values.empty() ? unwanted : residual[row] + group * Count;
 #pragma omp simd
         for (int i = 0; i < Count; ++i) {
           tallies[group].add_row(i, modulus(rest[i] = given[i] - sums.sum[i]), modulus(given[i]),

@@ -28,7 +28,8 @@ struct Systems {
 };
 
 /// Sets `residual` to b - A·x. Returns the errors of each vector of each system, system after
-/// system. For a single vector, `sizes` can be given to get the backward error's denominators.
+/// system. For several vectors, an empty `residual` is left so. For a single vector, `sizes` can be
+/// given to get the backward error's denominators.
 template <class W>
 std::vector<Errors> measure(const Systems<W>& systems, const Vectors<W>& b, const Vectors<W>& x,
                             Vectors<W>& residual, std::span<double> sizes = {});

@@ -5,7 +5,7 @@
 #include "api/entry_places.hpp"
 #include "api/row_blocks.hpp"
 #include "api/same_on_ranks.hpp"
-#include "common/parts.hpp"
+#include "common/large_vectors.hpp"
 
 namespace convoy {
 
@@ -201,46 +201,54 @@ struct SparseSolver<T>::State {
     }
   }
 
-  /// Aᴴ·x = b is the conjugate of a transposed system.
-  SolveReport solve_block(std::span<const T> b, std::span<T> x, std::size_t count, int width,
-                          Transpose transpose) {
-    const Index rows = solver().factorization().rows();
-    const auto turn = [&](W value) {
-      return transpose == Transpose::adjoint ? conjugate(value) : value;
-    };
-    const auto for_each = [&](auto visit) {
-      constexpr Index strip = 64;  // Rows that stay in cache on both sides.
-      Runtime* const cores = b.size() > 200000 ? &solver().factorization().runtime() : nullptr;
-      for_each_part(cores, "transpose_vectors", dense::parts_of(rows, strip), [&](int part) {
-        const Index end = part * strip + std::min(strip, rows - part * strip);
-        for (std::size_t i = 0; i < count; ++i) {
-          for (Index row = part * strip; row < end; ++row) visit(row, i, row + i * rows);
-        }
-      });
-    };
-    Vectors<W> across(rows, width);
-    for_each([&](Index row, auto i, auto at) { across[row][i] = turn(b[at]); });
-    const Solution<W> solution = solver().solve(across, transpose != Transpose::none);
-    for_each([&](Index row, auto i, auto at) { x[at] = static_cast<T>(turn(solution.x[row][i])); });
-    return report_of(solution.errors, solution.steps);
+  /// Calls `visit(where it lies across, where it lies in turn)` for each element of `count`
+  /// vectors.
+  template <class Visit>
+  void for_each_element(Index rows, std::size_t count, std::size_t width, Visit visit) {
+    constexpr Index strip = 64;  // Rows that stay in cache on both sides.
+    if (width == 1) {
+      for (Index row = 0; row < rows; ++row) visit(row, row);
+      return;
+    }
+    Runtime* const cores = rows * count > 200000 ? &runtime : nullptr;
+    for_each_part(cores, "transpose_vectors", dense::parts_of(rows, strip), [&](int part) {
+      const Index end = part * strip + std::min(strip, rows - part * strip);
+      for (std::size_t i = 0; i < count; ++i) {
+        for (Index row = part * strip; row < end; ++row) visit(row * width + i, row + i * rows);
+      }
+    });
   }
 
-  /// For checked vectors with the rows that the factorization has.
+  /// For checked vectors with the rows that the factorization has. Aᴴ·x = b is the conjugate of a
+  /// transposed system.
   SolveReport solve_on_host(std::span<const T> b, std::span<T> x, std::int64_t count,
                             Transpose transpose) {
     const Index rows = solver().factorization().rows();
     const int width = block_width(count, block.all_rows());
-    if (count <= width) return solve_block(b, x, count, width, transpose);
-
-    Vectors<T> all(rows, static_cast<int>(count));  // A late failure must leave x alone.
+    const auto turn = [transpose](W value) {
+      return transpose == Transpose::adjoint ? conjugate(value) : value;
+    };
+    const auto count_from = [&](std::int64_t first) {
+      return std::min<std::int64_t>(width, count - first);
+    };
+    Vectors<W> across = zero_vectors<W>(&runtime, rows, width);
+    std::vector<Vectors<W>> solved;  // A late failure must leave x alone.
     SolveReport worst;
     for (std::int64_t first = 0; first < count; first += width) {
-      const std::int64_t some = std::min<std::int64_t>(width, count - first);
-      worst = worst_of(worst, solve_block(b.subspan(first * rows, some * rows),
-                                          std::span(all.values).subspan(first * rows, some * rows),
-                                          some, width, transpose));
+      if (first > 0 && count_from(first) < width) std::ranges::fill(across.values, W{0});
+      for_each_element(rows, count_from(first), width,
+                       [&, to = across.values.data(), from = b.data() + first * rows](
+                           std::size_t own, std::size_t given) { to[own] = turn(from[given]); });
+      Solution<W> solution = solver().solve(across, transpose != Transpose::none);
+      worst = worst_of(worst, report_of(solution.errors, solution.steps));
+      solved.push_back(std::move(solution.x));
     }
-    std::ranges::copy(all.values, x.begin());
+    for (std::int64_t first = 0; first < count; first += width) {
+      for_each_element(
+          rows, count_from(first), width,
+          [&, to = x.data() + first * rows, from = solved[first / width].values.data()](
+              std::size_t own, std::size_t given) { to[given] = static_cast<T>(turn(from[own])); });
+    }
     return worst;
   }
 
