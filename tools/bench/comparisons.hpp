@@ -15,8 +15,10 @@ namespace convoy::bench {
 void compare_on_cores(const std::vector<std::string>& problems, cli::Report& report);
 /// The same in a fraction of the time, for analysis, factorization and a solve together.
 void compare_whole_solves(const std::vector<std::string>& problems, cli::Report& report);
-/// Many right-hand sides beside one, and a batch of small systems beside one after another.
+/// Many right-hand sides beside PARDISO and MUMPS, and a batch beside one system after another.
 void compare_in_bulk(int side, cli::Report& report);
+/// Each call beside KLU's. The word `mumps` adds that to the JSON report.
+void compare_phases(const std::vector<std::string>& arguments, cli::Report& report);
 /// For these three a problem may also be a folder of files, or the side of two 3D grids. They run
 /// the solver on a GPU: beside cuDSS, the cores and itself unfused; beside cuSOLVER; and alone.
 void compare_on_gpu(const std::vector<std::string>& problems, cli::Report& report);

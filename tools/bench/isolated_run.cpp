@@ -12,7 +12,8 @@
 namespace convoy::bench {
 namespace {
 
-constexpr int max_repeats = 7;
+constexpr int usual_repeats = 7;
+constexpr double min_seconds = 0.05;
 constexpr double seconds_for_repeats = 0.7;
 
 /// 0 takes it back.
@@ -47,7 +48,8 @@ Outcome run_here(const SolverProblem& problem, const RunSettings& settings,
            false);
   const cli::Stopwatch clock;
   Outcome best = run_once(problem, settings, solve, true);
-  for (int repeat = 1; repeat < max_repeats && clock.seconds() < seconds_for_repeats; ++repeat)
+  for (int repeat = 1;
+       clock.seconds() < (repeat < usual_repeats ? seconds_for_repeats : min_seconds); ++repeat)
     best.keep_best_of(run_once(problem, settings, solve, false));
   return best;
 }
@@ -57,11 +59,18 @@ Outcome run_here(const SolverProblem& problem, const RunSettings& settings,
 void Outcome::keep_best_of(const Outcome& other) {
   if (other.has_failed()) return;
   for (const auto phase : {&SolverTimes::analyze, &SolverTimes::factorize, &SolverTimes::solve,
-                           &SolverTimes::refactorize}) {
+                           &SolverTimes::refactorize, &SolverTimes::solve_again}) {
     times.*phase = std::min(times.*phase, other.times.*phase);
   }
   peak_mib = std::min(peak_mib, other.peak_mib);
   backward_error = std::max(backward_error, other.backward_error);
+}
+
+Solve start_convoy() {
+  return [runtime = std::make_shared<Runtime>(Options{.device = Device::cpu})](auto& call) {
+    FactorSummary summary;
+    return solve_with_convoy(call, *runtime, &summary);
+  };
 }
 
 Outcome run_isolated(const SolverProblem& problem, const RunSettings& settings,

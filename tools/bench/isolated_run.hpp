@@ -28,6 +28,9 @@ struct RunSettings {
   bool refactorizes;
 };
 
+/// A `make_solver` for Convoy on the cores.
+Solve start_convoy();
+
 /// Calls `make_solver` in the child, and warms that solver up on a small grid. Short runs are
 /// repeated, and each time is the best.
 Outcome run_isolated(const SolverProblem& problem, const RunSettings& settings,

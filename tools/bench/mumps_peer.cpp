@@ -85,6 +85,9 @@ SolverTimes solve_with_mumps(const SolverCall& call, bool with_metis) {
   mumps.jcn = matrix.columns.data();
   mumps.a = matrix.values.data();
   mumps.rhs = call.x.data();
+  mumps.lrhs = matrix.rows;
+  mumps.nrhs = static_cast<int>(call.x.size()) / matrix.rows;
+  if (mumps.nrhs > 1) control(27) = 96;  // Right-hand sides at a time.
   SolverTimes times;
   if (with_metis) {
     times.analyze = cli::seconds_of([&] { places = graph.places(); });

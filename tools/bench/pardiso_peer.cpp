@@ -27,17 +27,19 @@ SolverTimes solve_with_pardiso(const SolverCall& call, PardisoSettings settings)
   std::array<void*, 64> handle{};
   std::array<int, 64> iparm{};
   from_mkl<void(void**, Int, int*)>("pardisoinit")(handle.data(), &type, iparm.data());
-  iparm[1] = 3;  // Parallel nested dissection.
+  iparm[1] = 3;                                // Parallel nested dissection.
+  if (b.size() > starts.size()) iparm[7] = 0;  // Several are refined only where pivots were raised.
   iparm[10] = iparm[12] = settings.matches ? 1 : 0;
   iparm[23] = settings.is_two_level ? 1 : 0;
   iparm[34] = 1;  // Indices from 0.
   const auto run = [&](int phase) {
     return cli::seconds_of([&] {
       const int one = 1;
+      const auto count = static_cast<int>(b.size()) / matrix.rows;
       const int quiet = 0;
       int error = 0;
       pardiso(handle.data(), &one, &one, &type, &phase, &matrix.rows, matrix.values.data(),
-              starts.data(), matrix.columns.data(), nullptr, &one, iparm.data(), &quiet, b.data(),
+              starts.data(), matrix.columns.data(), nullptr, &count, iparm.data(), &quiet, b.data(),
               call.x.data(), &error);
       if (error != 0) throw Error("PARDISO failed with error " + std::to_string(error));
     });

@@ -41,6 +41,7 @@ void add_benchmarks(cli::Command program) {
        {compare_whole_solves, "[PROBLEM]...  the same, sooner, for the three phases together"}},
       {"bulk",
        {sized(compare_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
+      {"phases", {compare_phases, "PROBLEM... [mumps]  each call of the solver beside KLU's"}},
       {"spgemm",
        {compare_products_on_cores,
         "[FILE | 27-point:SIDE | 5-point:SIDE | rmat:SCALE | star:SIZE | ptap:SIDE]...  sparse "

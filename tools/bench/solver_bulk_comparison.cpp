@@ -1,6 +1,8 @@
 #include <cmath>
+#include <random>
 
 #include "bench/comparisons.hpp"
+#include "bench/isolated_run.hpp"
 #include "convoy/solver.hpp"
 #include "problems/grids.hpp"
 
@@ -15,27 +17,63 @@ void check_all_ones(const std::vector<double>& x) {
   }
 }
 
-void many_right_hand_sides(Runtime& runtime, int side, cli::Report& report) {
-  constexpr int count = 192;
-  const CsrMatrix<double> matrix = problems::convection_diffusion(3, side, 0.5);
+constexpr int sides = 192;
+
+SolverProblem with_many_sides(int side) {
+  SolverProblem problem("", problems::convection_diffusion(3, side, 0.5), Method::lu);
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  problem.b.resize(problem.b.size() * sides);
+  for (double& value : problem.b) value = uniform(random);
+  return problem;
+}
+
+/// Each solver's first solve with them, in a process of its own.
+void many_sides_beside_peers(const SolverProblem& problem, cli::Report& report) {
+  const auto peer = [](auto solve, auto settings) -> std::function<Solve()> {
+    return [=]() -> Solve { return [=](const SolverCall& call) { return solve(call, settings); }; };
+  };
+  const std::pair<const char*, std::function<Solve()>> solvers[] = {
+      {"Convoy", start_convoy},
+      {"PARDISO", peer(solve_with_pardiso, PardisoSettings{false, false})},
+      {"PARDISO, two-level", peer(solve_with_pardiso, PardisoSettings{false, true})},
+      {"MUMPS, METIS", peer(solve_with_mumps, true)}};
+  const int threads = Runtime({.device = Device::cpu}).machine().cpu_workers;
+  std::vector<double> seconds;
+  for (const auto& [name, make] : solvers) {
+    const Outcome outcome = run_isolated(problem, {threads, 1e4, false}, make);
+    const bool counts =
+        !outcome.has_failed() && outcome.backward_error < (seconds.empty() ? 1e-14 : 1e-6);
+    if (!counts && seconds.empty()) throw Error("Convoy has failed");
+    if (counts) seconds.push_back(outcome.times.solve);
+    report.line(counts ? fmt::format("{}: each of {} right-hand sides takes {:.2f} ms", name, sides,
+                                     1e3 * outcome.times.solve / sides)
+                       : fmt::format("{} has failed: {}", name, outcome.failure.data()));
+  }
+  if (seconds.size() == 1) return;
+  conclude(report, "many right-hand sides against the fastest peer",
+           *std::min_element(seconds.begin() + 1, seconds.end()) / seconds[0]);
+}
+
+void sparse_sides(Runtime& runtime, const SolverProblem& problem, cli::Report& report) {
+  const int rows = problem.matrix.rows;
   SparseSolver solver(runtime);
-  solver.analyze(matrix);
-  solver.factorize(matrix);
-  const std::vector<double> one = problems::row_sums(matrix);
-  std::vector<double> many;
-  for (int index = 0; index < count; ++index) many.insert(many.end(), one.begin(), one.end());
-  std::vector<double> x(many.size());
-  SolveReport errors;
-  const double alone = fastest_of(5, [&] { solver.solve(one, std::span(x).first(one.size())); });
-  const double together = fastest_of(3, [&] { errors = solver.solve(many, x); }) / count;
-  check_all_ones(x);
-  const double flops =
-      2.0 * static_cast<double>(solver.summary().nonzeros) * (1 + errors.refinement_steps);
-  report.line(fmt::format(
-      "{}^3 grid: one right-hand side takes {:.2f} ms; each of {} takes {:.2f} ms, at {:.1f} "
-      "GFLOP/s",
-      side, 1e3 * alone, count, 1e3 * together, 1e-9 * flops / together));
-  conclude(report, "many right-hand sides against one", alone / together);
+  solver.analyze(problem.matrix);
+  solver.factorize(problem.matrix);
+  std::vector<double> units(problem.b.size());
+  for (int index = 0; index < sides; ++index) units[index * (rows + 1UL) % units.size()] = 1;
+  std::vector<double> x(units.size());
+  for (const int count : {1, sides}) {
+    const auto each = [&](std::span<const double> b) {
+      const std::size_t size = std::size_t{1} * count * rows;
+      return fastest_of(count == 1 ? 5 : 2,
+                        [&] { solver.solve(b.first(size), std::span(x).first(size)); }) /
+             count;
+    };
+    report.line(
+        fmt::format("Of {} at a time, a dense one takes {:.2f} ms, and a unit vector {:.2f}", count,
+                    1e3 * each(problem.b), 1e3 * each(units)));
+  }
 }
 
 void many_systems(Runtime& runtime, cli::Report& report) {
@@ -80,8 +118,10 @@ void many_systems(Runtime& runtime, cli::Report& report) {
 }  // namespace
 
 void compare_in_bulk(int side, cli::Report& report) {
+  const SolverProblem problem = with_many_sides(side);
+  many_sides_beside_peers(problem, report);
   Runtime runtime;
-  many_right_hand_sides(runtime, side, report);
+  sparse_sides(runtime, problem, report);
   many_systems(runtime, report);
   report.count(runtime);
 }

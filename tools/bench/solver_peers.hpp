@@ -15,7 +15,7 @@ CsrMatrix<double> matrix_named(const std::string& name);
 struct SolverProblem {
   std::string name;
   CsrMatrix<double> matrix;
-  std::vector<double> b;
+  std::vector<double> b;  // Convoy, PARDISO and MUMPS take several, one after another.
   /// What the peers are told of the matrix: it suits Cholesky, LDLᵀ, or only LU.
   Method method = Method::lu;
 
@@ -30,7 +30,7 @@ struct SolverTimes {
   double factorize = 0;  // The first, with its allocations.
   double solve = 0;
   double refactorize = 0;
-  double solve_again = 0;  // Only in the comparisons on a GPU.
+  double solve_again = 0;  // Only of Convoy, KLU and the peers on a GPU.
 
   double total() const { return analyze + factorize + solve; }
 };
@@ -67,7 +67,7 @@ bool has_cudss();
 SolverTimes solve_with_cudss(const SolverCall& solver_call, double wanted, int repeats);
 SolverTimes solve_with_convoy(const SolverCall& call, Runtime& runtime, FactorSummary* summary);
 
-/// Componentwise.
+/// Componentwise, and of several right-hand sides the worst.
 double backward_error(const SolverProblem& problem, std::span<const double> x);
 
 }  // namespace convoy::bench

@@ -44,12 +44,14 @@ CsrMatrix<double> SolverProblem::stored_part() const {
 double backward_error(const SolverProblem& problem, std::span<const double> x) {
   const CsrMatrix<double>& a = problem.matrix;
   double worst = 0;
-  for (int row = 0; row < a.rows; ++row) {
-    long double residual = problem.b[row];
-    double size = std::abs(problem.b[row]);
+  for (std::int64_t element = 0; element < std::ssize(x); ++element) {
+    const std::int64_t row = element % a.rows;
+    const std::span<const double> own = x.subspan(element - row);
+    long double residual = problem.b[element];
+    double size = std::abs(problem.b[element]);
     for (auto at = a.row_starts[row]; at < a.row_starts[row + 1]; ++at) {
-      residual -= static_cast<long double>(a.values[at]) * x[a.columns[at]];
-      size += std::abs(a.values[at] * x[a.columns[at]]);
+      residual -= static_cast<long double>(a.values[at]) * own[a.columns[at]];
+      size += std::abs(a.values[at] * own[a.columns[at]]);
     }
     const double error = residual == 0 ? 0 : std::abs(static_cast<double>(residual)) / size;
     if (std::isnan(error)) return INFINITY;
@@ -69,7 +71,11 @@ SolverTimes solve_with_convoy(const SolverCall& call, Runtime& runtime, FactorSu
   times.analyze = cli::seconds_of([&] { solver.analyze(matrix); });
   times.factorize = cli::seconds_of([&] { solver.factorize(matrix); });
   times.solve = cli::seconds_of([&] { solver.solve(call.x, call.x); });
-  if (call.refactorizes) times.refactorize = cli::seconds_of([&] { solver.factorize(changed); });
+  if (call.refactorizes) {
+    std::vector<double> x = call.problem.b;
+    times.refactorize = cli::seconds_of([&] { solver.factorize(changed); });
+    times.solve_again = cli::seconds_of([&] { solver.solve(x, x); });
+  }
   *summary = solver.summary();
   return times;
 }

@@ -115,6 +115,9 @@ SolverTimes solve_with_klu(const SolverCall& call) {
     times.refactorize = seconds_of([&] {
       klu_refactor(a.starts.data(), a.rows.data(), a.values.data(), symbolic, numeric, &common);
     });
+    std::vector<double> x = call.problem.b;
+    times.solve_again =
+        seconds_of([&] { klu_solve(symbolic, numeric, a.size, 1, x.data(), &common); });
   }
   klu_free_numeric(&numeric, &common);
   klu_free_symbolic(&symbolic, &common);
