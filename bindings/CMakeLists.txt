@@ -7,4 +7,6 @@ set(Convoy_FORTRAN_MODULE ${CMAKE_CURRENT_SOURCE_DIR}/c/include/convoy/convoy.f9
 
 if(SKBUILD)
   add_subdirectory(python)
+else()
+  include(hosts/adapters.cmake)
 endif()

@@ -49,6 +49,12 @@ add_executable(gpu_bodies gpu_bodies.cpp)
 convoy_task_kinds(gpu_bodies HEADER bodies.hpp KINDS CountHead SumColumn SumBefore)
 convoy_add_gpu_twins(gpu_bodies)
 
+find_package(Eigen3 QUIET NO_MODULE)
+if(TARGET Eigen3::Eigen)
+  add_executable(eigen_heat eigen_heat.cpp)
+  target_link_libraries(eigen_heat PRIVATE Convoy::eigen Eigen3::Eigen)
+endif()
+
 add_executable(solve_c solve.c)
 target_link_libraries(solve_c PRIVATE Convoy::c)
 

@@ -36,7 +36,7 @@ if(CONVOY_INSTALL)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(convoy PROPERTIES INSTALL_RPATH
                         "$ORIGIN/${to_libraries};$ORIGIN/${to_libraries}/convoy;${outside_folders}")
-  add_dependencies(convoy convoy_c) # So that whoever has built the command can install.
+  add_dependencies(convoy convoy_c convoy_ipopt) # So that whoever has built the command can install.
   if(TARGET convoy_emulator)
     add_dependencies(convoy convoy_emulator convoy_counted)
   endif()
