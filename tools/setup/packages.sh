@@ -19,6 +19,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
     catch2 libmumps-seq-dev libgraphblas-dev patchelf iproute2 procps
     chromium graphviz dpkg-dev file gfortran git python3-dev python3-venv
     libopenblas0-openmp pajeng
+    libeigen3-dev coinor-libipopt-dev libpetsc-real-dev libpetsc64-complex-dev
   )
   lint_packages=(clang-format-19 clang-tidy-22 shellcheck git python3-venv)
 }
