@@ -1,10 +1,11 @@
 // The sampled product on a core. Every entry is summed in one order, so no result depends on the
 // plan.
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <cstring>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "sddmm/kinds.hpp"
 
@@ -35,7 +36,26 @@ struct Sampling {
 HWY_BEFORE_NAMESPACE();
 namespace convoy::sddmm::HWY_NAMESPACE {
 
-/// A `Depth` that is not 0 is that of all rows.
+/// What later segments will need, fetched a line at a time beside the arithmetic.
+template <class T>
+struct Upcoming {
+  const T* row_of_a;
+  const std::int32_t* columns;
+  T* p;
+
+  HWY_INLINE void fetch_row(std::ptrdiff_t k) const { __builtin_prefetch(row_of_a + k); }
+  HWY_INLINE void fetch_entry(std::ptrdiff_t at) const {
+    __builtin_prefetch(columns + at);
+    __builtin_prefetch(p + at, 1);
+  }
+};
+
+struct NothingUpcoming {
+  void fetch_row(std::ptrdiff_t) const {}
+  void fetch_entry(std::ptrdiff_t) const {}
+};
+
+/// A `Depth` that is not 0 is that of all rows, and a multiple of two vectors.
 template <class T, int Depth>
 struct Dots {
   using Number = Sum<T>;
@@ -44,56 +64,70 @@ struct Dots {
   using Vector = hn::Vec<Tag>;
   static constexpr int lanes = static_cast<int>(hn::MaxLanes(Tag{}));
 
-  /// The sums of four vectors' lanes, times alpha.
+  /// The sums of up to four vectors' lanes, times alpha.
+  template <int Count>
   static HWY_INLINE void sum_lanes(const Vector* vectors, Number alpha, Number* sums) {
     const Tag tag;
 #if HWY_TARGET != HWY_SCALAR
     if constexpr (lanes * sizeof(Number) == 32) {
       const hn::Half<Tag> half;
-      const auto pair = [](auto of, auto x, auto y) HWY_ATTR {
-        return hn::Add(hn::InterleaveLower(of, x, y), hn::InterleaveUpper(of, x, y));
+      const auto at = [&](int i) HWY_ATTR { return vectors[i % Count]; };
+      const auto pair = [&](Vector x, Vector y) HWY_ATTR {
+        return hn::Add(hn::InterleaveLower(tag, x, y), hn::InterleaveUpper(tag, x, y));
       };
       const auto store = [&](Vector v, Number* to) HWY_ATTR {
         const auto total = hn::Add(hn::LowerHalf(half, v), hn::UpperHalf(half, v));
         hn::StoreU(hn::Mul(total, hn::Set(half, alpha)), half, to);
       };
+      Number four[4];
+      Number* const to = Count == 4 ? sums : four;
       if constexpr (sizeof(Number) == 4) {
-        store(pair(tag, pair(tag, vectors[0], vectors[2]), pair(tag, vectors[1], vectors[3])),
-              sums);
+        store(pair(pair(at(0), at(2)), pair(at(1), at(3))), to);
       } else {
-        store(pair(tag, vectors[0], vectors[1]), sums);
-        store(pair(tag, vectors[2], vectors[3]), sums + 2);
+        store(pair(at(0), at(1)), to);
+        store(pair(at(2), at(3)), to + 2);
       }
+      if constexpr (Count < 4) std::memcpy(sums, four, Count * sizeof(Number));
       return;
     }
 #endif
-    for (int i = 0; i < 4; ++i) sums[i] = alpha * hn::GetLane(hn::SumOfLanes(tag, vectors[i]));
+    for (int i = 0; i < Count; ++i) sums[i] = alpha * hn::GetLane(hn::SumOfLanes(tag, vectors[i]));
   }
 
-  /// One row by four or eight others.
-  template <int Count>
-  static HWY_INLINE void of(const T* a, const T* const* b, int depth, Number alpha, Number* dots) {
+  /// One row by up to eight others.
+  template <int Count, class RowOfB, class Later>
+  static HWY_INLINE void of(const T* a, RowOfB row_of_b, int depth, Number alpha, Number* dots,
+                            Later upcoming) {
     const Tag tag;
     if (Depth > 0) depth = Depth;
-    if (depth < lanes) {
-      for (int i = 0; i < Count; ++i) {
-        Number sum = 0;
-        for (int k = 0; k < depth; ++k) sum += widen(a[k]) * widen(b[i][k]);
-        dots[i] = alpha * sum;
-      }
-      return;
-    }
+    const T* b[Count];
     Vector sums[Count];
 #pragma GCC unroll 8
-    for (Vector& sum : sums) sum = hn::Zero(tag);
+    for (int i = 0; i < Count; ++i) {
+      b[i] = row_of_b(i);
+      sums[i] = hn::Zero(tag);
+    }
     const auto step = [&](auto load) HWY_ATTR {
       const Vector row = load(a);
 #pragma GCC unroll 8
       for (int i = 0; i < Count; ++i) sums[i] = hn::MulAdd(row, load(b[i]), sums[i]);
     };
-    std::ptrdiff_t k = 0;
-    for (; k + lanes <= depth; k += lanes)
+    const auto step_at = [&](std::ptrdiff_t k) HWY_ATTR {
       step([&](const T* row) HWY_ATTR { return load_widened(tag, row + k); });
+    };
+    const auto two_steps_at = [&](std::ptrdiff_t k) HWY_ATTR {
+      upcoming.fetch_row(k);
+      step_at(k);
+      step_at(k + lanes);
+    };
+    std::ptrdiff_t k = 0;
+    if constexpr (Depth > 0) {
+#pragma GCC unroll 8
+      for (; k < Depth; k += 2 * lanes) two_steps_at(k);
+    } else {
+      for (; k + 2 * lanes <= depth; k += 2 * lanes) two_steps_at(k);
+      if (k + lanes <= depth) step_at(std::exchange(k, k + lanes));
+    }
     if (k < depth) {
       // The last load steps back over numbers already done, and gives zeros for them.
       const auto done = hn::FirstN(tag, lanes - (depth - k));
@@ -101,68 +135,79 @@ struct Dots {
         return hn::IfThenZeroElse(done, load_widened(tag, row + depth - lanes));
       });
     }
-    sum_lanes(sums, alpha, dots);
-    if constexpr (Count == 8) sum_lanes(sums + 4, alpha, dots + 4);
+    sum_lanes<std::min(Count, 4)>(sums, alpha, dots);
+    if constexpr (Count > 4) sum_lanes<Count - 4>(sums + 4, alpha, dots + 4);
+  }
+
+  /// Of one or more entries. `row_of_b` takes an entry's place among them.
+  template <class RowOfB, class Later>
+  static HWY_INLINE void along(const T* a, RowOfB row_of_b, int count, int depth, Number alpha,
+                               Number* dots, Later upcoming) {
+    upcoming.fetch_entry(0);
+    if (Depth == 0 && depth < lanes) {
+      for (int i = 0; i < count; ++i) {
+        const T* b = row_of_b(i);
+        Number sum = 0;
+        for (int k = 0; k < depth; ++k) sum += widen(a[k]) * widen(b[k]);
+        dots[i] = alpha * sum;
+      }
+      return;
+    }
+    std::ptrdiff_t at = 0;
+    const auto next = [&](int i) { return row_of_b(at + i); };
+    for (; count - at > 8; at += 8) {
+      upcoming.fetch_entry(at + 8);
+      of<8>(a, next, depth, alpha, dots + at, NothingUpcoming{});
+    }
+    switch (count - at) {
+      case 1:
+        return of<1>(a, next, depth, alpha, dots + at, upcoming);
+      case 2:
+        return of<2>(a, next, depth, alpha, dots + at, upcoming);
+      case 3:
+        return of<3>(a, next, depth, alpha, dots + at, upcoming);
+      case 4:
+        return of<4>(a, next, depth, alpha, dots + at, upcoming);
+      case 5:
+        return of<5>(a, next, depth, alpha, dots + at, upcoming);
+      case 6:
+        return of<6>(a, next, depth, alpha, dots + at, upcoming);
+      case 7:
+        return of<7>(a, next, depth, alpha, dots + at, upcoming);
+      default:
+        return of<8>(a, next, depth, alpha, dots + at, upcoming);
+    }
   }
 };
 
-/// Of some consecutive entries. `row_of_b` takes a column.
-template <class T, int Depth, class RowOfB>
-HWY_INLINE void dots_along(const T* a, const std::int32_t* columns, int count, RowOfB row_of_b,
-                           int depth, Sum<T> alpha, Sum<T>* dots) {
-  const T* b[8];
-  int at = 0;
-  for (; at + 8 <= count; at += 8) {
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; ++i) b[i] = row_of_b(columns[at + i]);
-    Dots<T, Depth>::template of<8>(a, b, depth, alpha, dots + at);
-  }
-  for (; at < count; at += 4) {
-    // Past the end the last entry is repeated, which spares a branch for each.
-    int entries[4];
-    Sum<T> four[4];
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) b[i] = row_of_b(columns[entries[i] = std::min(at + i, count - 1)]);
-    Dots<T, Depth>::template of<4>(a, b, depth, alpha, four);
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) dots[entries[i]] = four[i];
-  }
-}
-
-/// The hardware follows a row once it has seen its start.
-template <class T>
-HWY_INLINE void prefetch_row(const T* row, int depth) {
-  constexpr int line = 64 / sizeof(T);
-  __builtin_prefetch(row);
-  if (depth > line) __builtin_prefetch(row + line);
-}
-
 /// For one head of single pieces, whose results go straight to their places.
 template <class T, int Depth>
-HWY_NOINLINE void sample_plainly(const Sampling<T>& task, std::span<const Span> segments) {
+HWY_NOINLINE HWY_FLATTEN void sample_plainly(const Sampling<T>& task,
+                                             std::span<const Span> segments) {
   const T* const a = task.a.in_one_piece(0);
   const T* const b = task.b.in_one_piece(0);
   T* const p = task.p.in_one_piece(0);
   const std::int64_t a_stride = task.terms.a.row;
-  const std::int64_t b_stride = task.terms.b.row;
+  const std::int64_t b_stride = Depth > 0 ? Depth : task.terms.b.row;
   const std::int32_t* const columns = task.columns;
-  const int depth = Depth > 0 ? Depth : task.terms.share.depth;
+  const int depth = task.terms.share.depth;
   const auto alpha = static_cast<T>(task.terms.alpha);
-  const auto row_of_b = [=](int column) { return b + column * b_stride; };
-  const Span* const last = &segments.back();
-  for (const Span& segment : segments) {
-    const Span& later = *std::min(&segment + 4, last);
-    __builtin_prefetch(columns + later.first);
-    __builtin_prefetch(p + later.first, 1);
-    const Span& next = *std::min(&segment + 2, last);
-    prefetch_row(a + next.row * a_stride, depth);
-    dots_along<T, Depth>(a + segment.row * a_stride, columns + segment.first, segment.count,
-                         row_of_b, depth, alpha, p + segment.first);
+  constexpr std::ptrdiff_t lead = 6;
+  const Span* const end = segments.data() + segments.size();
+  for (const Span* segment = segments.data(); segment != end; ++segment) {
+    const bool is_near_end = end - segment <= lead;
+    const std::ptrdiff_t later = (is_near_end ? segment : segment + lead)->first;
+    const std::int64_t next_row = (is_near_end ? segment : segment + 2)->row;
+    const std::int32_t* const own = columns + segment->first;
+    Dots<T, Depth>::along(
+        a + segment->row * a_stride, [=](std::ptrdiff_t at) { return b + own[at] * b_stride; },
+        segment->count, depth, alpha, p + segment->first,
+        Upcoming<T>{a + next_row * a_stride, columns + later, p + later});
   }
 }
 
 template <class T>
-HWY_NOINLINE void sample_generally(const Sampling<T>& task, std::span<const Span> segments) {
+HWY_NOINLINE HWY_FLATTEN void sample_generally(const Sampling<T>& task, std::span<const Span> segments) {
   constexpr int most = 32;
   const SampleTerms& terms = task.terms;
   const auto alpha = static_cast<Sum<T>>(terms.alpha);
@@ -181,16 +226,11 @@ HWY_NOINLINE void sample_generally(const Sampling<T>& task, std::span<const Span
         p[i] = task.p[place];
         scale[i] = task.scale.exists() ? task.scale[place] : nullptr;
       }
-      static constexpr auto in_order = [] {
-        std::array<std::int32_t, most> numbers{};
-        for (int i = 0; i < most; ++i) numbers[i] = i;
-        return numbers;
-      }();
       for (std::ptrdiff_t head = 0; head < terms.share.heads; ++head) {
         Sum<T> dots[most];
-        const auto row_of_b = [&](int i) { return b[i] + head * terms.b.head; };
-        dots_along<T, 0>(a + head * terms.a.head, in_order.data(), count, row_of_b,
-                         terms.share.depth, alpha, dots);
+        const auto row_of_b = [&](std::ptrdiff_t i) { return b[i] + head * terms.b.head; };
+        Dots<T, 0>::along(a + head * terms.a.head, row_of_b, count, terms.share.depth, alpha, dots,
+                          NothingUpcoming{});
         for (int i = 0; task.scale.exists() && i < count; ++i)
           dots[i] *= task.scale.read(scale[i] + head * terms.scale.head);
         for (int i = 0; i < count; ++i) {
@@ -202,6 +242,19 @@ HWY_NOINLINE void sample_generally(const Sampling<T>& task, std::span<const Span
   }
 }
 
+/// The usual depths of floats have loops of their own.
+template <class T>
+auto plain_sampler(const SampleTerms& terms) {
+  if constexpr (sizeof(T) == 4 && Dots<T, 0>::lanes > 1) {
+    const int depth = terms.b.row == terms.share.depth ? terms.share.depth : 0;
+    if (depth == 32) return &sample_plainly<T, 32>;
+    if (depth == 64) return &sample_plainly<T, 64>;
+    if (depth == 128) return &sample_plainly<T, 128>;
+    if (depth == 256) return &sample_plainly<T, 256>;
+  }
+  return &sample_plainly<T, 0>;
+}
+
 template <class T>
 void sample(const Sampling<T>& task, std::span<const Span> segments) {
   if constexpr (sizeof(T) > 2) {
@@ -209,8 +262,7 @@ void sample(const Sampling<T>& task, std::span<const Span> segments) {
     if (task.a.is_one_piece() && task.b.is_one_piece() && task.p.is_one_piece() &&
         terms.p.row == 1 && task.places.are_in_order() && !task.scale.exists() && terms.beta == 0 &&
         terms.share.heads == 1)
-      return (terms.share.depth == 32 ? sample_plainly<T, 32> : sample_plainly<T, 0>)(task,
-                                                                                      segments);
+      return plain_sampler<T>(terms)(task, segments);
   }
   sample_generally(task, segments);
 }

@@ -115,6 +115,47 @@ void add_by_columns(std::vector<Span>& rows, int length, const Index* columns,
   append_sorted<Span>(unsorted, (width >> shift) + 1, key_of, segments);
 }
 
+/// In entries. The defaults are for a GPU.
+struct SegmentSizes {
+  Index of_panels = group_size;
+  Index of_long_rows = group_size;
+  Index of_short_rows = group_size;
+  std::int64_t longest_short_row = 4L * group_size;
+  std::int64_t cached_rows = INT32_MAX;
+};
+
+/// A core takes longer segments of narrower rows.
+SegmentSizes sizes_on_cores(int row_bytes, Index cols, bool is_planned) {
+  const auto fitting = [&](int bytes) { return std::clamp(bytes / row_bytes, 8, 128); };
+  const Index length = fitting(is_planned ? 4096 : 16384);
+  // Sorting is of no use to a segment whose columns span more of B than this.
+  constexpr std::int64_t widest = 1 << 21;
+  const std::int64_t segments = std::max<std::int64_t>(std::int64_t{cols} * row_bytes / widest, 4);
+  return {fitting(16384), length, 1024, segments * length, (1 << 17) / row_bytes};
+}
+
+/// Among near neighbours, so that a core foresees where each segment ends.
+void group_by_length(std::span<Span> segments) {
+  constexpr std::size_t together = 64;
+  constexpr Index longest = 32;
+  std::vector<Span> sorted;
+  for (std::size_t first = 0; first < segments.size(); first += together) {
+    const auto near = segments.subspan(first, std::min(together, segments.size() - first));
+    sorted.clear();
+    append_sorted<Span>(
+        near, longest + 1, [=](const Span& span) { return std::min(span.count, longest); }, sorted);
+    std::ranges::copy(sorted, near.begin());
+  }
+}
+
+Offsets running_entries(std::span<const Span> segments) {
+  Offsets sums(1 + (segments.size() + segments_in_run - 1) / segments_in_run);
+  std::int64_t sum = 0;
+  for (std::size_t at = 0; at < segments.size(); ++at)
+    sums[1 + at / segments_in_run] = sum += segments[at].count;
+  return sums;
+}
+
 /// Neighbouring warps take the same columns of four panels, and then those panels' next ones.
 std::vector<Tile> interleaved(const std::vector<Tile>& tiles, const Offsets& starts) {
   constexpr std::size_t together = 4;
@@ -247,7 +288,9 @@ void schedule_panels(Runtime& runtime, const Sorting& sorting, ScheduleKey key,
 SampleSchedule::SampleSchedule(Side& side, Section& section, ScheduleKey key) {
   Runtime& runtime = side.runtime();
   const Sorting sorting(side, section, usual_fill(runtime));
-  const int length = key.size;
+  const bool sorts = side.is_planned();
+  const SegmentSizes sizes =
+      runtime.has_gpu() ? SegmentSizes{} : sizes_on_cores(key.size, sorting.pattern.cols, sorts);
   std::vector<Span>& list = segments.units;
   if (key.uses_tiles) {
     std::vector<Tile> by_panel;
@@ -256,36 +299,42 @@ SampleSchedule::SampleSchedule(Side& side, Section& section, ScheduleKey key) {
     for (const Index panel : sorting.dense)
       entries_in_tiles += sorting.panels.counts[panel].entries;
   }
-  reserve_in_huge_pages(
-      list, (section.entries - entries_in_tiles) / length + section.rows.end - section.rows.begin);
+  reserve_in_huge_pages(list, (section.entries - entries_in_tiles) / sizes.of_long_rows +
+                                  section.rows.end - section.rows.begin);
   for (const Index panel : key.uses_tiles ? std::span<const Index>() : sorting.dense) {
     std::vector<Span> rows = sorting.spans_of_panel(panel);
-    add_in_turns(rows, length, list);
+    add_in_turns(rows, sizes.of_panels, list);
   }
 
-  // Long rows wait for a band of their kind, which ends once it has used each column often. A short
-  // row's segments are too wide to gain by that.
-  const bool sorts = side.is_planned();
+  // Long rows wait for a band of their kind, which ends once it has used each column often, or
+  // sooner if its rows fill the cache. A short row's segments are too wide to gain by that.
   const Index* columns = sorting.pattern.columns.data() + section.origin;
-  const std::int64_t band_entries = 64L * sorting.pattern.cols;
-  const int longest_short = 4 * length;
   std::vector<Span> band;
   std::int64_t entries = 0;
+  const auto is_band_full = [&] {
+    if (!sorts) return band.size() == rows_taking_turns;
+    return entries >= (std::ssize(band) >= sizes.cached_rows ? 12L : 64L) * sorting.pattern.cols;
+  };
+  std::size_t first_short = list.size();
   const auto close_band = [&] {
-    sorts ? add_by_columns(band, length, columns, list) : add_in_turns(band, length, list);
+    if (sorts && !runtime.has_gpu()) group_by_length(std::span(list).subspan(first_short));
+    sorts ? add_by_columns(band, sizes.of_long_rows, columns, list)
+          : add_in_turns(band, sizes.of_long_rows, list);
     entries = 0;
+    first_short = list.size();
   };
   sorting.each_loose_row([&](const Span& row) {
-    if (row.count <= longest_short) {
-      for (Index done = 0; done < row.count; done += length)
-        list.push_back({row.row, row.first + done, std::min(row.count - done, length)});
+    if (row.count <= sizes.longest_short_row) {
+      for (Index done = 0; done < row.count; done += sizes.of_short_rows)
+        list.push_back({row.row, row.first + done, std::min(row.count - done, sizes.of_short_rows)});
       return;
     }
     band.push_back(row);
     entries += row.count;
-    if (sorts ? entries >= band_entries : band.size() == rows_taking_turns) close_band();
+    if (is_band_full()) close_band();
   });
   close_band();
+  if (!runtime.has_gpu()) entries_before = running_entries(list);
   segments.wrap(runtime, "segments");
   tiles.wrap(runtime, "tiles");
 }

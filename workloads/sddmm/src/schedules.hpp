@@ -13,8 +13,8 @@ struct Section;
 /// What a schedule depends on besides its pattern.
 struct ScheduleKey {
   bool uses_tiles = false;
-  /// For a sampled product, the most entries in a segment. Otherwise about how many thread blocks
-  /// each bundle gets, for its heads and slices.
+  /// For a sampled product on cores, about the bytes in a row of B. For the other operations on a
+  /// GPU, about how many thread blocks each bundle gets, for its heads and slices.
   int size = 0;
 
   auto operator<=>(const ScheduleKey&) const = default;
@@ -34,12 +34,16 @@ struct Listed {
   Piece<Unit> piece() const { return pieces[0]; }
 };
 
+inline constexpr int segments_in_run = 16;
+
 struct SampleSchedule {
   SampleSchedule(Side& side, Section& section, ScheduleKey key);
 
   Listed<Span> segments;
   Listed<Tile> tiles;
   std::int64_t entries_in_tiles = 0;
+  /// On cores, where segments differ in length: for each run of them, and for their end.
+  Offsets entries_before;
 };
 
 /// Bundles, and the running sums of their rows and entries.

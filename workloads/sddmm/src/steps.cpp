@@ -50,19 +50,37 @@ struct Cutter {
     return {.cost = SampleSegments<T>::core_cost(share_of({}, entries, rows))};
   }
 
+  double rows_per_entry() const {
+    const Index rows = section.rows.end - section.rows.begin;
+    return std::min(rows / static_cast<double>(section.entries), 1.0);
+  }
+
   /// Of segments or tiles, which count as alike, with so many for a thread block.
   std::vector<Share> alike(std::int64_t units, std::int64_t entries, double per_block) const {
-    if (units == 0) return {};
     const double each = static_cast<double>(entries) / static_cast<double>(units);
-    const double rows = each * std::min((section.rows.end - section.rows.begin) /
-                                            static_cast<double>(section.entries),
-                                        1.0);
+    const double rows = each * rows_per_entry();
     const Partition parts = cut(Units(units, load_of(each, rows)));
     std::vector<Share> shares;
     for (std::int64_t at = 0; at < parts.size(); ++at) {
       const auto count = static_cast<double>(parts[at].size());
       Share& share = shares.emplace_back(share_of(parts[at], count * each, count * rows));
       share.blocks = static_cast<int>(std::ceil(count / std::max(per_block, 1.0)));
+    }
+    return shares;
+  }
+
+  std::vector<Share> on_cores(const SampleSchedule& schedule) const {
+    const Offsets& before = schedule.entries_before;
+    // A segment costs about as much as an entry.
+    const Load each = load_of(1, rows_per_entry());
+    const Partition parts = cut(Units(before, each, load_of(segments_in_run, 0)));
+    std::vector<Share> shares;
+    for (std::int64_t at = 0; at < parts.size(); ++at) {
+      const Part runs = parts[at];
+      const Part segments{at, runs.begin * segments_in_run,
+                          std::min(runs.end * segments_in_run, schedule.segments.size())};
+      const auto entries = static_cast<double>(before[runs.end] - before[runs.begin]);
+      shares.push_back(share_of(segments, entries, entries * rows_per_entry()));
     }
     return shares;
   }
@@ -96,12 +114,11 @@ double units_per_block(std::int64_t units, int heads, double bytes_each, int thr
   return std::ceil(all / blocks / teams) * teams;
 }
 
-/// A core takes longer segments of shorter rows.
-int segment_length(const Runtime& runtime, bool is_planned, std::int64_t row_bytes) {
-  if (runtime.has_gpu()) return group_size;
-  const auto fitting =
-      static_cast<unsigned>((is_planned ? 4096 : 16384) / std::max<std::int64_t>(row_bytes, 1));
-  return static_cast<int>(std::clamp(std::bit_floor(fitting), 8U, 128U));
+/// To a power of two, so that few schedules are made.
+int bytes_in_key(const Runtime& runtime, std::int64_t row_bytes) {
+  if (runtime.has_gpu()) return 0;
+  return static_cast<int>(
+      std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(row_bytes, 32, 2048))));
 }
 
 /// The blocks that a bundle gets on a GPU, to a power of two so that few schedules are made.
@@ -180,8 +197,7 @@ void StepsOn<T>::sample(const Array& a, const Array& b, const Array* scale, cons
   const int together = heads_in_task<T>(heads, {&a, &b, scale, &p});
   const auto depth = static_cast<int>(a.shape().depth);
   const std::int64_t row_bytes = depth * std::int64_t{sizeof(T)};
-  const ScheduleKey key{suit_tiles(side, a, b),
-                        segment_length(plan_->runtime, side.is_planned(), together * row_bytes)};
+  const ScheduleKey key{suit_tiles(side, a, b), bytes_in_key(plan_->runtime, together * row_bytes)};
   Tasks tasks;
   for (Section& section : side.sections()) {
     const SampleSchedule& schedule = side.sample_schedule(section, key);
@@ -189,11 +205,14 @@ void StepsOn<T>::sample(const Array& a, const Array& b, const Array* scale, cons
     const auto add_tasks = [&]<class Kind>(Kind, const auto& list, std::int64_t entries,
                                            int team_size, double rows_loaded) {
       constexpr int threads = Kind::threads;
-      const std::vector<Share> shares = cutter.alike(
-          list.size(), entries,
-          units_per_block(list.size(), heads, rows_loaded * static_cast<double>(row_bytes), threads,
-                          threads / team_size));
-      for (int head = 0; head < heads && !shares.empty(); head += together) {
+      if (list.size() == 0) return;
+      const double bytes_each = rows_loaded * static_cast<double>(row_bytes);
+      const std::vector<Share> shares =
+          plan_->runtime.has_gpu() ? cutter.alike(list.size(), entries,
+                                                  units_per_block(list.size(), heads, bytes_each,
+                                                                  threads, threads / team_size))
+                                   : cutter.on_cores(schedule);
+      for (int head = 0; head < heads; head += together) {
         const std::array arrays{a.reach(head, section.rows.begin, section.rows.end), b.whole(head),
                                 reach_entries(scale, head, side, section),
                                 reach_entries(&p, head, side, section)};
