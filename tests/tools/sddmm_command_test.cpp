@@ -29,6 +29,14 @@ TEST_CASE_METHOD(Command, "sddmm writes its result in the pattern's own order", 
   CHECK(folder.read("p.csv") == "11\n5\n11\n");
 }
 
+TEST_CASE_METHOD(Command, "sddmm leaves out a table's header where only then it fits",
+                 "[command]") {
+  folder.write("s.mtx", banner + std::string("2 2 2\n1 2 1\n2 2 1\n"));
+  folder.write("x.csv", "0,1\n1.5,0\n2,3\n");
+  CHECK(run("sddmm s.mtx x.csv x.csv -o p.csv") == 0);
+  CHECK(folder.read("p.csv") == "3\n13\n");
+}
+
 TEST_CASE_METHOD(Command, "sddmm lowers its precision only on request", "[command]") {
   folder.write("s.mtx", banner + std::string("1 1 1\n1 1 1.000000001\n"));
   folder.write("a.csv", "100000001,-1e8\n");

@@ -106,9 +106,12 @@ struct Inputs {
     };
     convert(a, part.rows_of(runtime, files.a), part.rows, arguments.a);
     files.a = {};
+    if (arguments.b == arguments.a && runtime.ranks() == 1) return;
     const RowRange b_rows = even_share(s.cols, runtime.rank(), runtime.ranks());
-    convert(b, files.b.take_stack_rows(b_rows), b_rows, arguments.b);
+    convert(other.emplace(), files.b.take_stack_rows(b_rows), b_rows, arguments.b);
   }
+
+  OwnRows<T>& b() { return other ? *other : a; }
 
   /// Calls `visit(entry, place)`, with each entry's place when they go row by row.
   template <class Visit>
@@ -142,7 +145,7 @@ struct Inputs {
   PatternPart part;
   CsrMatrix<T> s;  // With no values, unless they are used.
   OwnRows<T> a;
-  OwnRows<T> b;
+  std::optional<OwnRows<T>> other;  // B, unless it is A.
   int heads;
 };
 
@@ -152,7 +155,7 @@ void write_result(Runtime& runtime, Inputs<T>& inputs, std::span<const T> p,
                   const std::string& path) {
   const Phase phase = runtime.phase("write");
   inputs.a = {};
-  inputs.b = {};
+  inputs.other.reset();
   io::Triplets& run = inputs.part.own;
   const auto entries_of = [&](int head) -> auto& {
     inputs.for_each_entry([&](io::Triplets::Entry& entry, std::int64_t place) {
@@ -217,7 +220,7 @@ std::optional<double> sample_in_short(Runtime& runtime, const SparsePlan& plan,
                                       Inputs<float>& inputs, const SamplingTerms<float>& terms,
                                       int repeat, std::span<float> p) {
   OwnRows<Short> a = inputs.a.rounded_to<Short>();
-  OwnRows<Short> b = inputs.b.rounded_to<Short>();
+  OwnRows<Short> b = inputs.b().rounded_to<Short>();
   Sample sample{a.array(), b.array(), {p.data(), plan.entries(), terms.heads}, terms.alpha};
   if (!terms.scale.empty()) sample.scale = {terms.scale.data(), plan.entries()};
   const double seconds = fastest_replay(runtime, "sample", plan.bind(sample), repeat);
@@ -238,7 +241,7 @@ double sample(Runtime& runtime, const SampledProduct& product, Inputs<T>& inputs
     }
   }
   const DenseRows<T> a{inputs.a.numbers().data(), inputs.a.rows(), inputs.a.depth()};
-  const DenseRows<T> b{inputs.b.numbers().data(), inputs.b.rows(), inputs.b.depth()};
+  const DenseRows<T> b{inputs.b().numbers().data(), inputs.b().rows(), inputs.b().depth()};
   if (repeat == 1) return seconds_of([&] { product.compute(a, b, p, terms); });
   const SampledOperands<T> operands = product.bind(a, b, p, terms);
   const double seconds = fastest_replay(runtime, "sample", operands, repeat);
@@ -262,7 +265,8 @@ void sample_as(Runtime& runtime, const SddmmArguments& arguments, Format precisi
       runtime, s,
       {.planning = arguments.planning, .first_row = first_row, .borrows_pattern = true});
   const std::int64_t entries = sum_over_ranks(runtime, std::ssize(s.columns));
-  report_plan(runtime, product.facts(), entries, planning.seconds(), report);
+  const SamplingFacts& facts = product.facts();  // This finds the panels, so it is timed.
+  report_plan(runtime, facts, entries, planning.seconds(), report);
 
   SamplingTerms<T> terms{.alpha = static_cast<T>(arguments.alpha), .heads = inputs->heads};
   if (arguments.scale) terms.scale = s.values;

@@ -53,24 +53,26 @@ OperandPart part_of(StackFile file, const Team& team) {
   return {.matrix = {}, .stack = std::move(file.whole), .take_stack_rows = take_rows};
 }
 
+/// For one rank alone.
+OperandPart part_of(const MatrixStack& whole, const Team& team) {
+  const auto take_rows = [whole](Share own) {
+    if (own.size() != whole.rows) throw UsageError("one rank alone must name all the rows");
+    return whole;
+  };
+  return part_of(StackFile{whole, take_rows}, team);
+}
+
 OperandPart as_stack(Triplets matrix, const Readers& readers, const std::string& path) {
   if (matrix.is_complex)
     throw InputError(path + ": the entries are complex, and real ones are needed");
-  if (readers.team.is_alone()) {
-    MatrixStack whole = stack_of(to_dense(matrix));
-    const auto take_rows = [whole](Share own) {
-      if (own.size() != whole.rows) throw UsageError("one rank alone must name all the rows");
-      return whole;
-    };
-    return part_of({whole, take_rows}, readers.team);
-  }
+  if (readers.team.is_alone()) return part_of(stack_of(to_dense(matrix)), readers.team);
   const auto share = std::make_shared<const Triplets>(std::move(matrix));
   const auto take_rows = [share, runtime = readers.runtime](Share own) {
     const RowRange rows{static_cast<std::int32_t>(own.begin), static_cast<std::int32_t>(own.end)};
     return stack_of(take_dense_rows(*runtime, *share, rows));
   };
   const MatrixStack size{1, share->rows, share->cols};
-  return part_of({size, take_rows}, readers.team);
+  return part_of(StackFile{size, take_rows}, readers.team);
 }
 
 enum class Reading : std::uint8_t { stated, dense, dense_below_header, edges };
@@ -159,6 +161,8 @@ class Candidate {
     if (reading == Reading::stated) return std::move(stated_);
     if (reading == Reading::edges && !edges_.value().flaw().empty())
       throw InputError(edges_.value().flaw());
+    if (reading != Reading::edges && given_.role == Role::stack && readers_.team.is_alone())
+      return part_of(take_columns(reading), readers_.team);
     Triplets matrix = reading == Reading::edges ? edges_.value().matrix(numbering) : dense(reading);
     rows_ = {};
     return in_its_role(std::move(matrix));
@@ -205,7 +209,7 @@ class Candidate {
     if (readings.empty()) throw InputError(must_be_edges ? edges_->flaw() : not_dense);
   }
 
-  Triplets dense(Reading reading) const {
+  OperandSize dense_size(Reading reading) const {
     if (rows_.may_be_one_column) {
       throw InputError(
           rows_.first_place +
@@ -213,6 +217,23 @@ class Candidate {
     }
     const OperandSize shape = size(reading);
     if (shape.rows > max_rows) throw InputError(given_.path + ": it has too many rows");
+    return shape;
+  }
+
+  /// As they lie, since a list of their entries would take twice their memory again.
+  MatrixStack take_columns(Reading reading) {
+    const OperandSize shape = dense_size(reading);
+    const auto columns = std::make_shared<std::vector<NumberColumn>>(std::move(rows_.columns));
+    rows_ = {};
+    return {
+        1, static_cast<std::int32_t>(shape.rows), static_cast<std::int32_t>(shape.cols),
+        [columns, first = header_rows(reading)](std::int64_t, std::int32_t row, std::int32_t col) {
+          return (*columns)[col].values[first + row];
+        }};
+  }
+
+  Triplets dense(Reading reading) const {
+    const OperandSize shape = dense_size(reading);
     Triplets matrix{
         static_cast<std::int32_t>(shape.rows), static_cast<std::int32_t>(shape.cols), {}};
     for (std::int64_t own = 0; std::cmp_less(own, rows_.rows()); ++own) {
