@@ -79,6 +79,7 @@ add_library(convoy_test_cases OBJECT
   workloads/lda/model_test.cpp
   workloads/lda/sampler_test.cpp
   workloads/sddmm/sddmm_test.cpp
+  workloads/sddmm/segment_order_test.cpp
   workloads/sddmm/sparse_plan_test.cpp
   workloads/solver/analysis_test.cpp
   workloads/solver/answers_test.cpp
@@ -90,6 +91,8 @@ add_library(convoy_test_cases OBJECT
   workloads/solver/tasks_test.cpp
   workloads/spgemm/spgemm_test.cpp)
 target_include_directories(convoy_test_cases PRIVATE ${PROJECT_SOURCE_DIR}/workloads/solver/src)
+set_source_files_properties(workloads/sddmm/segment_order_test.cpp PROPERTIES
+                            INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/workloads/sddmm/src)
 target_link_libraries(convoy_test_cases
   PUBLIC convoy_c convoy_codelet_headers convoy_starpu convoy_test_readers convoy_tool_support
          convoy_trace_tools PkgConfig::HIGHWAY PkgConfig::LIBZIP ZLIB::ZLIB

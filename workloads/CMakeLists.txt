@@ -122,7 +122,8 @@ convoy_add_workload(spgemm PRIVATE convoy_support convoy::xxhash SOURCES
 set_source_files_properties(spgemm/src/streamed_triple.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 convoy_add_workload(sddmm SOURCES
   csr_operands.cpp dense_arrays.cpp operand.cpp operation_checks.cpp overflow_check.cpp panels.cpp
-  plan.cpp row_order.cpp schedules.cpp sddmm.cpp side.cpp sparse_plan.cpp steps.cpp)
+  plan.cpp row_order.cpp schedules.cpp sddmm.cpp segment_order.cpp side.cpp sparse_plan.cpp
+  steps.cpp)
 convoy_add_workload(lda PUBLIC convoy_io
   PRIVATE convoy_support convoy::xxhash nlohmann_json::nlohmann_json SOURCES
   best_documents.cpp earlier_model.cpp page.cpp search.cpp

@@ -160,22 +160,14 @@ struct Dots {
       of<8>(a, next, depth, alpha, dots + at, NothingUpcoming{});
     }
     switch (count - at) {
-      case 1:
-        return of<1>(a, next, depth, alpha, dots + at, upcoming);
-      case 2:
-        return of<2>(a, next, depth, alpha, dots + at, upcoming);
-      case 3:
-        return of<3>(a, next, depth, alpha, dots + at, upcoming);
-      case 4:
-        return of<4>(a, next, depth, alpha, dots + at, upcoming);
-      case 5:
-        return of<5>(a, next, depth, alpha, dots + at, upcoming);
-      case 6:
-        return of<6>(a, next, depth, alpha, dots + at, upcoming);
-      case 7:
-        return of<7>(a, next, depth, alpha, dots + at, upcoming);
-      default:
-        return of<8>(a, next, depth, alpha, dots + at, upcoming);
+      case 1: return of<1>(a, next, depth, alpha, dots + at, upcoming);
+      case 2: return of<2>(a, next, depth, alpha, dots + at, upcoming);
+      case 3: return of<3>(a, next, depth, alpha, dots + at, upcoming);
+      case 4: return of<4>(a, next, depth, alpha, dots + at, upcoming);
+      case 5: return of<5>(a, next, depth, alpha, dots + at, upcoming);
+      case 6: return of<6>(a, next, depth, alpha, dots + at, upcoming);
+      case 7: return of<7>(a, next, depth, alpha, dots + at, upcoming);
+      default: return of<8>(a, next, depth, alpha, dots + at, upcoming);
     }
   }
 };
@@ -207,7 +199,8 @@ HWY_NOINLINE HWY_FLATTEN void sample_plainly(const Sampling<T>& task,
 }
 
 template <class T>
-HWY_NOINLINE HWY_FLATTEN void sample_generally(const Sampling<T>& task, std::span<const Span> segments) {
+HWY_NOINLINE HWY_FLATTEN void sample_generally(const Sampling<T>& task,
+                                               std::span<const Span> segments) {
   constexpr int most = 32;
   const SampleTerms& terms = task.terms;
   const auto alpha = static_cast<Sum<T>>(terms.alpha);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <random>
+#include <set>
 
 #include "convoy/row_blocks.hpp"
 #include "problems/graphs.hpp"
@@ -170,6 +171,24 @@ TEST_CASE("large sampled products match the reference", "[sddmm][ranks]") {
   Runtime runtime(on_cpu());
   check_product(runtime, problems::rmat(11), {.depth = 16});
   check_product(runtime, problems::random_mask(8, 1500, 0.4), {.depth = 3000});  // Several packets.
+}
+
+TEST_CASE("rows of every short length match the reference, at every sort of depth", "[sddmm]") {
+  Runtime runtime(on_cpu());
+  // Row i is in community i % 16, which is too scattered for a panel or for the cache.
+  Matrix s{1600, 1600, {0}, {}, {}};
+  std::mt19937 random(7);
+  for (int row = 0; row < s.rows; ++row) {
+    std::set<int> columns;
+    while (std::ssize(columns) < row % 19)
+      columns.insert(static_cast<int>(random() % 100) * 16 + row % 16);
+    s.columns.insert(s.columns.end(), columns.begin(), columns.end());
+    s.row_starts.push_back(std::ssize(s.columns));
+  }
+  s.values.resize(s.columns.size());
+  for (const int depth : {3, 24, 32, 45, 64, 128, 256}) check_product(runtime, s, {.depth = depth});
+  check_product(runtime, s, {.depth = 32, .padding = 8});
+  check_product<double>(runtime, s, {.depth = 14});
 }
 
 TEST_CASE("tensor cores keep to their bounds", "[sddmm][gpu]") {

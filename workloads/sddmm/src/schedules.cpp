@@ -7,6 +7,7 @@
 #include "convoy/partition.hpp"
 #include "huge_pages.hpp"
 #include "sddmm/kinds.hpp"
+#include "segment_order.hpp"
 #include "side.hpp"
 
 namespace convoy::sddmm {
@@ -134,20 +135,6 @@ SegmentSizes sizes_on_cores(int row_bytes, Index cols, bool is_planned) {
   return {fitting(16384), length, 1024, segments * length, (1 << 17) / row_bytes};
 }
 
-/// Among near neighbours, so that a core foresees where each segment ends.
-void group_by_length(std::span<Span> segments) {
-  constexpr std::size_t together = 64;
-  constexpr Index longest = 32;
-  std::vector<Span> sorted;
-  for (std::size_t first = 0; first < segments.size(); first += together) {
-    const auto near = segments.subspan(first, std::min(together, segments.size() - first));
-    sorted.clear();
-    append_sorted<Span>(
-        near, longest + 1, [=](const Span& span) { return std::min(span.count, longest); }, sorted);
-    std::ranges::copy(sorted, near.begin());
-  }
-}
-
 Offsets running_entries(std::span<const Span> segments) {
   Offsets sums(1 + (segments.size() + segments_in_run - 1) / segments_in_run);
   std::int64_t sum = 0;
@@ -271,7 +258,7 @@ void schedule_panels(Runtime& runtime, const Sorting& sorting, ScheduleKey key,
   std::vector<Sized> panels;
   for (Index at = 0; at < std::ssize(sorting.dense); ++at) {
     const auto [entries, columns] = sorting.panels.counts[sorting.dense[at]];
-    panels.push_back({at, static_cast<Index>((columns + Kind::step - 1) / Kind::step),
+    panels.push_back({at, static_cast<Index>(tiles_for(columns)),
                       static_cast<Index>(sorting.panels[sorting.dense[at]].size()), entries});
   }
   bundle_for_gpu(panels, Kind::threads / Block::warp_size, busy_threads / Block::warp_size,
@@ -317,7 +304,12 @@ SampleSchedule::SampleSchedule(Side& side, Section& section, ScheduleKey key) {
   };
   std::size_t first_short = list.size();
   const auto close_band = [&] {
-    if (sorts && !runtime.has_gpu()) group_by_length(std::span(list).subspan(first_short));
+    if (sorts && !runtime.has_gpu()) {
+      const std::span of_short_rows = std::span(list).subspan(first_short);
+      if (side.may_reorder_rows())
+        bring_neighbours_together(of_short_rows, columns, sorting.pattern.cols, key.size);
+      group_by_length(of_short_rows);
+    }
     sorts ? add_by_columns(band, sizes.of_long_rows, columns, list)
           : add_in_turns(band, sizes.of_long_rows, list);
     entries = 0;
@@ -326,7 +318,8 @@ SampleSchedule::SampleSchedule(Side& side, Section& section, ScheduleKey key) {
   sorting.each_loose_row([&](const Span& row) {
     if (row.count <= sizes.longest_short_row) {
       for (Index done = 0; done < row.count; done += sizes.of_short_rows)
-        list.push_back({row.row, row.first + done, std::min(row.count - done, sizes.of_short_rows)});
+        list.push_back(
+            {row.row, row.first + done, std::min(row.count - done, sizes.of_short_rows)});
       return;
     }
     band.push_back(row);

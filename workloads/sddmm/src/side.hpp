@@ -42,6 +42,7 @@ class Side {
   Pattern pattern() const { return pattern_; }
   Index rows() const { return static_cast<Index>(pattern_.starts.size()) - 1; }
   bool is_planned() const { return planning_ != Planning::none; }
+  bool may_reorder_rows() const { return planning_ == Planning::full; }
   std::deque<Section>& sections() { return sections_; }
   const Offsets& section_rows() const { return section_rows_; }
   const Offsets& section_entries() const { return section_entries_; }
