@@ -140,8 +140,6 @@ struct MultiplyPanels : SharedOutKind<T, 64, true, MultiplyTerms, Read<Bundle>, 
       by_type<T>("spmm_panels_f32", "", "spmm_panels_f16", "spmm_panels_bf16");
   static constexpr int threads = 256;
   static constexpr int max_registers = 128;
-  /// The columns that a warp multiplies at a time.
-  static constexpr int step = 16;
   using Partials = float[threads / Block::warp_size][32][Block::warp_size];
   static constexpr std::size_t shared_bytes = sizeof(Partials);
 

@@ -40,7 +40,7 @@ struct Chunk {
     }
   }
 
-  CONVOY_INLINE_DEVICE static void store(T* to, const Sum<T> (&sums)[size]) {
+  CONVOY_INLINE_DEVICE static Chunk rounded(const Sum<T> (&sums)[size]) {
     Chunk chunk;
     if constexpr (sizeof(T) == 2) {
       constexpr auto type =
@@ -52,8 +52,12 @@ struct Chunk {
       CONVOY_UNROLL
       for (int i = 0; i < size; ++i) chunk.words[i] = sums[i];
     }
+    return chunk;
+  }
+
+  CONVOY_INLINE_DEVICE void store(T* to) const {
     Bytes bytes;
-    memcpy(&bytes, chunk.words, sizeof bytes);
+    memcpy(&bytes, words, sizeof bytes);
     *reinterpret_cast<Bytes*>(to) = bytes;
   }
 };

@@ -1,4 +1,6 @@
 // SpMM on a GPU. Each row's sum is made by one block, in a fixed order, and is stored once.
+#include <cmath>
+
 #include "convoy/kernels.cuh"
 #include "sddmm/lanes.cuh"
 
@@ -145,31 +147,31 @@ CONVOY_INLINE_DEVICE int place_in_slice(int j, int n) {
   return (j / size * 8 + n) * size + j % size;
 }
 
-/// The entries in a lane's column of one half of a tile, in rows 0 to 7 or 8 to 15. An empty cell
-/// has -1.
-CONVOY_INLINE_DEVICE void find_entries(int lane, const Tile& tile, int half, int (&places)[8]) {
-  const unsigned column = 16 * half + lane % 16;
+/// The entries in a lane's column of a tile, in eight rows from `row`. An empty cell has -1.
+CONVOY_INLINE_DEVICE void find_entries(int lane, const Tile& tile, int row, int (&places)[8]) {
   CONVOY_UNROLL
   for (int first = 0; first < 8; first += 4) {
     std::uint32_t cells[4];
-    hardware::load_16_bytes(cells, tile.cells + lane / 16 * 8 + first);
-    hardware::load_16_bytes(places + first, tile.firsts + lane / 16 * 8 + first);
+    hardware::load_16_bytes(cells, tile.cells + row + first);
+    hardware::load_16_bytes(places + first, tile.firsts + row + first);
     CONVOY_UNROLL
     for (int i = 0; i < 4; ++i) {
-      const int earlier = hardware::count_bits(cells[i] & ((1U << column) - 1));
-      places[first + i] = (cells[i] >> column & 1U) != 0 ? places[first + i] + earlier : -1;
+      const int earlier = hardware::count_bits(cells[i] & ((1U << lane) - 1));
+      places[first + i] = (cells[i] >> lane & 1U) != 0 ? places[first + i] + earlier : -1;
     }
   }
 }
 
-/// Gives a lane the values in rows g and g + 8 and columns 4t to 4t + 3 of one half of a tile, with
-/// zeros in the empty cells. They must be one piece, or none. They pass through shared memory, so
-/// that 16 lanes load consecutive ones.
+/// Spreads those entries' values over eight lines of the warp's shared memory, from `line`, with
+/// zeros in the empty cells. They must be one piece, or none. A request loads all that a row has in
+/// the tile, which fills its sectors.
 template <class T>
-CONVOY_INLINE_DEVICE void load_values(Block block, const Multiplier<T>& multiplier,
-                                      int (&places)[8], float (&values)[2][4]) {
+CONVOY_INLINE_DEVICE void stage_values(Block block, const Multiplier<T>& multiplier,
+                                       const Tile& tile, int row, int line) {
   using Bits = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
   const int lane = block.lane();
+  int places[8];
+  find_entries(lane, tile, row, places);
   block.sync_warp();
   std::uint32_t words[8] = {};
   const auto each = [&](auto visit) {
@@ -201,28 +203,39 @@ CONVOY_INLINE_DEVICE void load_values(Block block, const Multiplier<T>& multipli
   for (int i = 0; i < 8; ++i) {
     float value = bits_as<float>(words[i]);
     if constexpr (sizeof(T) == 2) value = is_short ? widen(static_cast<T>(words[i])) : value;
-    staged[i][lane ^ 16 * (i % 2)] = value;
+    staged[line + i][lane ^ 16 * (i % 2)] = value;
   }
   block.sync_warp();
-  CONVOY_UNROLL
-  for (int h = 0; h < 2; ++h)
-    load_shared(values[h], &staged[lane / 4][16 * (h ^ lane / 4 % 2) + 4 * (lane % 4)]);
 }
 
-/// Adds the panel's columns by sixteens, from the `first` sixteen on. The 16-bit types are exact in
-/// tf32, so one instruction serves values of either width.
+/// Gives a lane the values in columns 4t to 4t + 3 of one half of a tile, from lines `line` + g and
+/// 8 + g.
+template <class T>
+CONVOY_INLINE_DEVICE void load_staged(Block block, int half, int line, float (&values)[2][4]) {
+  const auto& staged = block.shared<typename MultiplyPanels<T>::Partials>()[block.warp()];
+  const int row = block.lane() / 4;
+  CONVOY_UNROLL
+  for (int h = 0; h < 2; ++h)
+    load_shared(values[h],
+                &staged[row + (h == 0 ? line : 8)][16 * (half ^ row % 2) + 4 * (block.lane() % 4)]);
+}
+
+/// Adds every `stride`-th tile of a panel from the `first`, half a tile at a time. `stride` is a
+/// power of two above `first`. The 16-bit types are exact in tf32, so one instruction serves values
+/// of either width.
 template <class T>
 CONVOY_INLINE_DEVICE void add_on_tensor_cores(Block block, const Multiplier<T>& multiplier,
-                                              const Tile* tiles, int first, int end, int stride,
+                                              const Tile* tiles, int first, int width, int stride,
                                               bool may_round, PanelSums& sums) {
   constexpr int size = Chunk<T>::size;
+  // Each step stages eight rows while B's arrive: this tile's last, or the next one's first.
+  const auto line_of = [&](int tile) { return (tile & stride) != 0 ? 16 : 0; };
+  if (first * tile_width < width) stage_values(block, multiplier, tiles[first], 0, 0);
   CONVOY_NO_UNROLL
-  for (int step = first; step < end; step += stride) {
+  for (int step = 2 * first; 16 * step < width; step += step % 2 == 0 ? 1 : 2 * stride - 1) {
     const Tile& tile = tiles[step / 2];
     int cols[4];
     hardware::load_16_bytes(cols, tile.cols + 16 * (step % 2) + 4 * (block.lane() % 4));
-    int places[8];
-    find_entries(block.lane(), tile, step % 2, places);
     const T* rows[4];
     CONVOY_UNROLL
     for (int i = 0; i < 4; ++i) rows[i] = multiplier.b[cols[i]];
@@ -235,8 +248,11 @@ CONVOY_INLINE_DEVICE void add_on_tensor_cores(Block block, const Multiplier<T>& 
         if (k < multiplier.depth) chunks[part][i].load(rows[i] + k);
       }
     }
+    const bool is_ahead = step % 2 != 0;
+    if (const int at = step / 2 + (is_ahead ? stride : 0); at * tile_width < width)
+      stage_values(block, multiplier, tiles[at], is_ahead ? 0 : 8, is_ahead ? line_of(at) : 8);
     float values[2][4];
-    load_values(block, multiplier, places, values);
+    load_staged<T>(block, step % 2, line_of(step / 2), values);
     const auto multiply = [&](auto split_value, bool value_has_low, auto split_b, bool b_has_low) {
       // Unrolled, this would convert all the numbers at once, and run out of registers.
       CONVOY_NO_UNROLL
@@ -273,7 +289,7 @@ CONVOY_INLINE_DEVICE void add_on_tensor_cores(Block block, const Multiplier<T>& 
 /// The same entry by entry.
 template <class T>
 CONVOY_INLINE_DEVICE void add_exactly(Block block, const Multiplier<T>& multiplier,
-                                      const Tile* tiles, int first, int end, int stride,
+                                      const Tile* tiles, int first, int width, int stride,
                                       PanelSums& sums) {
   const int own = multiplier.begin + place_in_slice<T>(0, 2 * (block.lane() % 4));
   const int left = multiplier.depth - own;
@@ -281,13 +297,10 @@ CONVOY_INLINE_DEVICE void add_exactly(Block block, const Multiplier<T>& multipli
   for (int h = 0; h < 2; ++h) {
     const int row = block.lane() / 4 + 8 * h;
     CONVOY_NO_UNROLL
-    for (int step = first; step < end; step += stride) {
-      const Tile& tile = tiles[step / 2];
-      const int middle = tile.firsts[row] + hardware::count_bits(tile.cells[row] & 0xffffU);
-      const int last =
-          step % 2 == 0 ? middle : tile.firsts[row] + hardware::count_bits(tile.cells[row]);
+    for (int at = first; at * tile_width < width; at += stride) {
+      const int last = tiles[at].firsts[row] + hardware::count_bits(tiles[at].cells[row]);
       CONVOY_NO_UNROLL
-      for (int entry = step % 2 == 0 ? tile.firsts[row] : middle; entry < last; ++entry) {
+      for (int entry = tiles[at].firsts[row]; entry < last; ++entry) {
         const float value = multiplier.values.factor(multiplier.places[entry]);
         const T* from = multiplier.b[multiplier.columns[entry]] + own;
         CONVOY_UNROLL
@@ -300,32 +313,58 @@ CONVOY_INLINE_DEVICE void add_exactly(Block block, const Multiplier<T>& multipli
   }
 }
 
+/// A lane has two neighbouring chunks. It trades one with the next lane, so that each store fills
+/// whole sectors. `row` is null for a row that the panel lacks.
+template <class T>
+CONVOY_INLINE_DEVICE void store_chunks(Block block, Chunk<T> (&chunks)[2], T* row, int k,
+                                       int depth) {
+  constexpr int size = Chunk<T>::size;
+  const bool is_odd = block.lane() % 2 != 0;
+  CONVOY_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    auto& first = chunks[0].words[i];
+    auto& second = chunks[1].words[i];
+    const auto traded = block.shuffle(is_odd ? first : second, block.lane() ^ 1);
+    first = is_odd ? traded : first;
+    second = is_odd ? second : traded;
+  }
+  CONVOY_UNROLL
+  for (int i = 0; i < 2; ++i) {
+    const int place = k + (2 * i - (is_odd ? 1 : 0)) * size;
+    if (row != nullptr && place < depth) chunks[i].store(row + place);
+  }
+}
+
+/// No distance between rows is odd.
+constexpr std::ptrdiff_t no_row = 1;
+
+/// Lane i has the distance to row i of the panel in C.
 template <class T>
 CONVOY_INLINE_DEVICE void store_panel(Block block, const Multiplier<T>& multiplier,
-                                      T* const (&rows)[2], bool is_in_chunks,
-                                      const PanelSums& sums) {
+                                      std::ptrdiff_t to_row, const PanelSums& sums) {
   constexpr int size = Chunk<T>::size;
-  const int own = multiplier.begin + place_in_slice<T>(0, 2 * (block.lane() % 4));
-  const int left = multiplier.depth - own;
   CONVOY_UNROLL
   for (int h = 0; h < 2; ++h) {
-    if (rows[h] == nullptr) continue;
-    T* to = rows[h] + own;
+    const std::ptrdiff_t distance = block.shuffle(to_row, block.lane() / 4 + 8 * h);
+    T* const row = distance == no_row ? nullptr : multiplier.c.at_distance(distance);
+    const bool is_in_chunks = block.ballot(reinterpret_cast<std::uintptr_t>(row) % 16 != 0) == 0 &&
+                              multiplier.depth % size == 0;
     CONVOY_UNROLL
-    for (int part = 0; part < 16 / size; ++part) {
-      const int j = part / 2 * size;
-      const int k = place_in_slice<T>(j, part % 2);
-      float numbers[size];
+    for (int j = 0; j < 8; j += size) {
+      const int k = multiplier.begin + place_in_slice<T>(j, 2 * (block.lane() % 4));
+      float numbers[2][size];
       CONVOY_UNROLL
-      for (int at = 0; at < size; ++at)
-        numbers[at] = multiplier.alpha * sums[j + at][2 * h + part % 2];
+      for (int at = 0; at < 2 * size; ++at)
+        numbers[at / size][at % size] = multiplier.alpha * sums[j + at % size][2 * h + at / size];
       if (is_in_chunks) {
-        if (k < left) Chunk<T>::store(to + k, numbers);
+        Chunk<T> chunks[2] = {Chunk<T>::rounded(numbers[0]), Chunk<T>::rounded(numbers[1])};
+        store_chunks(block, chunks, row, k, multiplier.depth);
         continue;
       }
       CONVOY_UNROLL
-      for (int at = 0; at < size; ++at) {
-        if (k + at < left) to[k + at] = narrow<T>(numbers[at]);
+      for (int at = 0; at < 2 * size; ++at) {
+        if (row != nullptr && k + at < multiplier.depth)
+          row[k + at] = narrow<T>(numbers[at / size][at % size]);
       }
     }
   }
@@ -378,7 +417,7 @@ CONVOY_DEVICE void MultiplyRows<T>::cuda(Block block, MultiplyTerms terms, Read<
       CONVOY_UNROLL
       for (Sum<T>& sum : sums) sum *= multiplier.alpha;
       if (const int k = multiplier.begin + own * size; is_in_chunks) {
-        if (k < multiplier.depth) Chunk<T>::store(to + k, sums);
+        if (k < multiplier.depth) Chunk<T>::rounded(sums).store(to + k);
       } else {
         CONVOY_UNROLL
         for (int i = 0; i < size; ++i) {
@@ -401,35 +440,35 @@ CONVOY_DEVICE void MultiplyPanels<T>::cuda(Block block, MultiplyTerms terms, Rea
   const Bundle bundle = bundle_of(block, terms.share, bundles);
   const Multiplier<T> multiplier =
       multiplier_of(block, terms, 64, columns, places, table, values, b, c);
-  const bool is_in_chunks = are_in_chunks<T>(block, multiplier.depth, multiplier.b, multiplier.c);
   const bool has_tensor_cores = hardware::has_tensor_cores_for(hardware::MmaInput::tf32) &&
-                                is_in_chunks && values.size() <= 1;
+                                are_in_chunks<T>(block, multiplier.depth, multiplier.b) &&
+                                values.size() <= 1;
   const int team_size = 1 << bundle.sharing;
   const int team = block.warp() >> bundle.sharing;
   const int member = block.warp() & (team_size - 1);
   const int lane = block.lane();
   const Panel panel = team < bundle.count ? panels[bundle.first + team] : Panel{};
   const Tile* own = tiles.data() + panel.first_tile;
-  const int steps = (panel.width + step - 1) / step;
-  // Found now, so that what finds them needs no registers later.
-  T* rows[2] = {};
-  CONVOY_UNROLL
-  for (int h = 0; h < 2; ++h) {
-    if (const int row = lane / 4 + 8 * h; row < panel.height)
-      rows[h] = multiplier.c[own->rows[row]];
-  }
+  // Found now, so that what finds it needs no registers later.
+  const int own_row = lane % panel_height;
+  const std::ptrdiff_t to_row =
+      own_row < panel.height ? multiplier.c.distance_to(own->rows[own_row]) : no_row;
   PanelSums sums = {};
-  if (has_tensor_cores)
-    add_on_tensor_cores(block, multiplier, own, member, steps, team_size, terms.may_round, sums);
+  if (has_tensor_cores) {
+    add_on_tensor_cores(block, multiplier, own, member, panel.width, team_size, terms.may_round,
+                        sums);
+  } else {
+    sums[0][0] = NAN;  // A flag to the same effect would take one register too many.
+  }
 
   // An empty cell times an infinity is NaN, in a row that has no such term.
   float zero_if_finite = 0;
   CONVOY_UNROLL
   for (int cell = 0; cell < 32; ++cell) zero_if_finite += 0 * sums[cell / 4][cell % 4];
-  if (!has_tensor_cores || block.ballot(zero_if_finite != 0) != 0) {
+  if (block.ballot(zero_if_finite != 0) != 0) {
     CONVOY_UNROLL
     for (int cell = 0; cell < 32; ++cell) sums[cell / 4][cell % 4] = 0;
-    add_exactly(block, multiplier, own, member, steps, team_size, sums);
+    add_exactly(block, multiplier, own, member, panel.width, team_size, sums);
   }
 
   if (team_size > 1) {
@@ -448,7 +487,7 @@ CONVOY_DEVICE void MultiplyPanels<T>::cuda(Block block, MultiplyTerms terms, Rea
         sums[cell / 4][cell % 4] += partials[block.warp() + other][cell][lane];
     }
   }
-  if (member == 0) store_panel(block, multiplier, rows, is_in_chunks, sums);
+  if (member == 0) store_panel(block, multiplier, to_row, sums);
 }
 
 CONVOY_CUDA_KINDS(MultiplyRows<float>, MultiplyPanels<float>);

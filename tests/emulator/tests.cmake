@@ -44,9 +44,9 @@ if(CONVOY_WITH_MPI)
 endif()
 
 if(CONVOY_WATCH_KERNELS)
-  add_library(convoy_traffic_test OBJECT codelets/traffic_test.cpp)
+  add_library(convoy_traffic_test OBJECT codelets/traffic_test.cpp workloads/sddmm/sectors_test.cpp)
   target_link_libraries(convoy_traffic_test PRIVATE convoy_test_support convoy_codelet_headers
-                                                    convoy_gauge_headers fmt::fmt)
+                                                    convoy_gauge_headers convoy_tool_support fmt::fmt)
   target_link_libraries(convoy-tests-emulated PRIVATE convoy_traffic_test)
   convoy_test(emulated.traffic convoy-tests-emulated "[traffic]")
   set_tests_properties(emulated.traffic PROPERTIES WORKING_DIRECTORY ${here})

@@ -435,6 +435,15 @@ TEST_CASE("a long row is shared by a thread block", "[sddmm][gpu]") {
   check(runtime, problems::random_mask(2, 1500, 0.9), {.depth = 4}, Checks::all);
 }
 
+TEST_CASE("warps share a wide panel, with several tiles each", "[sddmm][gpu]") {
+  Runtime runtime(on_gpu());
+  const Case c{.type = GENERATE(fp32, bf16), .depth = 24};
+  const Problem problem(runtime, problems::random_mask(13, 900, 0.6), c);
+  REQUIRE(problem.plan->facts().tiles > 24);
+  Table b = problem.dense(problem.cols, c.depth).randomize(2);
+  problem.check_multiply(b, false, true);
+}
+
 TEST_CASE("an infinity reaches only the results that it is a term of", "[sddmm][gpu]") {
   Runtime runtime(on_gpu());
   const Case c{.type = GENERATE(fp32, fp16), .depth = 16};
