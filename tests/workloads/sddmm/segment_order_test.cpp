@@ -14,6 +14,7 @@ using sddmm::Span;
 
 constexpr int side = 60;
 constexpr int points = side * side;
+constexpr int cols = 8 * points;
 constexpr int row_bytes = 1024;
 
 /// A five-point stencil on a torus, whose point p has the number `names[p]`.
@@ -46,7 +47,7 @@ struct Mesh {
     for (const Span& row : rows) numbers.push_back(row.row);
     return numbers;
   }
-  void reorder() { sddmm::bring_neighbours_together(rows, columns.data(), points, row_bytes); }
+  void reorder() { sddmm::bring_neighbours_together(rows, columns.data(), cols, row_bytes); }
 
   std::vector<int> columns;
   std::vector<Span> rows;
@@ -71,7 +72,7 @@ TEST_CASE("a core's rows are reordered only where that spares its cache", "[sddm
   CHECK(taken == natural);
 
   Mesh formless(natural);
-  for (int& column : formless.columns) column = static_cast<int>(random() % points);
+  for (int& column : formless.columns) column = static_cast<int>(random() % cols);
   formless.reorder();
   CHECK(formless.order() == natural);
 }
