@@ -7,6 +7,7 @@ set(Convoy_FORTRAN_MODULE ${CMAKE_CURRENT_SOURCE_DIR}/c/include/convoy/convoy.f9
 
 if(SKBUILD)
   add_subdirectory(python)
-else()
+endif()
+if(CONVOY_TOOLS OR CONVOY_TESTS OR NOT SKBUILD) # Not for the wheel.
   include(hosts/adapters.cmake)
 endif()
