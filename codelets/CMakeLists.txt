@@ -20,7 +20,8 @@ convoy_add_family(solver
 # ISO mode forbids fusing a multiply and an add.
 target_compile_options(convoy_solver_codelets PRIVATE -ffp-contract=fast)
 
-convoy_add_family(spgemm KERNELS spgemm/kernels.cu spgemm/whole_patterns.cu spgemm/whole_values.cu
+convoy_add_family(spgemm
+  KERNELS spgemm/kernels.cu spgemm/segment_kernels.cu spgemm/whole_patterns.cu spgemm/whole_values.cu
   SOURCES spgemm/bundles.cpp spgemm/cpu.cpp spgemm/masked_accumulator.cpp spgemm/row_product.cpp
           spgemm/whole_cpu.cpp)
 # A row that ranks share may change accumulators, so all of those must round alike.

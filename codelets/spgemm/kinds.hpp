@@ -56,25 +56,46 @@ CONVOY_HOST_DEVICE int panel_of(View<const std::int32_t> first_rows, int row) {
 /// What the planner knows of a block.
 struct Work {
   double products;
-  int rows_per_strip;  // A thread block's share: at most 32.
+  int rows_per_strip;  // A thread block's share: at most a row for each thread.
   Rules rules;
 };
 
-/// The largest row of each class on a GPU: for 8 lanes, for a warp, and for a whole block. Longer
-/// rows are found in windows of columns. Counting goes by products, and filling by entries.
-struct Limits {
-  int for_lanes;
-  int for_warp;
-  int for_block;
-};
-inline constexpr Limits count_limits{64, 1024, 4096};
-inline constexpr Limits fill_limits{32, 512, 2048};
-inline constexpr int window_columns = 32768;
+/// On a GPU, a thread merges a row that names so many rows of B, with so many products.
+inline constexpr int max_merged_terms = 8;
+inline constexpr int max_merged_products = 64;
+/// Merging threads write so many entries of their rows at a time.
+inline constexpr int merge_round = 8;
+/// A warp counts a row within these limits, and leaves others to a block.
+inline constexpr int max_hashed_terms = 1024;
+inline constexpr int max_hashed_products = 32768;
+inline constexpr int max_hashed_count = 640;
+inline constexpr int count_slots = 1024;
+/// A warp makes a row of so many entries, or sums a slice of so many from a longer row.
+inline constexpr int slice_entries = 256;
+inline constexpr int sum_slots = 2 * slice_entries;
+/// A block finds the columns of a longer row, so many at a time.
+inline constexpr int bitmap_columns = 1 << 18;
+
+/// Of every kind whose warps have shared memory of their own.
+inline constexpr int warps_in_block = 4;
+template <class T>
+inline constexpr std::size_t bytes_of_summing_warp =
+    sum_slots * (sizeof(T) + 5) + Block::warp_size * (sizeof(T) + 24);
+template <int Threads>
+inline constexpr std::size_t bytes_for_long_rows = bitmap_columns / 8 + 12 * Threads + 512;
+
+CONVOY_HOST_DEVICE int slices_in(int entries) { return (entries - 1) / slice_entries + 1; }
+
+/// The slice that starts with a row's entry number `first`.
+CONVOY_HOST_DEVICE Extent slice_of(Extent row, int first) {
+  const int begin = row.begin + first;
+  return {begin, row.end - begin < slice_entries ? row.end : begin + slice_entries};
+}
 
 struct RowKind {
-  static constexpr int threads = 128;
+  static constexpr int threads = warps_in_block * Block::warp_size;
   static constexpr int max_registers = 128;
-  static constexpr std::size_t shared_bytes = 32768 + 64;
+  static constexpr std::size_t shared_bytes = bytes_for_long_rows<threads> + threads;
 
   static Cost cost_of(Work work, int rows) { return {25 * work.products + 500.0 * rows, 0}; }
   /// `entry` is the bytes that the kind reads of each. Rows of A name many of the same rows
@@ -92,7 +113,15 @@ struct RowKind {
 template <class T>
 struct SummingKind : RowKind {
   static constexpr std::size_t shared_bytes =
-      std::max(RowKind::shared_bytes, fill_limits.for_block * (sizeof(int) + sizeof(T)) + 64);
+      std::max(RowKind::shared_bytes, warps_in_block* bytes_of_summing_warp<T> + threads);
+
+  static CudaCost cuda_cost_to_fill(Work work, int rows, int entries, int results) {
+    // Long rows read their columns back, to place the values.
+    const double column_bytes = results / rows > slice_entries ? 8 : 4;
+    const CudaCost once =
+        cuda_cost_of(work, rows, entries, 4 + sizeof(T), (column_bytes + sizeof(T)) * results);
+    return {2 * once.flops, once.bytes};
+  }
 };
 
 /// Replaces each row's number of products in `sizes` with its number of entries.
@@ -141,14 +170,10 @@ struct FillRows : SummingKind<T> {
                    Work work) {
     return {2 * RowKind::cost_of(work, rows.size()).flops, 0};
   }
-  /// The columns are read back, to place the values.
   static CudaCost cuda_cost(Starts rows, Columns a, Read<T>, Columns, Many<Starts>, Many<Columns>,
                             Many<Read<T>>, Starts, Columns, Starts, Write<std::int32_t>,
                             Write<T> values, Work work) {
-    CudaCost cost = RowKind::cuda_cost_of(work, rows.size(), a.size(), 4 + sizeof(T),
-                                          (8.0 + sizeof(T)) * values.size());
-    cost.flops *= 2;
-    return cost;
+    return SummingKind<T>::cuda_cost_to_fill(work, rows.size(), a.size(), values.size());
   }
   static int blocks(Starts rows, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>,
                     Many<Read<T>>, Starts, Columns, Starts, Write<std::int32_t>, Write<T>,

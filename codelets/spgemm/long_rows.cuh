@@ -8,20 +8,32 @@
 
 namespace convoy::spgemm {
 
+template <int Threads, class B>
 class LongRow {
- public:
-  static constexpr int threads = ByBlocks::threads;
+  static constexpr int words = bitmap_columns / 32;
 
-  CONVOY_DEVICE LongRow(Block block, Pattern a, Pattern b, int row, Columns mask_columns,
-                        Extent dropped)
-      : block_(block),
-        shared_(block.shared<Shared>()),
-        a_columns_(a.columns),
-        entries_(a.row(row)),
-        b_(b),
-        mask_columns_(mask_columns),
-        dropped_(dropped) {
-    static_assert(sizeof(Shared) <= ByBlocks::shared_bytes);
+  struct Reach {
+    int products;  // No more than `words` are counted.
+    int low;
+    int high;
+  };
+
+ public:
+  struct Shared {
+    union {
+      unsigned bits[words];
+      int slots[words];
+    };
+    GlobalArray<std::int32_t> columns[Threads];  // Of each term, by the products' numbers.
+    int first_products[Threads];
+    BlockScan<int, Threads> scan;
+    BlockReduce<Reach, Threads> reach;
+    int found;
+  };
+
+  CONVOY_DEVICE LongRow(Block block, const ProductRow<B>& row)
+      : block_(block), shared_(block.shared<Shared>()), row_(row) {
+    static_assert(sizeof(Shared) <= bytes_for_long_rows<Threads>);
   }
 
   /// Returns their number. With `Writes`, they go to `columns` in order.
@@ -40,40 +52,24 @@ class LongRow {
   }
 
  private:
-  static constexpr int words = bitmap_columns / 32;
-
-  struct Reach {
-    int products;
-    int low;
-    int high;
-  };
-
-  struct Shared {
-    union {
-      unsigned bits[words];
-      int slots[words];
-    };
-    int first_products[threads];
-    int offsets[threads];
-    BlockScan<int, threads> scan;
-    BlockReduce<Reach, threads> reach;
-    int found;
-  };
-
   /// Of the products from column `low` on.
   CONVOY_DEVICE Reach reach_from(int low) const {
     const auto join = [](Reach x, Reach y) {
-      return Reach{x.products + y.products, x.low < y.low ? x.low : y.low,
+      const int products = x.products + y.products;
+      return Reach{products < words ? products : words, x.low < y.low ? x.low : y.low,
                    x.high > y.high ? x.high : y.high};
     };
     Reach own{0, empty_slot, 0};
-    for (const int at : block_.split(entries_.size())) {
-      Extent term = b_.row(a_columns_[entries_.begin + at]);
-      if (low > 0) term.begin += first_not_below(b_.columns.data() + term.begin, term.size(), low);
+    for (const int at : block_.split(row_.entries.size())) {
+      NamedRow term = row_.term(row_.entries.begin + at);
+      if (term.size() == 0) continue;
+      const std::int32_t* const columns = row_.b.columns(term);
+      if (low > 0) term.begin += first_not_below(columns + term.begin, term.size(), low);
       if (term.size() > 0)
-        own = join(own, {term.size(), b_.columns[term.begin], b_.columns[term.end - 1]});
+        own = join(own, {term.size(), columns[term.begin], columns[term.end - 1]});
     }
-    return shared_.reach.reduce(block_, own, join, (entries_.size() - 1) / Block::warp_size + 1);
+    return shared_.reach.reduce(block_, own, join,
+                                (row_.entries.size() - 1) / Block::warp_size + 1);
   }
 
   /// Deals the products evenly to the threads: with `narrows`, only those in the window. Writes to
@@ -81,18 +77,19 @@ class LongRow {
   template <class Visit>
   CONVOY_DEVICE void for_each_column(bool narrows, int low, int high, Visit visit) const {
     constexpr int in_flight = 4;
-    for (int first = entries_.begin; first < entries_.end; first += threads) {
-      const int terms = entries_.end - first < threads ? entries_.end - first : threads;
+    for (int first = row_.entries.begin; first < row_.entries.end; first += Threads) {
+      const int terms = row_.entries.end - first < Threads ? row_.entries.end - first : Threads;
       const int own = block_.thread();
-      Extent term = own < terms ? b_.row(a_columns_[first + own]) : Extent{0, 0};
-      if (narrows) term = narrowed(b_.columns.data(), term, low, high);
+      NamedRow term = row_.term(first + own);
+      if (narrows) term = narrowed(row_.b, term, low, high);
       const Scanned<int> products = shared_.scan.sum(block_, term.size());
       shared_.first_products[own] = products.before;
-      shared_.offsets[own] = term.begin - products.before;
+      if (term.size() > 0)
+        shared_.columns[own].point_to(row_.b.columns(term) + (term.begin - products.before));
       block_.sync();
       // A warp takes neighbouring products, so that it seldom leaves a term.
       const int own_first = block_.warp() * in_flight * Block::warp_size + block_.lane();
-      for (int product = own_first; product < products.total; product += in_flight * threads) {
+      for (int product = own_first; product < products.total; product += in_flight * Threads) {
         int at =
             segment_of(product, terms, [&](int index) { return shared_.first_products[index]; });
         int columns[in_flight];
@@ -102,7 +99,7 @@ class LongRow {
           columns[turn] = empty_slot;
           if (number >= products.total) continue;
           while (at + 1 < terms && shared_.first_products[at + 1] <= number) ++at;
-          columns[turn] = b_.columns[shared_.offsets[at] + number];
+          columns[turn] = shared_.columns[at].data()[number];
         }
         CONVOY_UNROLL
         for (const int column : columns) {
@@ -113,17 +110,13 @@ class LongRow {
     }
   }
 
-  CONVOY_DEVICE bool is_dropped(int column) const {
-    return dropped_.size() > 0 && find_column(mask_columns_.data(), dropped_, column) >= 0;
-  }
-
   template <bool Writes>
   CONVOY_DEVICE int hash(int products, std::int32_t* columns) const {
     const ColumnTable table(shared_.slots, 2 * products, words);
     for (const int at : block_.split(table.size())) shared_.slots[at] = empty_slot;
     if (block_.thread() == 0) shared_.found = 0;
     for_each_column(false, 0, 0, [&](int column) {
-      if (is_dropped(column) || !table.insert(block_, column).is_new) return;
+      if (row_.drops(column) || !table.insert(block_, column).is_new) return;
       [[maybe_unused]] const int place = block_.atomic_add(shared_.found, 1);
       if constexpr (Writes) columns[place] = column;
     });
@@ -141,14 +134,14 @@ class LongRow {
   template <bool Writes>
   CONVOY_DEVICE int sweep(int low, int high, bool narrows, std::int32_t* columns) const {
     // Each warp has a run of the words.
-    const int share = ((high - low) / 32 / threads + 1) * Block::warp_size;
+    const int share = ((high - low) / 32 / Threads + 1) * Block::warp_size;
     const Block::Strided own{block_.warp() * share + block_.lane(), Block::warp_size,
                              (block_.warp() + 1) * share};
     for (const int word : own) shared_.bits[word] = 0;
     for_each_column(narrows, low, high, [&](int column) {
       unsigned& word = shared_.bits[static_cast<unsigned>(column - low) / 32];
       const unsigned bit = 1U << static_cast<unsigned>(column - low) % 32;
-      if ((atomic_load(word) & bit) == 0 && !is_dropped(column)) block_.atomic_or(word, bit);
+      if ((atomic_load(word) & bit) == 0 && !row_.drops(column)) block_.atomic_or(word, bit);
     });
     int found = 0;
     for (const int word : own) found += hardware::count_bits(shared_.bits[word]);
@@ -168,11 +161,7 @@ class LongRow {
 
   Block block_;
   Shared& shared_;
-  Columns a_columns_;
-  Extent entries_;
-  Pattern b_;
-  Columns mask_columns_;
-  Extent dropped_;
+  ProductRow<B> row_;
 };
 
 }  // namespace convoy::spgemm

@@ -24,7 +24,7 @@ struct BlockInSegment {
 
 /// FillRows, for a block that shares its segments with other blocks.
 template <class T>
-struct FillInSegment : RowKind {
+struct FillInSegment : SummingKind<T> {
   static constexpr const char* name = CONVOY_SPGEMM_NAME("fill_in_segment");
 
   static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
@@ -48,25 +48,23 @@ struct FillInSegment : RowKind {
   static Cost cost(Starts a, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>, Many<Read<T>>,
                    Starts, Columns, Starts, Disjoint<std::int32_t>, Disjoint<T>,
                    BlockInSegment rows) {
-    return {2 * cost_of(rows.work, a.size()).flops, 0};
+    return {2 * RowKind::cost_of(rows.work, a.size()).flops, 0};
   }
   static CudaCost cuda_cost(Starts a, Columns named_rows, Read<T>, Columns, Many<Starts>,
                             Many<Columns>, Many<Read<T>>, Starts, Columns, Starts,
                             Disjoint<std::int32_t>, Disjoint<T>, BlockInSegment rows) {
-    const CudaCost once = cuda_cost_of(rows.work, a.size(), named_rows.size(), 4 + sizeof(T),
-                                       (8.0 + sizeof(T)) * rows.results);
-    return {2 * once.flops, once.bytes};
+    return SummingKind<T>::cuda_cost_to_fill(rows.work, a.size(), named_rows.size(), rows.results);
   }
   static int blocks(Starts a, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>, Many<Read<T>>,
                     Starts, Columns, Starts, Disjoint<std::int32_t>, Disjoint<T>,
                     BlockInSegment rows) {
-    return strips_of(rows.work, a.size());
+    return RowKind::strips_of(rows.work, a.size());
   }
 };
 
 /// RefillRows, likewise.
 template <class T>
-struct RefillInSegment : RowKind {
+struct RefillInSegment : SummingKind<T> {
   static constexpr const char* name = CONVOY_SPGEMM_NAME("refill_in_segment");
 
   static void cpu(Starts a_starts, Columns a_columns, Read<T> a_values, Columns first_rows,
@@ -87,17 +85,17 @@ struct RefillInSegment : RowKind {
 
   static Cost cost(Starts a, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>, Many<Read<T>>,
                    Starts, Columns, Disjoint<T>, BlockInSegment rows) {
-    return cost_of(rows.work, a.size());
+    return RowKind::cost_of(rows.work, a.size());
   }
   static CudaCost cuda_cost(Starts a, Columns named_rows, Read<T>, Columns, Many<Starts>,
                             Many<Columns>, Many<Read<T>>, Starts, Columns, Disjoint<T>,
                             BlockInSegment rows) {
-    return cuda_cost_of(rows.work, a.size(), named_rows.size(), 4 + sizeof(T),
-                        (4.0 + sizeof(T)) * rows.results);
+    return RowKind::cuda_cost_of(rows.work, a.size(), named_rows.size(), 4 + sizeof(T),
+                                 (4.0 + sizeof(T)) * rows.results);
   }
   static int blocks(Starts a, Columns, Read<T>, Columns, Many<Starts>, Many<Columns>, Many<Read<T>>,
                     Starts, Columns, Disjoint<T>, BlockInSegment rows) {
-    return strips_of(rows.work, a.size());
+    return RowKind::strips_of(rows.work, a.size());
   }
 };
 

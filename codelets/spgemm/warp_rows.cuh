@@ -3,7 +3,7 @@
 
 #include "convoy/atomic.hpp"
 #include "convoy/block_scan.hpp"
-#include "spgemm/whole_kinds.hpp"
+#include "spgemm/rows_of_b.cuh"
 
 namespace convoy::spgemm {
 
@@ -25,18 +25,20 @@ CONVOY_DEVICE inline std::uint32_t join_bits(Block block, std::uint32_t bits) {
 }
 
 /// The part of a row from column `low` to column `high`. Both ends are sought together.
-CONVOY_DEVICE inline Extent narrowed(const std::int32_t* columns, Extent row, int low, int high) {
+template <class B>
+CONVOY_DEVICE NamedRow narrowed(const B& b, NamedRow row, int low, int high) {
+  if (row.size() == 0) return row;
+  const std::int32_t* const columns = b.columns(row);
   Extent part{row.begin, row.begin};
-  int count = row.size();
-  for (; count > 1; count -= count / 2) {
+  for (int count = row.size(); count > 1; count -= count / 2) {
     const int for_begin = columns[part.begin + count / 2 - 1];
     const int for_end = columns[part.end + count / 2 - 1];
     part.begin += for_begin < low ? count / 2 : 0;
     part.end += for_end <= high ? count / 2 : 0;
   }
-  if (count == 0) return part;
-  return {part.begin + (columns[part.begin] < low ? 1 : 0),
-          part.end + (columns[part.end] <= high ? 1 : 0)};
+  return {{part.begin + (columns[part.begin] < low ? 1 : 0),
+           part.end + (columns[part.end] <= high ? 1 : 0)},
+          row.panel};
 }
 
 /// Up to 32 terms, one from each lane, whose products the lanes take 32 at a time and in order.

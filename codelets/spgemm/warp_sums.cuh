@@ -12,9 +12,11 @@ template <class T>
 struct SummingWarp {
   T sums[sum_slots];
   T factors[lanes];
+  // Of each term, by the products' numbers.
+  GlobalArray<T> values[lanes];
+  GlobalArray<std::int32_t> columns[lanes];
   int slots[sum_slots];
-  int offsets[lanes];
-  Extent searched[lanes];  // Empty for a term that is read.
+  Extent searched[lanes];  // In those arrays. Empty for a term that is read.
   union {
     std::uint8_t is_found[sum_slots];
     std::uint16_t used_slots[slice_entries];
@@ -28,37 +30,31 @@ struct Fetched {
   T value;
 };
 
-/// One warp's sums, for one row or slice after another.
-template <class T>
+/// One warp's sums, for one row or slice after another. Without values it only finds columns.
+template <class T, class B, bool HasValues = true>
 class WarpSums {
  public:
-  CONVOY_DEVICE WarpSums(Block block, Algebra algebra, Pattern a, Pattern b, Read<T> a_values,
-                         Read<T> b_values)
+  CONVOY_DEVICE WarpSums(Block block, Algebra algebra, Read<T> a_values,
+                         typename B::template Values<T> b_values)
       : block_(block),
-        own_(block.shared<SummingWarp<T>[BySummingWarps<T>::warps]>()[warp_of(block)]),
+        own_(block.shared<SummingWarp<T>[warps_in_block]>()[warp_of(block)]),
         algebra_(algebra),
-        a_(a),
-        b_(b),
         a_values_(a_values),
         b_values_(b_values) {
-    static_assert(BySummingWarps<T>::warps * sizeof own_ <= BySummingWarps<T>::shared_bytes);
+    static_assert(sizeof own_ <= bytes_of_summing_warp<T>);
   }
 
   /// Makes a row of `size` entries.
-  CONVOY_DEVICE void fill(int row, Columns mask_columns, Extent dropped, int size,
-                          std::int32_t* columns, T* values) const {
+  CONVOY_DEVICE void fill(const ProductRow<B>& row, int size, std::int32_t* columns,
+                          T* values) const {
     const ColumnTable table = cleared_table(size);
-    const Extent entries = a_.row(row);
-    for (int first = entries.begin; first < entries.end; first += lanes) {
+    for (int first = row.entries.begin; first < row.entries.end; first += lanes) {
       const int entry = first + block_.lane();
-      const Extent term = entry < entries.end ? b_.row(a_.columns[entry]) : Extent{0, 0};
-      stage(entry, term, [](int) {})
+      const NamedRow term = row.term(entry);
+      stage(row.b, entry, term, term.size(), [](int, int) {})
           .for_each([&](Terms32::Product product) { return read(product); },
                     [&](Terms32::Product product, Fetched<T> fetched) {
-                      const bool is_kept =
-                          product.exists() &&
-                          (dropped.size() == 0 ||
-                           find_column(mask_columns.data(), dropped, fetched.column) < 0);
+                      const bool is_kept = product.exists() && !row.drops(fetched.column);
                       add<false>(product, is_kept ? table.insert(block_, fetched.column).slot : -1,
                                  fetched);
                       return true;
@@ -77,11 +73,11 @@ class WarpSums {
     write_sorted<slice_entries / lanes>(table, size, columns, values);
   }
 
-  /// Sums the entries of a row in `size` wanted columns. With `Marks` it returns how many have
-  /// products.
-  template <bool Marks>
-  CONVOY_DEVICE int sum(int row, const std::int32_t* wanted, int size, bool is_whole_row, T* values,
-                        std::uint8_t* is_found) const {
+  /// Sums the entries of a row in `size` wanted columns. All lanes then call `use(at, is_found,
+  /// sum)` together, for 32 of those at a time. Without `Marks`, all below `size` count as found.
+  template <bool Marks, class Use>
+  CONVOY_DEVICE void sum(const ProductRow<B>& row, const std::int32_t* wanted, int size,
+                         bool is_whole_row, Use use) const {
     const ColumnTable table = cleared_table(size);
     CONVOY_SPGEMM_ROLLED
     for (int at = block_.lane(); at < size; at += lanes) {
@@ -90,18 +86,18 @@ class WarpSums {
     }
     const int low = wanted[0];
     const int high = wanted[size - 1];
-    const Extent entries = a_.row(row);
-    for (int first = entries.begin; first < entries.end; first += lanes) {
+    for (int first = row.entries.begin; first < row.entries.end; first += lanes) {
       const int entry = first + block_.lane();
-      Extent term = entry < entries.end ? b_.row(a_.columns[entry]) : Extent{0, 0};
-      if (!is_whole_row || term.size() > size) term = narrowed(b_.columns.data(), term, low, high);
+      NamedRow term = row.term(entry);
+      if (!is_whole_row || term.size() > size) term = narrowed(row.b, term, low, high);
       // In a term that is far longer, each wanted column is looked up.
       const bool is_searched = term.size() / search_cost > size;
       const bool has_searches = block_.ballot(is_searched) != 0;
-      const auto note = [&](int place) {
-        if (has_searches) own_.searched[place] = is_searched ? term : Extent{0, 0};
+      const auto note = [&](int place, int number) {
+        if (has_searches)
+          own_.searched[place] = {number, is_searched ? number + term.size() : number};
       };
-      stage(entry, is_searched ? Extent{0, size} : term, note)
+      stage(row.b, entry, term, is_searched ? size : term.size(), note)
           .for_each(
               [&](Terms32::Product product) {
                 return has_searches && product.exists() && own_.searched[product.term].size() > 0
@@ -115,14 +111,13 @@ class WarpSums {
               });
     }
     block_.sync_warp();
-    int found = 0;
     CONVOY_SPGEMM_ROLLED
-    for (int at = block_.lane(); at < size; at += lanes) {
-      const int slot = table.find(wanted[at]);
-      values[at] = own_.sums[slot];
-      if constexpr (Marks) found += is_found[at] = own_.is_found[slot];
+    for (int first = 0; first < size; first += lanes) {
+      const int at = first + block_.lane();
+      const int slot = at < size ? table.find(wanted[at]) : -1;
+      const bool is_found = slot >= 0 && (!Marks || own_.is_found[slot] != 0);
+      use(at, is_found, slot >= 0 ? own_.sums[slot] : T{0});
     }
-    return Marks ? block_.reduce_warp(found, [](int x, int y) { return x + y; }) : 0;
   }
 
  private:
@@ -138,31 +133,44 @@ class WarpSums {
     return table;
   }
 
-  /// Shows the lanes' terms to one another. `note(place)` may add to that.
+  /// Shows the lanes' terms to one another. `note(its place, its first product)` may add to that.
   template <class Note>
-  CONVOY_DEVICE Terms32 stage(int entry, Extent term, Note note) const {
-    const T factor = term.size() > 0 ? a_values_[entry] : T{0};
-    const Terms32 terms(block_, term.size());
-    if (term.size() > 0) {
-      own_.offsets[terms.own_term()] = term.begin - terms.own_first();
-      own_.factors[terms.own_term()] = factor;
-      note(terms.own_term());
+  CONVOY_DEVICE Terms32 stage(const B& b, int entry, NamedRow term, int products, Note note) const {
+    const T factor = HasValues && products > 0 ? a_values_[entry] : T{0};
+    const Terms32 terms(block_, products);
+    if (products > 0) {
+      const int place = terms.own_term();
+      const int offset = term.begin - terms.own_first();
+      own_.columns[place].point_to(b.columns(term) + offset);
+      if constexpr (HasValues) {
+        own_.values[place].point_to(B::values(b_values_, term) + offset);
+        own_.factors[place] = factor;
+      }
+      note(place, terms.own_first());
     }
     block_.sync_warp();
     return terms;
   }
 
+  CONVOY_DEVICE Fetched<T> fetch(int term, int at, int column) const {
+    if constexpr (HasValues) {
+      return {column, own_.factors[term], own_.values[term].data()[at]};
+    } else {
+      return {column, T{0}, T{0}};
+    }
+  }
+
   CONVOY_DEVICE Fetched<T> read(Terms32::Product product) const {
     if (!product.exists()) return {empty_slot, T{0}, T{0}};
-    const int at = own_.offsets[product.term] + product.number;
-    return {b_.columns[at], own_.factors[product.term], b_values_[at]};
+    return fetch(product.term, product.number, own_.columns[product.term].data()[product.number]);
   }
 
   CONVOY_DEVICE Fetched<T> search(Terms32::Product product, const std::int32_t* wanted) const {
-    const int column = wanted[own_.offsets[product.term] + product.number];
-    const int at = find_column(b_.columns.data(), own_.searched[product.term], column);
+    const Extent searched = own_.searched[product.term];
+    const int column = wanted[product.number - searched.begin];
+    const int at = find_column(own_.columns[product.term].data(), searched, column);
     if (at < 0) return {empty_slot, T{0}, T{0}};
-    return {column, own_.factors[product.term], b_values_[at]};
+    return fetch(product.term, at, column);
   }
 
   /// One term's columns differ, so its lanes meet in no slot. It ends with a `sync_warp`.
@@ -206,10 +214,8 @@ class WarpSums {
   Block block_;
   SummingWarp<T>& own_;
   Algebra algebra_;
-  Pattern a_;
-  Pattern b_;
   Read<T> a_values_;
-  Read<T> b_values_;
+  typename B::template Values<T> b_values_;
 };
 
 }  // namespace convoy::spgemm

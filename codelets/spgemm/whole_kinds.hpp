@@ -9,17 +9,6 @@
 
 namespace convoy::spgemm {
 
-/// A thread merges a row that names so many rows of B, with so many products.
-inline constexpr int max_merged_terms = 8;
-inline constexpr int max_merged_products = 64;
-/// A warp counts a row within these limits, and leaves others to a block.
-inline constexpr int max_hashed_terms = 1024;
-inline constexpr int max_hashed_products = 32768;
-inline constexpr int max_hashed_count = 640;
-/// A warp makes a row of so many entries, or sums a slice of so many from a longer row.
-inline constexpr int slice_entries = 256;
-/// A block finds the columns of a longer row, so many at a time.
-inline constexpr int bitmap_columns = 1 << 18;
 /// The scan of the rows' sizes has at most so many blocks.
 inline constexpr int max_scan_tiles = 1024;
 
@@ -47,8 +36,6 @@ struct alignas(8) Slice {
   std::int32_t row;
   std::int32_t first;
 };
-
-CONVOY_HOST_DEVICE int slices_in(int entries) { return (entries - 1) / slice_entries + 1; }
 
 /// What the host knows of a task. The GPU's lists say which rows it has.
 struct Job {
@@ -99,7 +86,7 @@ struct ByThreads {
 /// For kinds that give each warp a row or a slice at a time.
 template <std::size_t BytesOfWarp, int Registers = 64>
 struct ByWarps {
-  static constexpr int warps = 4;
+  static constexpr int warps = warps_in_block;
   static constexpr int threads = warps * Block::warp_size;
   static constexpr int max_registers = Registers;
   static constexpr std::size_t shared_bytes = warps * BytesOfWarp;
@@ -109,16 +96,11 @@ struct ByWarps {
 struct ByBlocks {
   static constexpr int threads = 256;
   static constexpr int max_registers = 64;
-  static constexpr std::size_t shared_bytes = bitmap_columns / 8 + 8 * threads + 512;
+  static constexpr std::size_t shared_bytes = bytes_for_long_rows<threads>;
 };
 
-inline constexpr int count_slots = 1024;
-inline constexpr int sum_slots = 2 * slice_entries;
 template <class T>
-using BySummingWarps =
-    ByWarps<sum_slots * (sizeof(T) + 5) + 32 * (sizeof(T) + 12) + 128, sizeof(T) <= 8 ? 80 : 96>;
-/// Merging threads write so many entries of their rows at a time.
-inline constexpr int merge_round = 8;
+using BySummingWarps = ByWarps<bytes_of_summing_warp<T>, sizeof(T) <= 8 ? 80 : 96>;
 template <class T>
 using ByMergingThreads =
     ByWarps<32 * (merge_round + 1) * (sizeof(T) + 4) + 32 * 8, sizeof(T) <= 8 ? 96 : 128>;

@@ -2,6 +2,8 @@
 #include "convoy/kernels.cuh"
 #include "spgemm/long_rows.cuh"
 #include "spgemm/merged_row.cuh"
+#include "spgemm/warp_count.cuh"
+#include "spgemm/whole_rows.cuh"
 
 namespace convoy::spgemm {
 namespace {
@@ -36,51 +38,7 @@ CONVOY_DEVICE Extent tile_of(Block block, int rows) {
           static_cast<int>(std::int64_t{rows} * (block.index() + 1) / block.count())};
 }
 
-struct CountingWarp {
-  int slots[count_slots];
-  int offsets[Block::warp_size];
-};
-
-/// Returns the row's size, or -1 if it is beyond a warp's limits.
-CONVOY_DEVICE int count_by_hashing(Block block, Pattern a, Pattern b, int row, Columns mask_columns,
-                                   Extent dropped) {
-  CountingWarp& own = block.shared<CountingWarp[CountByHashing::warps]>()[warp_of(block)];
-  const Extent entries = a.row(row);
-  if (entries.size() > max_hashed_terms) return -1;
-  ColumnTable table(own.slots, 0, 0);
-  int size = 0;
-  int products = 0;
-  for (int first = entries.begin; first < entries.end; first += Block::warp_size) {
-    const int entry = first + block.lane();
-    const Extent term = entry < entries.end ? b.row(a.columns[entry]) : Extent{0, 0};
-    const Terms32 terms(block, term.size());
-    products += terms.products();
-    if (products > max_hashed_products ||
-        block.ballot(term.size() - dropped.size() > max_hashed_count) != 0)
-      return -1;
-    block.sync_warp();
-    if (first == entries.begin) {
-      const bool is_all = entries.size() <= Block::warp_size;
-      table = ColumnTable(own.slots, is_all ? 3 * products : count_slots, count_slots);
-      table.for_each_slot(block, [&](int slot) { own.slots[slot] = empty_slot; });
-    }
-    if (term.size() > 0) own.offsets[terms.own_term()] = term.begin - terms.own_first();
-    block.sync_warp();
-    terms.for_each(
-        [&](Terms32::Product product) {
-          return product.exists() ? b.columns[own.offsets[product.term] + product.number] : 0;
-        },
-        [&](Terms32::Product product, int column) {
-          const bool is_kept =
-              product.exists() &&
-              (dropped.size() == 0 || find_column(mask_columns.data(), dropped, column) < 0);
-          size += hardware::count_bits(block.ballot(is_kept && table.insert(block, column).is_new));
-          return size <= max_hashed_count;
-        });
-    if (size > max_hashed_count) return -1;
-  }
-  return size;
-}
+using Long = LongRow<ByBlocks::threads, WholeB>;
 
 }  // namespace
 
@@ -114,23 +72,14 @@ CONVOY_DEVICE void CountByMerging::cuda(Block block, Job job, Read<std::int64_t>
                                         Columns b_columns, Starts mask_starts, Columns mask_columns,
                                         Write<std::int32_t> sizes, Write<std::int32_t> unmerged,
                                         Counts tally) {
-  const Pattern a{a_starts, a_columns};
+  const WholeFactors factors{
+      job, {a_starts, a_columns}, {b_starts, b_columns}, {mask_starts, mask_columns}};
   const bool is_sound = !has_faults(faults);
-  for (const int row : split_by_whole_warps(block, a.rows())) {
-    const bool has_row = row < a.rows() && is_sound;
-    const Extent entries = has_row ? a.row(row) : Extent{0, 0};
-    const bool has_few_terms = entries.size() <= max_merged_terms;
-    MergedRow merged(a_columns, has_few_terms ? entries : Extent{0, 0}, {b_starts, b_columns},
-                     mask_columns,
-                     has_row ? dropped_from(job, {mask_starts, mask_columns}, row) : Extent{0, 0});
-    const bool is_merged = has_few_terms && merged.products() <= max_merged_products;
-    int size = 0;
-    if (is_merged) {
-      merged.start();
-      for (int column = 0; (column = merged.next_column()) != empty_slot; ++size)
-        merged.pass(column);
-    }
-    if (row < a.rows()) sizes[row] = -size;
+  for (const int row : split_by_whole_warps(block, sizes.size())) {
+    MergedRow merged(factors.row(row, row < sizes.size() && is_sound));
+    const bool is_merged = merged.is_short();
+    const int size = is_merged ? merged.count() : 0;
+    if (row < sizes.size()) sizes[row] = -size;
     const auto place = static_cast<int>(reserve(block, tally[unmerged_rows], is_merged ? 0 : 1));
     if (!is_merged) unmerged[place] = row;
   }
@@ -142,11 +91,11 @@ CONVOY_DEVICE void CountByHashing::cuda(Block block, Job job, Starts a_starts, C
                                         ReadWrite<std::int32_t> sizes, Write<std::int32_t> unhashed,
                                         Counts tally) {
   static_assert(warps * sizeof(CountingWarp) <= shared_bytes);
+  const WholeFactors factors{
+      job, {a_starts, a_columns}, {b_starts, b_columns}, {mask_starts, mask_columns}};
   for (const int item : split_across_warps(block, tally[unmerged_rows])) {
     const int row = unmerged[item];
-    const int size =
-        count_by_hashing(block, {a_starts, a_columns}, {b_starts, b_columns}, row, mask_columns,
-                         dropped_from(job, {mask_starts, mask_columns}, row));
+    const int size = count_by_hashing(block, factors.row(row));
     if (block.lane() != 0) continue;
     if (size >= 0) {
       sizes[row] = size;
@@ -160,12 +109,12 @@ CONVOY_DEVICE void CountLongRows::cuda(Block block, Job job, Starts a_starts, Co
                                        Starts b_starts, Columns b_columns, Starts mask_starts,
                                        Columns mask_columns, Columns unhashed,
                                        ReadWrite<std::int32_t> sizes, Counts tally) {
+  const WholeFactors factors{
+      job, {a_starts, a_columns}, {b_starts, b_columns}, {mask_starts, mask_columns}};
   const auto count = static_cast<int>(tally[unhashed_rows]);
   for (const int item : Block::Strided{block.index(), block.count(), count}) {
     const int row = unhashed[item];
-    const int size = LongRow(block, {a_starts, a_columns}, {b_starts, b_columns}, row, mask_columns,
-                             dropped_from(job, {mask_starts, mask_columns}, row))
-                         .find<false>(nullptr);
+    const int size = Long(block, factors.row(row)).find<false>(nullptr);
     if (block.thread() == 0) sizes[row] = size;
   }
 }
@@ -236,13 +185,13 @@ CONVOY_DEVICE void FindLongRows::cuda(Block block, Job job, Starts a_starts, Col
                                       Columns mask_columns, Columns listed_rows,
                                       Read<std::int64_t> tally, Starts starts,
                                       Disjoint<std::int32_t> columns) {
+  const WholeFactors factors{
+      job, {a_starts, a_columns}, {b_starts, b_columns}, {mask_starts, mask_columns}};
   const auto count = static_cast<int>(tally[long_rows]);
   for (const int item : Block::Strided{block.index(), block.count(), count}) {
     const int row = listed_rows[item];
     if (!job.has(row)) continue;
-    LongRow(block, {a_starts, a_columns}, {b_starts, b_columns}, row, mask_columns,
-            dropped_from(job, {mask_starts, mask_columns}, row))
-        .find<true>(&columns[job.result_of(starts, row).begin]);
+    Long(block, factors.row(row)).find<true>(&columns[job.result_of(starts, row).begin]);
   }
 }
 

@@ -52,25 +52,22 @@ void add_cases(Bench& bench) {
   const Rows<T> packed(bench, {40, 600}, 0);
   bench.submit<PackRows<int>>(wanted, packed.starts, first_rows, starts, columns, packed.columns);
   bench.submit<PackRows<T>>(wanted, packed.starts, first_rows, starts, values, packed.values);
-  if constexpr (!dense::is_complex<T>) {
-    // The block's entries come after 3 others of A, and 2 of the result.
-    const BlockInSegment place{work, 3, 2, 5145};
-    const Piece<T> factors = bench.matrix<T>(14, 1);
-    bench.submit<FillInSegment<T>>(a.starts, a.columns, factors, first_rows, starts, columns,
-                                   values, a.starts, a.columns, filled.starts,
-                                   bench.piece<int>({5150}, {}), bench.matrix<T>(5150, 1), place);
-    bench.submit<RefillInSegment<T>>(a.starts, a.columns, factors, first_rows, starts, columns,
-                                     values, known.starts, known.columns, bench.matrix<T>(5150, 1),
-                                     BlockInSegment{work, 3, 0, 5145});
-    std::vector<Source> sources(3000);
-    for (int at = 0; at < 3000; ++at)
-      sources[at] = {at % 7 == 0 ? 0 : 1, at % 7 == 0 ? at % 45 : at};
-    const Piece<Source> gathered = bench.piece<Source>({3000}, sources);
-    bench.submit<GatherValues<T>>(gathered, bench.piece<int>({0}, {}), values,
-                                  bench.matrix<T>(3000, 1));
-    bench.submit<GatherValues<T>>(gathered, bench.piece<int>({4}, {0, 1, 9, 11}), values,
-                                  bench.matrix<T>(3, 1));
-  }
+  // The block's entries come after 3 others of A, and 2 of the result.
+  const BlockInSegment place{work, 3, 2, 5145};
+  const Piece<T> factors = bench.matrix<T>(14, 1);
+  bench.submit<FillInSegment<T>>(a.starts, a.columns, factors, first_rows, starts, columns, values,
+                                 a.starts, a.columns, filled.starts, bench.piece<int>({5150}, {}),
+                                 bench.matrix<T>(5150, 1), place);
+  bench.submit<RefillInSegment<T>>(a.starts, a.columns, factors, first_rows, starts, columns,
+                                   values, known.starts, known.columns, bench.matrix<T>(5150, 1),
+                                   BlockInSegment{work, 3, 0, 5145});
+  std::vector<Source> sources(3000);
+  for (int at = 0; at < 3000; ++at) sources[at] = {at % 7 == 0 ? 0 : 1, at % 7 == 0 ? at % 45 : at};
+  const Piece<Source> gathered = bench.piece<Source>({3000}, sources);
+  bench.submit<GatherValues<T>>(gathered, bench.piece<int>({0}, {}), values,
+                                bench.matrix<T>(3000, 1));
+  bench.submit<GatherValues<T>>(gathered, bench.piece<int>({4}, {0, 1, 9, 11}), values,
+                                bench.matrix<T>(3, 1));
 }
 
 /// A whole matrix, as `Rows`.

@@ -20,6 +20,7 @@ if(CONVOY_WITH_MPI)
 endif()
 convoy_test(counted.commands python3 -B ${here}/counted/commands_test.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
             ${launcher})
+convoy_test(counted.product python3 -B ${here}/counted/product_budget_test.py $<TARGET_FILE:convoy-counted>)
 if(NOT CONVOY_SANITIZE)
   convoy_test(counted.solver python3 -B ${here}/counted/solver_budget_test.py $<TARGET_FILE:convoy-counted>)
   set_tests_properties(counted.solver PROPERTIES PROCESSORS 2 TIMEOUT 900)

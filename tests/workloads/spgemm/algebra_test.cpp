@@ -13,7 +13,6 @@
 #include "problems/grids.hpp"
 #include "spgemm/whole_kinds.hpp"
 #include "support/testing.hpp"
-#include "workloads/resident.hpp"
 #include "workloads/solver/matrices.hpp"
 
 namespace convoy::testing {
@@ -37,6 +36,15 @@ Numbers from_rows(const Rows& rows, int cols) {
 std::span<const int> columns_of(const Numbers& matrix, int row) {
   return {matrix.columns.begin() + matrix.row_starts[row],
           matrix.columns.begin() + matrix.row_starts[row + 1]};
+}
+
+Numbers transposed(const Numbers& matrix) {
+  Rows rows(matrix.cols);
+  for (int row = 0; row < matrix.rows; ++row) {
+    for (auto at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at)
+      rows[matrix.columns[at]][row] = matrix.values[at];
+  }
+  return from_rows(rows, matrix.rows);
 }
 
 /// All values are small integers, so all sums are exact.
@@ -228,14 +236,32 @@ struct OnHost {
 template <class T>
 struct InRuntime {
   static void check(Runtime& runtime, const Problem& problem) {
-    const auto place = [&](const Numbers& whole) {
-      return resident<T>(runtime, converted<double>(whole));
+    const auto place = [&](const Numbers& given) {
+      const CsrMatrix<T> whole = converted<T>(given);
+      return Csr<T>(runtime, "matrix", whole.rows, whole.cols, [&](int row, const auto& add) {
+        for (auto at = whole.row_starts[row]; at < whole.row_starts[row + 1]; ++at)
+          add(whole.columns[at], whole.values[at]);
+      });
     };
     CsrProductOptions options{.complement_mask = problem.complement_mask,
                               .semiring = problem.semiring};
     if (problem.mask) options.mask = place(*problem.mask).pattern();
-    const CsrProduct<T> product(runtime, place(problem.a), place(problem.b), options);
-    check_equal(gathered(product.result()), problem.by_definition());
+    // B comes transposed where that is small, so that tasks rearrange its values.
+    options.transpose_b = problem.b.cols < 200;
+    const auto right = [&](const Numbers& b) {
+      return place(options.transpose_b ? transposed(b) : b);
+    };
+    CsrProduct<T> product(runtime, place(problem.a), right(problem.b), options);
+    const auto result = [&] {
+      const Csr<T>& c = product.result();
+      HostLists<int> pattern = c.pattern().lists().gather();
+      return CsrMatrix<T>{c.rows(), c.cols(), pattern.starts, pattern.items,
+                          c.values().gather().items};
+    };
+    check_equal(result(), problem.by_definition());
+    const Problem other = problem.with_other_values();
+    product.refill(place(other.a), right(other.b));
+    check_equal(result(), other.by_definition());
   }
 };
 
@@ -262,17 +288,12 @@ void check_random(Runtime& runtime, int rows, Semiring semiring, int cols) {
 }
 
 template <template <class> class Form>
-void check_real(Runtime& runtime, int rows) {
+void check_all(const Options& options, int rows) {
+  Runtime runtime(options);
   check_random<Form, double>(runtime, rows, Semiring::plus_times, 3000);
   check_random<Form, double>(runtime, rows, Semiring::min_plus, 2'000'000'000);
   check_random<Form, float>(runtime, rows, Semiring::or_and, 200);
   check_random<Form, float>(runtime, rows, Semiring::plus_pair, 700);
-}
-
-template <template <class> class Form>
-void check_all(const Options& options, int rows) {
-  Runtime runtime(options);
-  check_real<Form>(runtime, rows);
   check_random<Form, Number>(runtime, rows, Semiring::plus_times, 2000);
   check_random<Form, std::complex<float>>(runtime, rows, Semiring::plus_times, 150);
   Draws draws(false);
@@ -282,11 +303,14 @@ void check_all(const Options& options, int rows) {
 
 TEST_CASE("masks, semirings and complex values are exact on cores", "[spgemm][ranks]") {
   check_all<OnHost>(on_cpu(), 150);
-  Runtime runtime(on_cpu());
-  check_real<InRuntime>(runtime, 60);
+  check_all<InRuntime>(on_cpu(), 60);
 }
 TEST_CASE("masks, semirings and complex values are exact on a GPU", "[spgemm][ranks][gpu]") {
   check_all<OnHost>(on_gpu(), 12);
+}
+TEST_CASE("masks, semirings and complex values in the runtime are exact on a GPU",
+          "[spgemm][gpu]") {
+  check_all<InRuntime>(on_gpu(), 8);
 }
 TEST_CASE("a product on a caller's arrays is exact on cores", "[spgemm][ranks]") {
   check_all<OnArrays>(on_cpu(), 60);
@@ -333,7 +357,9 @@ TEST_CASE("rows at every limit of a GPU's classes are exact", "[spgemm][gpu]") {
     shapes.push_back({max_hashed_terms + beyond, 30, 5, 20});
     shapes.push_back({2, 1025 + beyond, bitmap_columns / 1024});
   }
-  check_masks<OnArrays, double>(runtime, with_rows(shapes, draws), draws);
+  const Problem problem = with_rows(shapes, draws);
+  check_masks<OnArrays, double>(runtime, problem, draws);
+  check_masks<OnHost, double>(runtime, problem, draws);
   OnArrays<float>::check(runtime, with_rows({{200, 200, 3, max_hashed_products / 200 + 1}}, draws));
 }
 
@@ -425,10 +451,9 @@ TEST_CASE("complex products refuse other semirings, and name an overflow", "[spg
   CHECK_REFUSED(NoAnswerError, "double precision in row 2, column 2", SparseProduct(runtime, a, a));
 }
 
-TEST_CASE("a mask spares the products that it does not keep", "[spgemm]") {
-  Runtime runtime(on_cpu());
-  // Vertex 0 is linked to all, so the whole square would have 4e10 entries.
-  constexpr int size = 200'000;
+/// Vertex 0 is linked to all, so the whole square would be dense.
+void check_masked_star(const Options& options, int size) {
+  Runtime runtime(options);
   Entries links{{0, 0, 1}};
   for (int leaf = 1; leaf < size; ++leaf) links.insert(links.end(), {{0, leaf, 1}, {leaf, 0, 1}});
   const Matrix star = square(size, links);
@@ -437,6 +462,13 @@ TEST_CASE("a mask spares the products that it does not keep", "[spgemm]") {
   wanted[0] = size;
   CHECK((product.result().values == wanted));
   CHECK(product.products() < 4 * size);
+}
+
+TEST_CASE("a mask spares the products that it does not keep", "[spgemm]") {
+  check_masked_star(on_cpu(), 200'000);
+}
+TEST_CASE("a mask spares a GPU the products that it does not keep", "[spgemm][gpu]") {
+  check_masked_star(on_gpu(), 600);
 }
 
 TEST_CASE("a triple product on cores has the sums of two products", "[spgemm]") {

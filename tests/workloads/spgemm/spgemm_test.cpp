@@ -172,15 +172,13 @@ void check_row_sizes(Runtime& runtime, const std::vector<int>& sizes, int gap) {
 void check_limits(const Options& options) {
   Runtime runtime(options);
   std::vector<int> sizes;
-  for (const auto [lanes, warp, block] : {spgemm::count_limits, spgemm::fill_limits}) {
-    for (const int limit : {16, lanes, warp, block})
-      sizes.insert(sizes.end(), {limit - 1, limit, limit + 1});
-  }
+  for (const int limit : {16, 32, spgemm::max_merged_products, spgemm::slice_entries,
+                          spgemm::max_hashed_count, spgemm::warps_in_block * spgemm::slice_entries})
+    sizes.insert(sizes.end(), {limit - 1, limit, limit + 1});
   for (const int gap : {1, 32}) check_row_sizes(runtime, sizes, gap);
   check_row_sizes(runtime, {47, 48, 49, 50, 95, 96, 97, 98}, 4096);
   check_row_sizes(runtime, {3, 31, 33, 600, 1500}, 1 << 20);
-  check_row_sizes(
-      runtime, {spgemm::window_columns - 1, spgemm::window_columns, spgemm::window_columns + 1}, 1);
+  check_row_sizes(runtime, {4096, 4097, 4098}, spgemm::bitmap_columns / 4096);
   for (const int off : {-1, 0, 1}) {
     const Matrix b = matrix_of(3, spgemm::widest_dense_span + 1,
                                {{0, 0, 1}, {1, 7, 2}, {2, spgemm::widest_dense_span + off - 1, 3}});

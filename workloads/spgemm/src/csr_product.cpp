@@ -149,7 +149,8 @@ template <class T>
 void CsrProduct<T>::check(const Csr<T>& a, const Csr<T>& b) const {
   Runtime& runtime = state_->runtime;
   std::vector<T> values = own_items(runtime, result().values());
-  const bool is_finite = std::ranges::all_of(values, [](T value) { return std::isfinite(value); });
+  const bool is_finite =
+      std::ranges::all_of(parts_of<T>(values), [](Real<T> part) { return std::isfinite(part); });
   if (!is_so_on_any_rank(runtime, !is_finite)) return;
   OwnPattern own = own_pattern(runtime, result());
   const CsrMatrix<T> rows{static_cast<Index>(own.row_starts.size() - 1), result().cols(),
@@ -180,7 +181,7 @@ std::int64_t CsrProduct<T>::products() const {
   return sum;
 }
 
-template class CsrProduct<float>;
-template class CsrProduct<double>;
+#define CONVOY_INSTANTIATE(T) template class CsrProduct<T>
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy

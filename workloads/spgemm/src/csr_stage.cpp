@@ -19,7 +19,7 @@ CsrStage<T>::CsrStage(Runtime& runtime, const Csr<T>& a, OwnPattern a_pattern, c
       tasks_(runtime, plan_, pattern_of(a_)),
       b_start_pieces_(wrap_starts(runtime, b_starts_, segment_bounds(b.values().spread()))) {
   if (mask_) mask_pieces_ = {runtime, pattern_of(*mask_), plan_.cuts};
-  const Panels<T> panels = panels_of(b);
+  const Panels<Stored<T>> panels = panels_of(b);
   tasks_.count(panels, mask_ ? &mask_pieces_ : nullptr, starts_);
   runtime.together([&] { require_memory(starts_.back(), sizeof(Index) + sizeof(T), true); });
   start_pieces_ = wrap_starts(runtime, starts_, plan_.cuts);
@@ -28,35 +28,36 @@ CsrStage<T>::CsrStage(Runtime& runtime, const Csr<T>& a, OwnPattern a_pattern, c
 
   const PatternPieces& rows = tasks_.a();
   const PatternPieces& allowed = mask_ ? mask_pieces_ : rows;
-  tasks_.submit_blocks(panels, [&](TaskGroup& group, Index block, const Panels<T>& named) {
+  tasks_.submit_blocks(panels, [&](TaskGroup& group, Index block, const Panels<Stored<T>>& named) {
     const int segment = segment_with(block);
-    group.submit<FillInSegment<T>>(
-        rows.starts[block], rows.columns[block], a.values().items(segment),
+    group.submit<FillInSegment<Stored<T>>>(
+        rows.starts[block], rows.columns[block], stored(a.values().items(segment)),
         tasks_.first_rows(block), named.starts, named.columns, named.values, allowed.starts[block],
         allowed.columns[block], start_pieces_[block], result_->pattern().lists().items(segment),
-        result_->values().items(segment), place_of(block));
+        stored(result_->values().items(segment)), place_of(block));
   });
 }
 
 template <class T>
 void CsrStage<T>::refill(const Csr<T>& a, const Csr<T>& b) const {
   const PatternPieces& rows = tasks_.a();
-  tasks_.submit_blocks(panels_of(b), [&](TaskGroup& group, Index block, const Panels<T>& named) {
-    const int segment = segment_with(block);
-    group.submit<RefillInSegment<T>>(
-        rows.starts[block], rows.columns[block], a.values().items(segment),
-        tasks_.first_rows(block), named.starts, named.columns, named.values, start_pieces_[block],
-        result_->pattern().lists().items(segment), result_->values().items(segment),
-        place_of(block));
-  });
+  tasks_.submit_blocks(
+      panels_of(b), [&](TaskGroup& group, Index block, const Panels<Stored<T>>& named) {
+        const int segment = segment_with(block);
+        group.submit<RefillInSegment<Stored<T>>>(
+            rows.starts[block], rows.columns[block], stored(a.values().items(segment)),
+            tasks_.first_rows(block), named.starts, named.columns, named.values,
+            start_pieces_[block], result_->pattern().lists().items(segment),
+            stored(result_->values().items(segment)), place_of(block));
+      });
 }
 
 template <class T>
-Panels<T> CsrStage<T>::panels_of(const Csr<T>& b) const {
-  Panels<T> panels;
+Panels<Stored<T>> CsrStage<T>::panels_of(const Csr<T>& b) const {
+  Panels<Stored<T>> panels;
   for (int segment = 0; segment < plan_.own_panels; ++segment)
     panels.add(b_start_pieces_[segment], b.pattern().lists().items(segment),
-               b.values().items(segment));
+               stored(b.values().items(segment)));
   return panels;
 }
 
@@ -75,7 +76,7 @@ BlockInSegment CsrStage<T>::place_of(Index block) const {
           static_cast<int>(starts_[plan_.cuts[block + 1]] - starts_[first])};
 }
 
-template class CsrStage<float>;
-template class CsrStage<double>;
+#define CONVOY_INSTANTIATE(T) template class CsrStage<T>
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "block_tasks.hpp"
+#include "number_types.hpp"
 #include "own_rows.hpp"
 #include "spgemm/segment_kinds.hpp"
 
@@ -26,7 +27,7 @@ class CsrStage {
   std::int64_t products() const { return plan_.products; }
 
  private:
-  Panels<T> panels_of(const Csr<T>& b) const;
+  Panels<Stored<T>> panels_of(const Csr<T>& b) const;
   int segment_with(Index block) const;
   BlockInSegment place_of(Index block) const;
 
@@ -37,7 +38,7 @@ class CsrStage {
   Offsets starts_;
   Offsets segments_;  // The bounds of A's, which are the result's too.
   RowPlan plan_;
-  BlockTasks<T> tasks_;
+  BlockTasks<Stored<T>> tasks_;
   Collection<std::int64_t> b_start_pieces_;
   PatternPieces mask_pieces_;
   Collection<std::int64_t> start_pieces_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "convoy/data.hpp"
 #include "convoy/dense/complex.hpp"
 
 namespace convoy::spgemm {
@@ -30,6 +31,12 @@ bool is_aligned(std::span<const T> values) {
 template <class T>
 std::span<const Stored<T>> stored(std::span<const T> values) {
   return {reinterpret_cast<const Stored<T>*>(values.data()), values.size()};
+}
+
+/// The runtime aligns its own pieces well enough.
+template <class T>
+Piece<Stored<T>> stored(Piece<T> values) {
+  return Piece<Stored<T>>(values.id());
 }
 
 /// The real and imaginary parts, if there are both.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "number_types.hpp"
 #include "parcels.hpp"
 
 namespace convoy::spgemm {
@@ -181,9 +182,11 @@ void Rearrangement<T>::plan_task(std::span<const Source> sources, std::span<cons
 template <class T>
 void Rearrangement<T>::submit_task(int task, std::span<const Piece<T>> from, Piece<T> to) const {
   if (sources_[task].empty()) return;
-  std::vector<Piece<T>> read(pieces_read_[task].size());
-  std::ranges::transform(pieces_read_[task], read.begin(), [&](Index at) { return from[at]; });
-  runtime_.submit<GatherValues<T>>(source_pieces_[task], start_pieces_[task], read, to);
+  std::vector<Piece<Stored<T>>> read(pieces_read_[task].size());
+  std::ranges::transform(pieces_read_[task], read.begin(),
+                         [&](Index at) { return stored(from[at]); });
+  runtime_.submit<GatherValues<Stored<T>>>(source_pieces_[task], start_pieces_[task], read,
+                                           stored(to));
 }
 
 template <class T>
@@ -204,7 +207,7 @@ const Csr<T>& Rearrangement<T>::submit(const Csr<T>& given) const {
   return *result_;
 }
 
-template class Rearrangement<float>;
-template class Rearrangement<double>;
+#define CONVOY_INSTANTIATE(T) template class Rearrangement<T>
+CONVOY_FOR_EACH_NUMBER(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::spgemm

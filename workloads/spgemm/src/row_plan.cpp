@@ -47,6 +47,8 @@ void count_steps(Runtime& runtime, RowPattern a, std::span<const std::int64_t> b
 void plan_blocks(const Runtime& runtime, RowPattern a, Offsets& steps, const BlockRules& rules,
                  RowPlan& plan) {
   constexpr std::int64_t products_per_strip = 8192;
+  // Under a mask no row takes more than a warp.
+  const int fewest_rows = rules.rules.masking == Masking::keep ? warps_in_block : 1;
   std::partial_sum(steps.begin(), steps.end(), steps.begin());
   const Units rows(steps, {.cost = RowKind::cost_of({1, 1, {}}, 0), .bytes = entry_bytes},
                    {.cost = RowKind::cost_of({}, 1), .bytes = 2 * sizeof(std::int64_t)});
@@ -60,7 +62,7 @@ void plan_blocks(const Runtime& runtime, RowPattern a, Offsets& steps, const Blo
     const std::int64_t end = plan.cuts[block + 1];
     const std::int64_t products = products_before(end) - products_before(first);
     const auto strip = std::clamp<std::int64_t>((end - first) * products_per_strip / (products + 1),
-                                                1, Block::warp_size);
+                                                fewest_rows, RowKind::threads);
     plan.work.push_back({static_cast<double>(products), static_cast<int>(strip), rules.rules});
   }
   for (Index row = a.rows(); row > 0; --row)

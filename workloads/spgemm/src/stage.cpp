@@ -49,7 +49,6 @@ const RowPieces<T>& Stage<T>::count_and_fill(const RowPattern* mask) {
         b.columns, b.values, allowed.starts[block], allowed.columns[block], c.starts[block],
         c.columns[block], c.values[block], plan_.work[block]);
   });
-  runtime_.flush();
   return c;
 }
 
@@ -62,7 +61,6 @@ const RowPieces<T>& Stage<T>::refill() {
         a.starts[block], a.columns[block], a_values_[block], tasks_.first_rows(block), b.starts,
         b.columns, b.values, c.starts[block], c.columns[block], c.values[block], plan_.work[block]);
   });
-  runtime_.flush();
   return c;
 }
 

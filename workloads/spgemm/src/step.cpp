@@ -103,6 +103,7 @@ void Step<T>::multiply(CsrView<T> a, const RowPieces<T>& b, const RowPattern* ma
   Stage<T> stage(runtime_, plan, a, panels, made());
   const RowPieces<T>& c =
       std::exchange(is_counted_, true) ? stage.refill() : stage.count_and_fill(mask);
+  if (next) runtime_.flush();  // The tasks run while the next product is planned.
   if (!next || !next(c, plan.cuts)) runtime_.wait();
 }
 

@@ -1,4 +1,4 @@
-// Products of sparse matrices that live in the runtime, for float and double.
+// Products of sparse matrices that live in the runtime, for float, double and their complex forms.
 //
 // Values pass from the tasks that wrote the operands to those that read the result, on whichever
 // cores or GPUs run them. The results are those of SparseProduct, to the bit.
