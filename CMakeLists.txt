@@ -61,6 +61,7 @@ include(cmake/Arrow.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Kernels.cmake)
 include(cmake/Libraries.cmake)
+include(cmake/Pages.cmake)
 
 add_subdirectory(support)
 add_subdirectory(runtime)

@@ -1,17 +1,5 @@
-# The report's page becomes two strings, for before its data and after it.
-set(scripts page/common.js page/timeline.js page/panels.js)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/report.html page/report.css ${scripts})
-set(page_script "")
-foreach(script IN LISTS scripts)
-  file(READ ${script} text)
-  string(APPEND page_script "${text}")
-endforeach()
-file(READ page/report.css page_style)
-file(READ page/report.html page)
-set(page_data ")page\";\ninline constexpr std::string_view page_ending = R\"page(")
-string(CONFIGURE "${page}" page @ONLY)
-file(CONFIGURE OUTPUT trace_page.hpp @ONLY CONTENT
-     "#include <string_view>\ninline constexpr std::string_view page_opening = R\"page(@page@)page\";\n")
+convoy_add_page(trace_page.hpp HTML page/report.html STYLE page/report.css
+                SCRIPTS page/common.js page/timeline.js page/panels.js)
 
 add_library(convoy_trace_tools STATIC
   analysis.cpp compare.cpp critical_path.cpp findings.cpp graphviz.cpp html_report.cpp idle_time.cpp
