@@ -172,6 +172,40 @@ def test_texts_give_the_model_of_the_command(prose, tmp_path):
     assert "the" in convoy.LDA(2, stop_words=None).fit(prose).vocabulary_
 
 
+def test_a_folder_gives_the_model_and_rows_of_the_command(prose, tmp_path):
+    mail = tmp_path / "mail"
+    (mail / "old").mkdir(parents=True)
+    names = [f"{'old/' if row % 2 else ''}{row}.txt" for row in range(len(prose))]
+    for name, text in zip(names, prose, strict=True):
+        (mail / name).write_text(text, "utf-16" if name == "0.txt" else "utf-8")
+    command("lda", "train", mail, "--topics", 2, "-o", tmp_path / "model")
+    model = convoy.LDA(2, inference="sampling")
+    shares = model.fit_transform(mail)
+    np.testing.assert_array_equal(model.components_, model.load(tmp_path / "model").components_)
+    np.testing.assert_array_equal(shares, inferred_by_command(tmp_path, "mail"))
+    texts = convoy.read_texts(mail)
+    assert list(texts.items()) == sorted(zip(names, prose, strict=True))
+    np.testing.assert_array_equal(model.transform(texts), model.transform(str(mail)))
+
+    (mail / os.fsdecode(b"caf\xe9")).write_text("tax wages " * 20)
+    model.save_page(tmp_path / "page.html", mail)
+    assert '"name":"caf?"' in (tmp_path / "page.html").read_text("utf-8")
+    (mail / "photo.png").touch()
+    (mail / "latin.txt").write_text("naïve", "latin-1")
+    with pytest.raises(convoy.InputError, match="latin.txt"):
+        model.transform(mail)
+    with pytest.warns(UserWarning, match="photo.png"):
+        assert convoy.read_texts(mail, "latin1")["latin.txt"] == "naïve"
+    for wrong, cause in [
+        ("a text", "one string"),
+        (mail / "0.txt", "is a file"),
+        (mail / "absent", "No such file"),
+        ([mail / "0.txt"], "has paths"),
+    ]:
+        with pytest.raises(convoy.InputError, match=cause):
+            model.transform(wrong)
+
+
 def test_topics_go_on_and_are_browsed(prose, tmp_path):
     model = convoy.LDA(2).fit(prose)
     taxes = model.transform(["tax"]).argmax()

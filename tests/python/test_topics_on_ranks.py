@@ -23,6 +23,12 @@ def one_rank(folder):
     perplexity = alone.perplexity(counts)
     best = alone.best_documents(counts)
     further = convoy.LDA(5, max_iter=12).fit(texts).partial_fit(["new w7", "w1"])
+    if world.rank == 0:
+        (folder / "texts").mkdir()
+        for name, text in enumerate(texts):
+            (folder / "texts" / str(name)).write_text(text)
+    world.barrier()
+    of_folder = convoy.LDA(5, max_iter=12).fit(folder / "texts")
     convoy.stop()
 
     convoy.start(comm=world)
@@ -39,6 +45,10 @@ def one_rank(folder):
         shared = convoy.LDA(5, max_iter=12, distribute_model=distributes).fit(texts[own])
         shared.partial_fit(["new w7", "w1"][own])
         assert np.array_equal(shared.components_, further.components_)
+
+    shared = convoy.LDA(5, max_iter=12).fit(folder / "texts")
+    assert np.array_equal(shared.components_, of_folder.components_)
+    assert sum(world.allgather(list(convoy.read_texts(folder / "texts"))), []) == ["0", "1"]
 
     model.save(folder / "model")
     loaded = convoy.LDA.load(folder / "model", distribute_model=True)

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "byte_reader.hpp"
+#include "convoy/io/corpus_parts.hpp"
 #include "line_reader.hpp"
 #include "text_corpus.hpp"
 
@@ -57,12 +58,9 @@ Listing list_files(const std::string& folder) {
   return listing;
 }
 
-}  // namespace
-
-Corpus read_folder(const std::string& path, const Team& team, const Warn& warn,
-                   const CorpusOptions& options) {
-  if (options.format == CorpusFormat::counts || !options.text_columns.empty())
-    throw InputError(path + " is a folder, whose files are read as texts and not as tables");
+/// Visits this member's share of the folder's texts.
+void for_each_text(const std::string& path, const Team& team, const Warn& warn,
+                   const std::string& encoding, const std::function<void(NamedText)>& visit) {
   const auto [texts, others] = list_files(path);
   const char* const wanted = ".txt, .text, .md, .rst or with no extension";
   if (texts.empty()) throw InputError(fmt::format("{} has no file named {}", path, wanted));
@@ -76,18 +74,40 @@ Corpus read_folder(const std::string& path, const Team& team, const Warn& warn,
     throw InputError(path + ": the ranks find different files in this folder");
 
   const Share own = team.share_of(bytes);
-  TextCorpus documents(options);
-  std::vector<std::string> names;
   std::int64_t before = 0;
   for (const TextFile& text : texts) {
     if (!own.contains(std::exchange(before, before + text.bytes + 1))) continue;
-    ByteReader file(fs::path(path) / text.name, nullptr, options.encoding);
-    const std::string content = file.read_rest();
+    ByteReader file(fs::path(path) / text.name, nullptr, encoding);
+    std::string content = file.read_rest();
     require_utf8(content, file.path());
-    documents.add_text(content);
-    documents.end_document();
-    names.push_back(text.name);
+    visit({text.name, std::move(content)});
   }
+}
+
+}  // namespace
+
+std::vector<NamedText> read_texts_part(Runtime& runtime, const std::string& folder,
+                                       const Warn& warn, const std::string& encoding) {
+  const Team team(&runtime);
+  return team.result_of([&] {
+    std::vector<NamedText> texts;
+    for_each_text(folder, team, warn, encoding,
+                  [&](NamedText text) { texts.push_back(std::move(text)); });
+    return texts;
+  });
+}
+
+Corpus read_folder(const std::string& path, const Team& team, const Warn& warn,
+                   const CorpusOptions& options) {
+  if (options.format == CorpusFormat::counts || !options.text_columns.empty())
+    throw InputError(path + " is a folder, whose files are read as texts and not as tables");
+  TextCorpus documents(options);
+  std::vector<std::string> names;
+  for_each_text(path, team, warn, options.encoding, [&](NamedText file) {
+    documents.add_text(file.text);
+    documents.end_document();
+    names.push_back(std::move(file.name));
+  });
   Corpus corpus = documents.finish(team);
   corpus.names = std::move(names);
   corpus.read_as = "a folder with a document in each file";

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from convoy._gbdt import GBDTClassifier, GBDTRegressor
     from convoy._lda import LDA
     from convoy._runtime import info, start, stop
+    from convoy._texts import read_texts
     from convoy.errors import ConvoyError, InputError, SingularError
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "SingularError",
     "info",
     "linalg",
+    "read_texts",
     "start",
     "stop",
 ]
@@ -30,6 +32,7 @@ _HOMES = {
     "_gbdt": ("GBDTClassifier", "GBDTRegressor"),
     "_lda": ("LDA",),
     "_runtime": ("info", "start", "stop"),
+    "_texts": ("read_texts",),
     "errors": ("ConvoyError", "InputError", "SingularError"),
 }
 

@@ -15,7 +15,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from convoy import _arrays, _ranks
+from convoy import _arrays, _ranks, _texts
 from convoy._estimator import Estimator, real, seed_of, whole
 from convoy._runtime import core, info, place_of
 from convoy.errors import InputError
@@ -39,33 +39,6 @@ def _words_of(vocabulary: Iterable[str] | Mapping[Any, Any]) -> list[str]:
     elif isinstance(vocabulary, str | Set):
         raise InputError("the vocabulary must be a list in the order of the columns, or a dict")
     return [str(word) for word in vocabulary]
-
-
-def _texts_of(X: Any) -> list[str] | None:
-    """If X is a sequence of texts. A missing one is an empty document."""
-    if isinstance(X, str):
-        raise InputError("X is one string; give a list with a text for each document")
-    if not isinstance(X, list | tuple) and getattr(X, "ndim", None) != 1:
-        return None
-    is_empty_share = isinstance(X, list | tuple) and len(X) == 0 and info()["ranks"] > 1
-    if not is_empty_share and not any(isinstance(text, str) for text in X):
-        return None
-    if any(isinstance(text, Iterable) and not isinstance(text, str) for text in X):
-        raise InputError("X mixes texts with other things")
-    return [text if isinstance(text, str) else "" for text in X]
-
-
-def _texts_of_all_ranks(X: Any) -> list[str] | None:
-    with _ranks.together():
-        texts = _texts_of(X)
-    if len(set(_ranks.of_each_rank(int(texts is None)))) > 1:
-        raise InputError("some ranks give texts, and others counts")
-    return texts
-
-
-def _excerpt_of(text: str) -> str:
-    start = " ".join(text[:2000].split())
-    return start if len(start) <= 300 else start[:300] + "…"
 
 
 def _are_normalized(matrix: Any) -> bool:
@@ -110,7 +83,9 @@ def _whole_counts(X: Any) -> _arrays.Csr:
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
-    """Latent Dirichlet allocation by Gibbs sampling, on a matrix of counts or a list of texts.
+    """Latent Dirichlet allocation by Gibbs sampling, on a matrix of counts or on texts.
+
+    Texts come as a list, a dict by their names, or the path of a folder with one in each file.
 
     A model with a vocabulary reads new documents as the command line does: a frame's columns by
     their names, and a list of texts by the model's rules. It warns of the tokens of unknown words,
@@ -184,8 +159,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def fit(self, X: Any, y: None = None, *, vocabulary: Iterable[str] | None = None) -> Self:
         """`vocabulary` spells the columns' words, in their order; by default a frame's names do."""
         options = self._options()
+        X = _texts.read_if_folder(X)
         model_class = core().TopicModelPart if self.distribute_model else core().TopicModel
-        if (texts := _texts_of_all_ranks(X)) is not None:
+        if (texts := _texts.texts_of_all_ranks(X)) is not None:
             if vocabulary is not None:
                 raise InputError("vocabulary names the columns of counts, and X has texts")
             corpus = self._corpus_of(texts)
@@ -206,6 +182,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.n_iter_ = self.max_iter
         return self
 
+    def fit_transform(self, X: Any, y: None = None, **options: Any) -> NDArray[np.float64]:
+        """`fit` and then `transform`, with one reading of a folder."""
+        X = _texts.read_if_folder(X)
+        return self.fit(X, **options).transform(X)
+
     def partial_fit(self, X: Any, y: None = None) -> Self:
         """Adds documents to the model, which keeps its topics, priors and earlier counts.
 
@@ -214,8 +195,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if not hasattr(self, "_model"):
             return self.fit(X)
         options = self._options()
+        X = _texts.read_if_folder(X)
         earlier = self._model
-        if (texts := _texts_of_all_ranks(X)) is not None:
+        if (texts := _texts.texts_of_all_ranks(X)) is not None:
             earlier = earlier.with_words_of(texts, *self._cut_offs())
         with _ranks.together():
             counts = self._counts(X, earlier)
@@ -229,7 +211,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         Every tenth document is held out for the perplexity.
         """
         options = self._options()
-        texts = _texts_of_all_ranks(X)
+        X = _texts.read_if_folder(X)
+        texts = _texts.texts_of_all_ranks(X)
         with _ranks.together():
             sizes = [whole("n_components", size) for size in n_components]
             counts = _whole_counts(check_array(X, **_checks())) if texts is None else None
@@ -240,6 +223,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Each document's proportions of the topics."""
         check_is_fitted(self)
+        X = _texts.read_if_folder(X)
         seed = _shared_seed(self.random_state)
         with _ranks.together():
             operands = self._counts(X, self._model), self._inference(seed)
@@ -249,6 +233,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def perplexity(self, X: Any) -> float:
         """By document completion: a random half of each document is scored from the other half."""
         check_is_fitted(self)
+        X = _texts.read_if_folder(X)
         seed = _shared_seed(self.random_state)
         with _ranks.together():
             operands = self._counts(X, self._model), self._inference(seed)
@@ -297,6 +282,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def pyldavis_data(self, X: Any) -> dict[str, Any]:
         """The arguments of `pyLDAvis.prepare`, for these documents."""
         check_is_fitted(self)
+        X = _texts.read_if_folder(X)
         seed = _shared_seed(self.random_state)
         with _ranks.together():
             counts, inference = self._counts(X, self._model), self._inference(seed)
@@ -398,14 +384,18 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _best_documents(self, X: Any, count: int, names: Iterable[Any] | None) -> Any:
         check_is_fitted(self)
+        X = _texts.read_if_folder(X)
         seed = _shared_seed(self.random_state)
         with _ranks.together():
             operands = (
                 self._counts(X, self._model),
                 self._inference(seed),
                 whole("count", count),
-                [] if names is None else [str(name) for name in names],
-                [_excerpt_of(text) for text in _texts_of(X) or ()],
+                [
+                    str(name).encode(errors="replace").decode()  # A file's may be no Unicode.
+                    for name in (_texts.names_of(X) if names is None else names)
+                ],
+                [_texts.excerpt_of(text) for text in _texts.texts_of(X) or ()],
             )
         return self._model.best_documents(*operands)
 
@@ -419,7 +409,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _counts(self, X: Any, model: Any) -> _arrays.Csr:
         """New documents, in the model's columns."""
         counts: _arrays.Csr
-        if (texts := _texts_of(X)) is not None:
+        if (texts := _texts.texts_of(X)) is not None:
             counts, unknown = model.match_texts(texts)
         elif names := self._words_to_match(X):
             own = _whole_counts(check_array(X, **_checks()))

@@ -193,6 +193,24 @@ io::Corpus count_texts(const Texts& texts, Texts stop_words, int phrases,
                        min_documents, max_share);
 }
 
+/// Pairs of a name and a text, and the warnings. File names need not be UTF-8, so they are bytes.
+nb::tuple read_texts(const nb::bytes& folder, const std::string& encoding) {
+  const std::string path(folder.c_str(), folder.size());
+  std::vector<io::NamedText> files;
+  Texts messages;
+  call([&](Runtime& runtime) {
+    files = io::read_texts_part(
+        runtime, path, [&](const std::string& message) { messages.push_back(message); }, encoding);
+  });
+  const auto bytes_of = [](const std::string& text) { return nb::bytes(text.data(), text.size()); };
+  nb::list pairs;
+  for (io::NamedText& file : files)
+    pairs.append(nb::make_tuple(bytes_of(file.name), std::exchange(file.text, {})));
+  nb::list warnings;
+  for (const std::string& message : messages) warnings.append(bytes_of(message));
+  return nb::make_tuple(pairs, warnings);
+}
+
 template <class Model>
 void take_words(Model& model, const io::Corpus& corpus) {
   part_of(model).vocabulary = corpus.vocabulary;
@@ -280,6 +298,7 @@ void bind_lda(nb::module_& module) {
       .def_ro("index", &BestDocument::index)
       .def_ro("share", &BestDocument::share);
   module.def("english_stop_words", io::english_stop_words);
+  module.def("read_texts", read_texts);
   module.def("search_topics", search);
   bind_model<TopicModel>(module, "TopicModel")
       .def("continued", continued)

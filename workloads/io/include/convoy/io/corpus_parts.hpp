@@ -14,6 +14,15 @@ namespace convoy::io {
 Corpus read_corpus_part(Runtime& runtime, const std::string& path, const Warn& warn,
                         const CorpusOptions& options = {});
 
+struct NamedText {
+  std::string name;  // Of its file, within the folder.
+  std::string text;  // In UTF-8.
+};
+
+/// The files that `read_corpus_part` would count on this rank.
+std::vector<NamedText> read_texts_part(Runtime& runtime, const std::string& folder,
+                                       const Warn& warn, const std::string& encoding = {});
+
 /// A document for each of this rank's texts, with the words and phrases of all the ranks.
 Corpus count_words(Runtime& runtime, std::span<const std::string> own_texts,
                    const CorpusOptions& options);
