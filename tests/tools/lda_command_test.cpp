@@ -132,17 +132,5 @@ TEST_CASE_METHOD(Command, "lda refuses useless held-out documents before it trai
   }
 }
 
-TEST_CASE_METHOD(Command, "lda resumes a killed run to the same model", "[command]") {
-  folder.write("ldac", "3 0:40 1:2 2:9\n2 1:30 3:50\n");
-  const std::string train = "lda train ldac --topics 3 --iterations 3000 --device cpu ";
-  CHECK(run(train + "-o whole") == 0);
-  run(train + "-o model --checkpoint-every 1 >/dev/null & until [ -e '" +
-      folder.path("model.checkpoint") +
-      "' ] || ! kill -0 $!; do sleep 0.01; done; pkill -9 -P $!; kill -9 $!; wait");
-  CHECK(json(train + "-o model --resume").at("resumed_at") > 0);
-  CHECK(folder.read("model") == folder.read("whole"));
-  CHECK(!std::filesystem::exists(folder.path("model.checkpoint")));
-}
-
 }  // namespace
 }  // namespace convoy::testing

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# signals_test.sh CONVOY [MPIEXEC]: a signal ends all ranks, and leaves only whole files.
+# signals_test.sh CONVOY [MPIEXEC]: a signal ends all ranks, and leaves only whole files, from
+# which the run resumes.
 # shellcheck source=tests/support/testing.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../support/testing.sh"
 set -m # Or the shell would start its background jobs deaf to SIGINT.
@@ -25,7 +26,22 @@ interrupt() {
   says 2 'the checkpoint is at sweep' "${train[@]}" --iterations 0 --resume
 }
 
-for signal in INT TERM KILL KILL KILL; do interrupt "$signal"; done
+# The run goes on from the sweep of its checkpoint, to the model of one that never stopped.
+resume() {
+  local sweep
+  sweep=$(grep -oP 'is at sweep \K\d+' said)
+  says 0 "\"resumed_at\": $sweep\\b" "${train[@]}" --iterations $((2 * sweep + 1)) --resume --json
+  [[ ! -e model.checkpoint ]] || fail "the checkpoint outlived its training"
+  mv model resumed
+  quietly "${train[@]}" --iterations $((2 * sweep + 1))
+  cmp model resumed
+}
+
+for signal in INT KILL; do
+  interrupt "$signal"
+  resume
+done
+for signal in TERM KILL KILL; do interrupt "$signal"; done
 for signal in ${2:+INT TERM}; do interrupt "$signal" "$root/tools/bench/launch" "$2" 2; done
 
 container=(unshare --map-root-user --pid --fork)
