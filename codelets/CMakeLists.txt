@@ -32,9 +32,10 @@ convoy_add_family(sddmm KERNELS sddmm/multiply.cu sddmm/sample.cu sddmm/softmax.
 # These loops are vectors already; the compiler would only add slow ones for the addresses.
 target_compile_options(convoy_sddmm_codelets PRIVATE -fno-tree-vectorize)
 
-convoy_add_family(lda KERNELS lda/kernels.cu SOURCES lda/count_cpu.cpp lda/sample_cpu.cpp)
-# The dense sampler's products are exact, so fusing them changes no result.
-set_source_files_properties(lda/sample_cpu.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
+convoy_add_family(lda KERNELS lda/kernels.cu
+                  SOURCES lda/count_cpu.cpp lda/sample_cpu.cpp lda/sample_dense_cpu.cpp)
+# The dense sampler's bound on its error holds with fused products too.
+set_source_files_properties(lda/sample_dense_cpu.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
 
 convoy_add_family(gbdt KERNELS gbdt/kernels.cu gbdt/level_kernels.cu gbdt/table_kernels.cu
   SOURCES gbdt/levels_cpu.cpp gbdt/nodes_cpu.cpp gbdt/prediction_cpu.cpp gbdt/rows_cpu.cpp

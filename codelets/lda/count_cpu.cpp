@@ -57,17 +57,15 @@ void CountDocuments::cpu(Read<DocumentPlace> places, Read<std::int32_t> order, R
 }
 
 void CountDocumentsDensely::cpu(Read<DocumentPlace> places, Read<std::int32_t> order,
-                                Read<Topic> topics, Disjoint<float> rows, DocumentRange range) {
+                                Read<Topic> topics, Disjoint<DenseCount> rows,
+                                DocumentRange range) {
   const DenseOrder dense(range.topics);
-  std::vector<int> place_of_topic(range.topics);
-  for (int topic = 0; topic < range.topics; ++topic) place_of_topic[topic] = dense.place(topic);
-  std::vector<int> counts(dense.size());
+  const std::vector<std::uint16_t> place_of_topic = dense.places();
   for (int document = range.first; document < range.first + range.count; ++document) {
+    DenseCount* row = rows.data() + document * dense.size();
+    std::fill_n(row, dense.size(), 0);
     for_each_topic(&places[document], order, topics.data(),
-                   [&](int topic) { ++counts[place_of_topic[topic]]; });
-    std::ranges::transform(counts, rows.data() + document * dense.size(),
-                           [](int count) { return static_cast<float>(count); });
-    std::ranges::fill(counts, 0);
+                   [&](int topic) { ++row[place_of_topic[topic]]; });
   }
 }
 
@@ -75,9 +73,25 @@ void CountWords::cpu(Read<std::int32_t> bounds, Many<Read<Topic>> topics, Read<s
                      Write<WordCell> rows, WordRange range) {
   leave_unset(rows);
   Counter counter(range.topics);
+  std::vector<std::int64_t> tallies;
   for (int word = 0; word < range.words; ++word) {
-    for_each_token(bounds, topics, range, word, [&](Topic topic) { counter.add(topic, 1); });
-    write_row(counter, rows, word, range.words + slots[word]);
+    const int start = range.words + slots[word];
+    // A word that may have most topics is quicker to list by looking at them all.
+    if (slots[word + 1] - slots[word] < range.topics) {
+      for_each_token(bounds, topics, range, word, [&](Topic topic) { counter.add(topic, 1); });
+      write_row(counter, rows, word, start);
+      continue;
+    }
+    tallies.resize(range.topics);
+    for_each_token(bounds, topics, range, word, [&](Topic topic) { ++tallies[topic]; });
+    WordCell* cells = rows.data() + start;
+    int length = 0;
+    for (int topic = 0; topic < range.topics; ++topic) {
+      const WordCell count = std::exchange(tallies[topic], 0);
+      cells[length] = cell_of(topic, count);
+      length += count != 0 ? 1 : 0;
+    }
+    rows[word] = header_of({start, length});
   }
 }
 

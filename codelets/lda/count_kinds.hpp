@@ -67,12 +67,12 @@ struct CountDocuments : RowCounting {
 struct CountDocumentsDensely {
   static constexpr const char* name = "lda_count_documents_densely";
 
-  static Cost cost(Read<DocumentPlace>, Read<std::int32_t>, Read<Topic>, Disjoint<float>,
+  static Cost cost(Read<DocumentPlace>, Read<std::int32_t>, Read<Topic>, Disjoint<DenseCount>,
                    DocumentRange range) {
-    return {0, 20.0 * range.tokens};
+    return {0, 20.0 * range.tokens + 2.0 * range.count * range.topics};
   }
   static void cpu(Read<DocumentPlace> places, Read<std::int32_t> order, Read<Topic> topics,
-                  Disjoint<float> rows, DocumentRange range);
+                  Disjoint<DenseCount> rows, DocumentRange range);
 };
 
 struct WordRange {

@@ -35,8 +35,9 @@ struct Masses {
 
 class Draw {
  public:
+  Draw() = default;
   CONVOY_HOST_DEVICE Draw(std::uint32_t random, Masses all, const TopicWeights* old,
-                          std::int64_t in_document, std::int64_t in_word, const Priors& priors)
+                          std::int64_t in_document, std::int64_t in_word, int own_count)
       : own{in_document * old->phi(in_word), old->prior_times_count(in_word),
             old[1].smooth_before - old->smooth_before},
         document_(all.document - own.document),
@@ -44,8 +45,8 @@ class Draw {
     // Sums come before products here, so that no compiler can fuse the two.
     const Weight stay =
         1 + static_cast<Weight>((static_cast<double>(in_document - 1) + old->alpha) *
-                                (static_cast<double>(in_word - priors.own_count) + priors.beta) *
-                                old->per_count_without_own);
+                                (static_cast<double>(in_word - own_count) + old->beta) *
+                                old->per_count_of_stay);
     point_ = share_of(stay + document_ + word_ + all.smooth - own.smooth, random) - stay;
   }
 
@@ -59,12 +60,12 @@ class Draw {
   CONVOY_HOST_DEVICE Weight in_word() const { return point_ - document_; }
   CONVOY_HOST_DEVICE Weight in_smooth() const { return point_ - document_ - word_; }
 
-  Masses own;
+  Masses own{};
 
  private:
-  Weight document_;
-  Weight word_;
-  Weight point_;
+  Weight document_ = 0;
+  Weight word_ = 0;
+  Weight point_ = 0;
 };
 
 /// A point in a bucket without the old topic, as one in the whole bucket.

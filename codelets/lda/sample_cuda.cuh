@@ -41,7 +41,7 @@ struct SegmentTokens {
   View<const DocumentCell> document_rows;
   View<Topic> topics;
   const Clock* clock;
-  Priors priors;
+  int own_count;
 
   CONVOY_DEVICE TokenDocument document_of(int token) const {
     const auto start = static_cast<int>(documents[token]);
@@ -69,7 +69,7 @@ struct SegmentTokens {
       const Masses all{document + in_document * own->phi(in_word),
                        length > 0 ? word.sums[length - 1] : 0,
                        word.weights[topic_count].smooth_before};
-      return Draw(random, all, own, in_document, in_word, priors);
+      return Draw(random, all, own, in_document, in_word, own_count);
     };
     const Draw light = draw_with(others.min);
     const Draw heavy = draw_with(others.max);
@@ -193,8 +193,8 @@ CONVOY_DEVICE void SparseSampler<Threads, TopicsInTable>::cuda(
   const RowPlace place = place_of(word_rows.data(), segment.word);
   const WordRow word{word_rows.part(place.start, 0, place.length, 1),
                      word_sums.data() + place.start, weights};
-  const SegmentTokens tokens{&segment, word,         documents,      document_rows,
-                             topics,   clock.data(), sampling.priors};
+  const SegmentTokens tokens{&segment, word,         documents,         document_rows,
+                             topics,   clock.data(), sampling.own_count};
 
   const int topic_count = weights.size() - 1;
   const bool has_table = is_long && topic_count <= TopicsInTable;
@@ -239,14 +239,14 @@ CONVOY_DEVICE void SparseSampler<Threads, TopicsInTable>::cuda(
 
 CONVOY_DEVICE void WeighTopics::cuda(Block block, Read<std::int64_t> totals, Read<double> alpha,
                                      Write<TopicWeights> weights, Write<float> rough_weights,
-                                     Priors priors) {
+                                     Read<Priors> priors) {
   auto& scan = block.shared<BlockScan<Weight, threads>>();
   static_assert(sizeof scan <= shared_bytes);
   Weight carried = 0;
   for (int first = 0; first <= totals.size(); first += threads) {
     const int topic = first + block.thread();
     TopicWeights own =
-        topic < totals.size() ? weigh(totals[topic], alpha[topic], priors) : TopicWeights{};
+        topic < totals.size() ? weigh(totals[topic], alpha[topic], priors[0]) : TopicWeights{};
     const auto [before, total] = scan.sum(block, own.smooth_before);
     own.smooth_before = carried + before;
     carried += total;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
+#include <vector>
 
 #include "convoy/block.hpp"
 #include "lda/tables.hpp"
@@ -22,9 +24,12 @@ struct WeighTopics {
     };
     const Weight base = at_least_one(priors.beta * per_count);
     const std::int64_t others = total > 0 ? total - priors.own_count : 0;
-    return {total > 0 ? static_cast<Weight>(per_count) : 0, base,
-            at_least_one(alpha * static_cast<double>(base)), alpha,
-            priors.scale / (static_cast<double>(others) + priors.all_betas)};
+    return {total > 0 ? static_cast<Weight>(per_count) : 0,
+            base,
+            at_least_one(alpha * static_cast<double>(base)),
+            alpha,
+            priors.beta,
+            priors.stay * priors.scale / (static_cast<double>(others) + priors.all_betas)};
   }
 
   /// The rough weights are each topic's `base` and then each one's `per_count`.
@@ -34,14 +39,14 @@ struct WeighTopics {
   }
 
   static CudaCost cuda_cost(Read<std::int64_t> totals, Read<double>, Write<TopicWeights>,
-                            Write<float>, Priors) {
+                            Write<float>, Read<Priors>) {
     return {50.0 * totals.size(), 64.0 * totals.size()};
   }
   static void cpu(Read<std::int64_t> totals, Read<double> alpha, Write<TopicWeights> weights,
-                  Write<float> rough_weights, Priors priors);
+                  Write<float> rough_weights, Read<Priors> priors);
   CONVOY_DEVICE static void cuda(Block block, Read<std::int64_t> totals, Read<double> alpha,
                                  Write<TopicWeights> weights, Write<float> rough_weights,
-                                 Priors priors);
+                                 Read<Priors> priors);
 };
 
 /// For each cell of some words' rows, the running sum of the word's bucket up to and with it.
@@ -64,7 +69,7 @@ struct WeighWords {
 };
 
 struct Sampling {
-  Priors priors;
+  std::int32_t own_count;  // As in Priors.
   /// The first so many segments are long, and get a thread block each. The others get a warp.
   std::int32_t long_segments;
   std::int32_t tokens;
@@ -130,29 +135,46 @@ struct SampleManyTopics : SparseSampler<256, 10240> {
   static constexpr const char* name = "lda_sample_many_topics";
 };
 
-/// A dense row's order: 16 runs of consecutive topics, interleaved, so that vectors add up runs.
+/// A dense row's order, in which vectors add up *runs* of eight consecutive topics. Each of eight
+/// lanes has consecutive runs, one in each block. A lane's counts come in pairs.
 struct DenseOrder {
-  static constexpr int runs = 16;
-  int steps;
+  static constexpr int lanes = 8;
+  static constexpr int run = 8;
+  static constexpr int block = lanes * run;
+  int blocks;
 
-  explicit DenseOrder(int topics) : steps((topics + runs - 1) / runs) {}
-  int size() const { return runs * steps; }
-  int place(int topic) const { return topic % steps * runs + topic / steps; }
+  explicit DenseOrder(int topics) : blocks((topics + block - 1) / block) {}
+  int size() const { return block * blocks; }
+  /// For each topic, and for those that fill the last runs.
+  std::vector<std::uint16_t> places() const {
+    std::vector<std::uint16_t> all(size());
+    auto next = all.begin();
+    for (int lane = 0; lane < lanes; ++lane) {
+      for (int first = 0; first < size(); first += block) {
+        for (int at = 0; at < run; ++at)
+          *next++ = static_cast<std::uint16_t>(first + (at / 2 * lanes + lane) * 2 + at % 2);
+      }
+    }
+    return all;
+  }
 };
 
-/// Draws the same topics as Sample, from dense rows. Sums must stay below 2^53. It is for cores.
+/// Draws the same topics as Sample, from dense rows. It is for cores.
 struct SampleDense {
   static constexpr const char* name = "lda_sample_dense";
-  static constexpr int max_topics = 512;
+  static constexpr int max_topics = 2048;
+  static constexpr int max_document_tokens = std::numeric_limits<DenseCount>::max();
 
-  static double flops_per_token(int topics) { return 600 + 3.0 * topics; }
-  static Cost cost(Read<Segment>, Read<std::uint32_t>, Read<float>, Read<WordCell>, Read<Weight>,
-                   Read<TopicWeights> weights, Read<Clock>, Disjoint<Topic>, Sampling sampling) {
+  static double flops_per_token(int topics) { return 400 + 1.0 * topics; }
+  static Cost cost(Read<Segment>, Read<std::uint32_t>, Read<DenseCount>, Read<WordCell>,
+                   Read<Weight>, Read<TopicWeights> weights, Read<Clock>, Disjoint<Topic>,
+                   Sampling sampling) {
     return {flops_per_token(weights.size()) * sampling.tokens, 0};
   }
-  static void cpu(Read<Segment> segments, Read<std::uint32_t> documents, Read<float> document_rows,
-                  Read<WordCell> word_rows, Read<Weight> word_sums, Read<TopicWeights> weights,
-                  Read<Clock> clock, Disjoint<Topic> topics, Sampling sampling);
+  static void cpu(Read<Segment> segments, Read<std::uint32_t> documents,
+                  Read<DenseCount> document_rows, Read<WordCell> word_rows, Read<Weight> word_sums,
+                  Read<TopicWeights> weights, Read<Clock> clock, Disjoint<Topic> topics,
+                  Sampling sampling);
 };
 
 }  // namespace convoy::lda

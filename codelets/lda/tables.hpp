@@ -44,6 +44,9 @@ CONVOY_HOST_DEVICE Cell cell_of(int topic, Cell count) {
   return count * 65536 + topic;
 }
 
+/// For the dense sampler, whose documents are short enough.
+using DenseCount = std::uint16_t;
+
 /// A piece of word rows starts with one of these for each word.
 struct RowPlace {
   std::int32_t start;
@@ -73,7 +76,8 @@ struct TopicWeights {
   Weight base;
   Weight smooth_before;  // The sum of α·base over earlier topics.
   double alpha;
-  double per_count_without_own;
+  double beta;
+  double per_count_of_stay;  // Without the token's own count.
 
   CONVOY_HOST_DEVICE Weight phi(std::int64_t count) const { return count * per_count + base; }
   CONVOY_HOST_DEVICE Weight prior_times_count(std::int64_t count) const {
@@ -87,6 +91,9 @@ struct Priors {
   double scale;      // The weight of a probability of 1.
   /// 1 in training, where a token is among the word counts; 0 where the model is fixed.
   std::int32_t own_count;
+  float stay = 1;  // A factor on the weight of a token's old topic.
+
+  bool operator==(const Priors&) const = default;
 };
 
 /// Some tokens of one word, in the order of their documents.

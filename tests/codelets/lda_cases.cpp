@@ -34,7 +34,7 @@ void add_sweep(Bench& bench, int topics, double scale, const std::vector<int>& s
   const auto weights = zeros(TopicWeights{}, topics + 1);
   const auto rough = zeros(0.F, 2 * topics);
   const auto sums = zeros(Weight{}, words + tokens);
-  const Priors priors{0.2, 0.6, scale, 1};
+  const auto priors = bench.piece<Priors>({1}, {{0.2, 0.6, scale, 1, 0.5}});
   const DocumentRange both{0, 2, tokens, topics};
   const WordRange all{words, topics, tokens};
   bench.submit<CountDocuments>(places, bench.piece<int>({tokens}, order), z, documents, 0, both);
@@ -46,7 +46,7 @@ void add_sweep(Bench& bench, int topics, double scale, const std::vector<int>& s
   bench.submit<Sampler>(
       bench.piece<Segment>({3}, {{0, 0, 150, 7, 3}, {1, 150, 9, 8, 0}, {2, 159, 1, 9, 1LL << 40}}),
       bench.piece<std::uint32_t>({tokens}, rows), documents, before, sums, weights, rough,
-      bench.piece<Clock>({1}, {{5, 1}}), z, Sampling{priors, 1, tokens, 50});
+      bench.piece<Clock>({1}, {{5, 1}}), z, Sampling{1, 1, tokens, 50});
 
   const auto after = zeros(WordCell{}, words + tokens);
   const auto gathered = zeros(Topic{}, tokens + 3);

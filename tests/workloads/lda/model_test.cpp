@@ -183,6 +183,17 @@ TEST_CASE("few short documents give as good a model as collapsed Gibbs sampling"
   CHECK(ours < 1.02 * perplexity(runtime, by_collapsed_gibbs(documents, 8, 150), heldout));
 }
 
+TEST_CASE("the warm-up gives a better model than as many collapsed Gibbs sweeps", "[lda]") {
+  Runtime runtime(on_cpu());
+  const problems::CorpusShape shape{0, 1000, 100, 20};
+  const Documents documents = problems::zipf_documents(shape, {0, 600});
+  const Documents heldout = problems::zipf_documents(shape, {600, 1600});
+  const TopicModel ours =
+      train_topics(runtime, documents, {.topics = 20, .sweeps = 50, .samples = 1});
+  CHECK(perplexity(runtime, ours, heldout) <
+        perplexity(runtime, by_collapsed_gibbs(documents, 20, 50), heldout));
+}
+
 TopicModel train_with(const Options& device, const Documents& whole, const TopicOptions& options) {
   Runtime runtime(device);
   return train_topics(runtime, own_share(runtime, whole), options);

@@ -2,10 +2,24 @@
 #include <cmath>
 #include <numeric>
 
+#include "problems/corpora.hpp"
 #include "workloads/lda/corpora.hpp"
 
 namespace convoy::testing {
 namespace {
+
+/// The warm-up, as docs/lda.md states it. Sweeps count from 1.
+struct Schedule {
+  double beta;
+  double stay = 1;
+
+  Schedule(int sweep, double exact_beta, int topics, double tokens_per_word) : beta(exact_beta) {
+    if (sweep >= 50) return;
+    const double first_beta = std::min({0.2, 20.0 / topics, tokens_per_word / (2 * topics)});
+    beta = std::max(beta, first_beta * std::pow(0.86, std::max(sweep - 30, 0)));
+    stay = std::min(1.0, std::max(0.3, 3.0 / topics) * std::pow(1.06, std::max(sweep - 30, 0)));
+  }
+};
 
 /// Between two sweeps each token is drawn independently, from a distribution that the first gives.
 /// Draws are pooled by word, by whether they stay or go where the document or the word has counts,
@@ -16,7 +30,7 @@ void draws_follow_the_distribution(const Options& device, Sampler sampler, int t
   const Documents whole =
       documents_of({{0, 0, 0, 1, 2}, {0, 3}, {4}, std::vector(100, 1), {2, 2, 3, 3, 3, 1, 0}}, 6);
   const double alpha = 3.0 / topics;
-  const double beta = 0.15;
+  const double beta = topics > 100 ? 0.15 : 0.05;
   const Documents own = own_share(runtime, whole);
   TopicTrainer trainer(runtime, own,
                        {.topics = topics,
@@ -30,6 +44,7 @@ void draws_follow_the_distribution(const Options& device, Sampler sampler, int t
   std::vector<std::uint16_t> now = all_assignments(runtime, trainer);
   for (int sweep = 0; sweep < sweeps; ++sweep) {
     const Tally tally(whole, topics, now);
+    const Schedule schedule(sweep + 1, beta, topics, 1.0 * std::ssize(tokens) / whole.cols);
     trainer.sweep();
     const std::vector<std::uint16_t> old = std::exchange(now, all_assignments(runtime, trainer));
     for (std::size_t at = 0; at < tokens.size(); ++at) {
@@ -37,8 +52,9 @@ void draws_follow_the_distribution(const Options& device, Sampler sampler, int t
       const auto weight = [&, document = document, word = word](int k) {
         const int self = k == old[at] ? 1 : 0;
         return (tally.in_document[document][k] - self + alpha) *
-               (tally.in_word[word][k] - self + beta) /
-               (tally.totals[k] - self + whole.cols * beta);
+               (tally.in_word[word][k] - self + schedule.beta) /
+               (tally.totals[k] - self + whole.cols * schedule.beta) *
+               (k == old[at] ? schedule.stay : 1);
       };
       const auto pool = [&, document = document, word = word](int k) {
         const int way = k == old[at]                         ? 0
@@ -131,11 +147,31 @@ TEST_CASE("counts add up after every sweep on a GPU", "[lda][ranks][gpu]") {
   counts_add_up(on_gpu());
 }
 
-TEST_CASE("a document of 100,000 tokens is sampled alike by both samplers", "[lda]") {
+TEST_CASE("the longest documents are sampled alike, whichever sampler is asked for", "[lda]") {
   Runtime runtime(on_cpu());
-  const Documents huge{2, 3, {0, 2, 3}, {0, 2, 1}, {149'990, 10, 4}};
-  CHECK((check_counts(runtime, huge, {.topics = 2, .sweeps = 3, .sampler = Sampler::sparse}) ==
-         check_counts(runtime, huge, {.topics = 2, .sweeps = 3, .sampler = Sampler::dense})));
+  const int length = GENERATE(65'535, 150'000);
+  const Documents huge{2, 3, {0, 2, 3}, {0, 2, 1}, {length - 10, 10, 4}};
+  TopicOptions options{.topics = GENERATE(1, 2), .sweeps = 3, .sampler = Sampler::sparse};
+  const std::vector<std::uint16_t> expected = check_counts(runtime, huge, options);
+  options.sampler = Sampler::dense;
+  CHECK((check_counts(runtime, huge, options) == expected));
+}
+
+TEST_CASE("single precision changes no draw on cores", "[lda]") {
+  Runtime runtime(on_cpu());
+  const Documents documents = problems::zipf_documents({0, 1500, 200, 20}, {0, 60});
+  // The extreme priors make the whole numbers coarse, or the old topic nearly all the weight.
+  const auto [alpha, beta] =
+      GENERATE(table<double, double>({{0.1, 0.01}, {1e-9, 1e-9}, {1e6, 1e-9}, {1e-9, 1e6}}));
+  const int topics = GENERATE(3, 64, 65, 400, 2048);
+  CAPTURE(topics, alpha, beta);
+  const auto draws_of = [&, alpha = alpha, beta = beta](Sampler sampler) {
+    TopicTrainer trainer(runtime, documents,
+                         {.topics = topics, .alpha = alpha, .beta = beta, .sampler = sampler});
+    while (trainer.sweeps_done() < (topics > 100 ? 12 : 55)) trainer.sweep();
+    return trainer.assignments();
+  };
+  CHECK((draws_of(Sampler::dense) == draws_of(Sampler::sparse)));
 }
 
 }  // namespace

@@ -68,7 +68,8 @@ class Problem:
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=ENVIRONMENT) as ours:
             assert ours.stdin and ours.stdout
             before = None
-            for sweeps in range(their_sweeps // 2, PATIENCE * their_sweeps + 1, their_sweeps // 4):
+            step = their_sweeps // 4
+            for sweeps in range(step, PATIENCE * their_sweeps + 1, step):
                 print(sweeps, file=ours.stdin, flush=True)
                 seconds = float(ours.stdout.readline())
                 now = (self.perplexity_of_counts(counts), seconds, sweeps)

@@ -11,41 +11,41 @@
 namespace convoy::lda {
 namespace {
 
-/// Whether whole numbers of 53 bits leave a topic's weights 16, and floats hold the counts.
-bool fits_doubles(const CorpusTotals& corpus_totals, const ChainOptions& options) {
+/// Whether whole numbers of 53 bits leave a topic's weights 16.
+bool has_small_weights(const CorpusTotals& corpus_totals, const ChainOptions& options) {
   Offsets totals = options.given() != nullptr ? options.given()->topic_totals() : Offsets();
   if (options.fixed == nullptr) totals.push_back(corpus_totals.tokens);
   const auto in_counts = static_cast<double>(std::reduce(totals.begin(), totals.end()));
-  return std::ssize(options.alpha) <= SampleDense::max_topics && corpus_totals.longest < 1 << 24 &&
+  return std::ssize(options.alpha) <= 512 && corpus_totals.longest < 1 << 24 &&
          static_cast<double>(corpus_totals.longest) * in_counts <
              0x1p37 * static_cast<double>(options.alpha.size()) * std::min(1.0, 100 * options.beta);
 }
 
-/// It depends on the problem alone, and keeps a token's total weight below 2^62.
+/// It depends on the problem alone, and keeps a token's total weight below 2^62. The scale is
+/// part of what a stored model infers from a seed, so it must not change.
 Priors priors_for(const CorpusTotals& corpus_totals, int words, const ChainOptions& options) {
   const double alphas =
       std::max(std::reduce(options.alpha.begin(), options.alpha.end()), largest_learnt_alphas);
   const auto longest = static_cast<double>(corpus_totals.longest);
   double scale = 0x1p61 / (longest + alphas);
-  if (fits_doubles(corpus_totals, options)) scale = std::min(scale, 0x1p52 / (longest + 1));
+  if (has_small_weights(corpus_totals, options)) scale = std::min(scale, 0x1p52 / (longest + 1));
   return {options.beta, options.beta * words, scale, options.fixed != nullptr ? 0 : 1};
 }
 
 /// Collective: the ranks of a row share their batches, which are cut for one sampler.
 bool samples_densely(Runtime& runtime, const CorpusTotals& corpus_totals,
                      const ChainOptions& options) {
-  if (options.sampler == Sampler::dense && !fits_doubles(corpus_totals, options)) {
-    throw InputError(fmt::format(
-        "the dense sampler takes up to {} topics, and no very large corpus of long documents",
-        SampleDense::max_topics));
-  }
+  const std::int64_t topics = std::ssize(options.alpha);
+  if (options.sampler == Sampler::dense && topics > SampleDense::max_topics)
+    throw InputError(
+        fmt::format("the dense sampler takes up to {} topics", SampleDense::max_topics));
+  if (corpus_totals.longest > SampleDense::max_document_tokens) return false;
   if (options.sampler != Sampler::automatic) return options.sampler == Sampler::dense;
+  // Its rows may take up to about as much memory as the tokens do.
   const std::int64_t mean_length =
       corpus_totals.tokens / std::max<std::int64_t>(corpus_totals.documents, 1);
   return reduce_over_ranks(runtime, runtime.has_gpu() ? 1 : 0) == 0 &&
-         fits_doubles(corpus_totals, options) &&
-         std::ssize(options.alpha) <=
-             std::min<std::int64_t>(64 + mean_length, SampleDense::max_topics);
+         topics <= std::min<std::int64_t>(64 + 12 * mean_length, SampleDense::max_topics);
 }
 
 /// Collective. Ranks that drew with different options would go unnoticed, and make no model at all.
@@ -75,6 +75,8 @@ Chain::Chain(Runtime& runtime, DocumentsView documents, const ChainOptions& opti
       seed_(options.seed),
       is_dense_(samples_densely(runtime, corpus_totals_, options)),
       priors_(priors_for(corpus_totals_, documents.cols, options)),
+      warm_up_(options.given() != nullptr ? WarmUp()
+                                          : WarmUp(corpus_totals_.tokens, documents.cols, topics_)),
       plan_(runtime, word_tokens_, topics_, options.fixed),
       layout_(runtime, documents, corpus_totals_, plan_, topics_, is_dense_),
       words_(runtime, plan_, layout_, word_tokens_, topics_, options.given()) {
@@ -85,6 +87,7 @@ Chain::Chain(Runtime& runtime, DocumentsView documents, const ChainOptions& opti
   weigh_ = runtime.record([&] { submit_weights(); });
   runtime.locally([&] {
     draw_first_topics();
+    set_next_priors();
     fill(runtime, alpha_piece_[0], alpha_);
     if (options.fixed != nullptr) fill(runtime, totals_[0], options.fixed->topic_totals());
     if (options.earlier != nullptr && runtime.rank() == 0)
@@ -108,13 +111,14 @@ void Chain::make_pieces() {
   document_rows_ = own_pieces<DocumentCell>(runtime_, "document counts", layout_.cell_bounds);
   Offsets dense_bounds = layout_.first_documents;
   for (std::int64_t& bound : dense_bounds) bound *= is_dense_ ? DenseOrder(topics_).size() : 0;
-  dense_rows_ = own_pieces<float>(runtime_, "dense document counts", dense_bounds);
+  dense_rows_ = own_pieces<DenseCount>(runtime_, "dense document counts", dense_bounds);
   word_sums_ = own_pieces<Weight>(runtime_, "word sums", words_.bounds());
   totals_ = own_pieces<std::int64_t>(runtime_, "topic totals", Offsets{0, topics_});
   if (words_.adds_to_model())
     earlier_totals_ = own_pieces<std::int64_t>(runtime_, "earlier totals", Offsets{0, topics_});
   sums_ = own_pieces<std::int64_t>(runtime_, "topic sums", Offsets{0, topics_});
   alpha_piece_ = own_pieces<double>(runtime_, "alpha", Offsets{0, topics_});
+  priors_piece_ = own_pieces<Priors>(runtime_, "priors", Offsets{0, 1});
   weights_ = own_pieces<TopicWeights>(runtime_, "topic weights", Offsets{0, topics_ + 1});
   rough_weights_ = own_pieces<float>(runtime_, "rough topic weights", Offsets{0, 2L * topics_});
   clock_ = own_pieces<Clock>(runtime_, "clock", Offsets{0, 1});
@@ -141,6 +145,10 @@ void Chain::draw_first_topics() {
   }
 }
 
+void Chain::set_next_priors() {
+  fill(runtime_, priors_piece_[0], {warm_up_.priors_of(sweeps_done_ + 1, priors_)});
+}
+
 void Chain::submit_sampling(Frequency frequency, RowRange batches) {
   const auto submit = [&]<class Kind>(const auto& rows, const auto&... weights) {
     submit_group(runtime_, [&](TaskGroup& tasks) {
@@ -148,9 +156,10 @@ void Chain::submit_sampling(Frequency frequency, RowRange batches) {
         const auto [batch, group, long_segments, tokens] = layout_.sample_tasks[at];
         if (plan_.frequency_of(group) != frequency || batch < batches.begin || batch >= batches.end)
           continue;
-        tasks.submit<Kind>(segments_[at], token_rows_[batch], rows[batch], words_[group],
-                           word_sums_[group], weights[0]..., clock_[0], own_slice(batch),
-                           Sampling{priors_, long_segments, tokens, layout_.topics_per_document});
+        tasks.submit<Kind>(
+            segments_[at], token_rows_[batch], rows[batch], words_[group], word_sums_[group],
+            weights[0]..., clock_[0], own_slice(batch),
+            Sampling{priors_.own_count, long_segments, tokens, layout_.topics_per_document});
       }
     });
   };
@@ -234,7 +243,7 @@ void Chain::submit_totals() {
 void Chain::submit_weights() {
   runtime_.locally([&] {
     runtime_.submit<WeighTopics>(totals_[0], alpha_piece_[0], weights_[0], rough_weights_[0],
-                                 priors_);
+                                 priors_piece_[0]);
     for (int group = 0; group < plan_.groups(); ++group)
       runtime_.submit<WeighWords>(words_[group], weights_[0], word_sums_[group],
                                   plan_.words_in(group));
@@ -269,7 +278,11 @@ void Chain::submit_step(bool samples) {
 
 void Chain::submit_sweep() {
   const Clock now{seed_, static_cast<std::uint32_t>(++sweeps_done_)};
-  runtime_.locally([&] { runtime_.modify(clock_[0], [&](View<Clock> clock) { clock[0] = now; }); });
+  runtime_.locally([&] {
+    runtime_.modify(clock_[0], [&](View<Clock> clock) { clock[0] = now; });
+    if (warm_up_.priors_of(sweeps_done_ + 1, priors_) != warm_up_.priors_of(sweeps_done_, priors_))
+      set_next_priors();
+  });
   runtime_.run(sweep_);
 }
 
@@ -311,6 +324,7 @@ void Chain::set_assignments(std::span<const Topic> listed, int sweeps_done) {
   };
   placed = exchange_within<Topic>(runtime_, grid.ranks_of_row(), append_slices).items;
   runtime_.locally([&] {
+    set_next_priors();
     for (int batch = 0; batch < layout_.batches(); ++batch) {
       runtime_.modify(own_slice(batch), [&](View<Topic> topics) {
         std::copy_n(placed.begin() + layout_.rows.bounds[batch], topics.size(), topics.begin());

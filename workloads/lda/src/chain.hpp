@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convoy/arrays.hpp"
+#include "warm_up.hpp"
 #include "word_counts.hpp"
 
 namespace convoy::lda {
@@ -65,6 +66,7 @@ class Chain {
 
   void make_pieces();
   void draw_first_topics();
+  void set_next_priors();
   void submit_sampling(Frequency frequency, RowRange batches);
   void share_slices(RowRange batches);
   void submit_joins();
@@ -84,6 +86,7 @@ class Chain {
   std::uint64_t seed_;
   bool is_dense_;
   Priors priors_;
+  WarmUp warm_up_;
   int sweeps_done_ = 0;
   WordPlan plan_;
   TokenLayout layout_;
@@ -96,12 +99,13 @@ class Chain {
   Collection<Topic> slices_;
   Collection<Topic> joined_;  // Only where a batch has several slices.
   Collection<DocumentCell> document_rows_;
-  Collection<float> dense_rows_;
+  Collection<DenseCount> dense_rows_;
   Collection<Weight> word_sums_;
   Collection<std::int64_t> totals_;
   Collection<std::int64_t> earlier_totals_;  // Zeros, but on rank 0.
   Collection<std::int64_t> sums_;
   Collection<double> alpha_piece_;
+  Collection<Priors> priors_piece_;  // For the next sweep's weights.
   Collection<TopicWeights> weights_;
   Collection<float> rough_weights_;
   Collection<Clock> clock_;

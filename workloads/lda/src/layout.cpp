@@ -83,7 +83,7 @@ Offsets TokenLayout::cut_batches(const Runtime& runtime, const CorpusTotals& cor
                                  int words) const {
   constexpr double max_bytes_per_token = 22;
   const double flops = cost_of_token().flops;
-  const double dense_row = is_dense_ ? 4.0 * DenseOrder(topics_).size() : 0;
+  const double dense_row = is_dense_ ? 1.0 * sizeof(DenseCount) * DenseOrder(topics_).size() : 0;
   const Units documents(std::ssize(corpus_totals.lengths), [&](std::int64_t document) {
     const auto tokens = static_cast<double>(corpus_totals.lengths[document]);
     return Load{.cost = {flops * tokens, 10 + dense_row},
@@ -260,9 +260,11 @@ void TokenLayout::cut_segments(const Runtime& runtime, const Offsets& first_segm
     const Part part = parts[index];
     while (first_segments[list + 1] <= part.begin) ++list;
     const std::span own = std::span(segments.items).subspan(part.begin, part.size());
-    const auto short_ones = std::stable_partition(
-        own.begin(), own.end(),
-        [](const Segment& segment) { return segment.tokens >= shortest_long_segment; });
+    // The dense sampler is fastest with the tokens in their order.
+    const auto short_ones =
+        std::stable_partition(own.begin(), own.end(), [&](const Segment& segment) {
+          return !is_dense_ && segment.tokens >= shortest_long_segment;
+        });
     sample_tasks.push_back({list / groups, list % groups,
                             static_cast<int>(short_ones - own.begin()),
                             static_cast<int>(starts[part.end] - starts[part.begin])});

@@ -114,6 +114,7 @@ enum class Sampler : std::uint8_t { automatic, sparse, dense };
 
 struct TopicOptions {
   int topics = 0;  // Up to 65,535.
+  /// The first 49 are a warm-up, which mixes faster than the exact sampler.
   int sweeps = 200;
   /// For each topic. By default 0.1, or 50 / topics if that is less.
   std::optional<double> alpha = {};
