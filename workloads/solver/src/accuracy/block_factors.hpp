@@ -1,5 +1,5 @@
-// The factors of a block-triangular matrix: those of its diagonal blocks, and the entries between
-// them as they are.
+// The factors of a block-triangular matrix: those of its diagonal blocks. The entries between them
+// are read from the matrix.
 #pragma once
 
 #include <optional>
@@ -29,13 +29,13 @@ class BlockFactors {
   /// Returns the new pivots, or nothing if no block has a step left.
   std::optional<PivotSummary> make_safer(const CsrMatrix<W>& matrix);
   /// Replaces b with the factors' answer to A·x = b, or to Aᵀ·x = b.
-  void apply(Vectors<W>& b, bool is_transposed);
+  void apply(const CsrMatrix<W>& matrix, Vectors<W>& b, bool is_transposed);
 
   /// Those whose pivots were raised or are below `limit`.
   std::vector<Index> weak_columns(double limit);
   /// Without the sign of the rows' matching.
   LogDeterminant<W> log_determinant();
-  /// All but the numbers of fallbacks and raised pivots are complete.
+  /// Without the numbers of fallbacks and raised pivots.
   FactorSummary summary(const CsrMatrix<W>& matrix) const;
 
  private:
@@ -49,27 +49,30 @@ class BlockFactors {
     std::unique_ptr<Factorization<W>> factorization;
   };
 
-  void sort_entries(const Pattern& pattern, const Pivoting& pivoting);
+  void find_singles(const Pattern& pattern, const Pivoting& pivoting);
   void nest(Runtime& runtime, const SolverOptions& options, const CsrMatrix<W>& matrix,
             const Pivoting& pivoting);
   PivotSummary summarize_pivots() const;
   PivotRule rule() const { return {plan_.form, dense::raised_size<T>(tiny_)}; }
-  template <class Unknowns>
-  void substitute(Unknowns x, int width);
-  template <class Unknowns>
-  void substitute_transposed(Unknowns x, int width);
+  template <class Width>
+  void substitute(const CsrMatrix<W>& matrix, Vectors<W>& b, W* x, T* unknowns, Width width);
+  template <class Width>
+  void substitute_transposed(const CsrMatrix<W>& matrix, Vectors<W>& b, W* x, T* unknowns,
+                             Width width);
+  template <class Width>
+  void solve_block(Run run, const Vectors<W>& b, W* x, T* unknowns, Width width,
+                   bool is_transposed);
   void solve_nested(Nested& block, T* x, int width, bool is_transposed);
 
   BlockPlan plan_;
-  // By slot.
-  std::vector<double> row_scales_;
+  std::vector<T> d_;  // By slot; one where a block has fronts.
+  // The entries of the diagonal runs, and those pivots unscaled.
+  std::vector<Source> singles_;
+  std::vector<T> divisors_;
+  // Only where there are other runs.
+  std::vector<double> row_scales_;  // By slot.
   std::vector<double> col_scales_;
-  std::vector<T> d_;  // One where a block has fronts.
-  std::vector<T> unknowns_;
-  Lists<Term<T>> coupling_;  // By row.
-  std::vector<Source> coupling_sources_;
-  /// The entries of the diagonal runs. A matrix that may be singular can lack some.
-  std::vector<std::pair<Index, Source>> singles_;
+  std::vector<std::uint8_t> is_coupled_;  // By row: whether it has entries in earlier blocks.
   std::optional<ColumnFactors<W>> columns_;
   std::vector<Nested> nested_;
   double tiny_ = tiny_for(Arithmetic::wide);

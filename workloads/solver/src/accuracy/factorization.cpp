@@ -470,7 +470,7 @@ Factors<W>& Factorization<W>::factors() {
 template <class W>
 void Factorization<W>::apply(Vectors<W>& b, bool is_transposed) {
   pivots();
-  blocks_ ? blocks_->apply(b, is_transposed) : factors().apply(b, is_transposed);
+  blocks_ ? blocks_->apply(matrix(), b, is_transposed) : factors().apply(b, is_transposed);
 }
 
 /// Rounding leaves the last pivot of a singular matrix far above zero where the matrix is large,

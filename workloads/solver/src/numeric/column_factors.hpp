@@ -26,6 +26,15 @@ class ColumnFactors {
   template <class Unknowns>
   void solve(Run run, Unknowns x) const {
     for (const auto [slot, other] : swaps_in(run)) x.swap(slot, other);
+    if (std::ssize(terms_in(lower_, run)) >= long_column * (run.end - run.begin)) {
+      for (Index slot = run.begin; slot < run.end; ++slot) {
+        x.subtract_multiples(lower_[slot], slot);
+        x.multiply(slot, reciprocals_[slot]);
+      }
+      for (Index slot = run.end - 1; slot > run.begin; --slot)
+        x.subtract_multiples(upper_[slot], slot);
+      return;
+    }
     for (const Term<T>& term : terms_in(lower_, run)) x.subtract(term.row, term.value, term.col);
     for (Index slot = run.begin; slot < run.end; ++slot) x.multiply(slot, reciprocals_[slot]);
     const std::span<const Term<T>> upper = terms_in(upper_, run);
@@ -35,11 +44,10 @@ class ColumnFactors {
 
   template <class Unknowns>
   void solve_transposed(Run run, Unknowns x) const {
-    for (Index slot = run.begin; slot < run.end; ++slot)
-      x.subtract_sum(slot, upper_[slot], &Term<T>::row);
+    for (Index slot = run.begin; slot < run.end; ++slot) x.subtract_sum(slot, upper_[slot]);
     for (Index slot = run.end - 1; slot >= run.begin; --slot) {
       x.multiply(slot, reciprocals_[slot]);
-      x.subtract_sum(slot, lower_[slot], &Term<T>::row);
+      x.subtract_sum(slot, lower_[slot]);
     }
     const std::span<const Swap> swaps = swaps_in(run);
     for (auto swap = swaps.rbegin(); swap != swaps.rend(); ++swap) x.swap(swap->slot, swap->other);
@@ -60,6 +68,9 @@ class ColumnFactors {
     Index other;
   };
   class PivotSearch;
+
+  /// From this mean length on, a loop for each column beats one through all terms.
+  static constexpr std::int64_t long_column = 5;
 
   static std::span<const Term<T>> terms_in(const Lists<Term<T>>& lists, Run run) {
     return {lists.items.data() + lists.starts[run.begin],

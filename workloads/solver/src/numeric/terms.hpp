@@ -19,7 +19,7 @@ struct Source {
   }
 };
 
-/// Each knows its column, so that a sweep is one loop however short the columns are.
+/// Each knows its column, so that a sweep through short columns can be one loop.
 template <class T>
 struct Term {
   Index row;
@@ -38,27 +38,23 @@ template <class T>
 }
 
 template <class T>
-T quotient(T dividend, T divisor) {
-  if constexpr (is_complex<T>) {
-    return dividend * dense::reciprocal(divisor);
-  } else {
-    return dividend / divisor;
-  }
-}
-
-template <class T>
 struct OneVector {
   T* x;
 
   void subtract(Index to, T factor, Index from) const { x[to] -= factor * x[from]; }
-  /// Each term's value times the unknown at its `from`.
-  void subtract_sum(Index to, std::span<const Term<T>> terms, Index Term<T>::* from) const {
+  /// For the terms of column `from`.
+  void subtract_multiples(std::span<const Term<T>> terms, Index from) const {
+    const T known = x[from];
+#pragma GCC unroll 2
+    for (const Term<T>& term : terms) x[term.row] -= term.value * known;
+  }
+  /// For the terms of column `to`.
+  void subtract_sum(Index to, std::span<const Term<T>> terms) const {
     T sum = x[to];
-    for (const Term<T>& term : terms) sum -= term.value * x[term.*from];
+    for (const Term<T>& term : terms) sum -= term.value * x[term.row];
     x[to] = sum;
   }
   void multiply(Index at, T factor) const { x[at] *= factor; }
-  void divide(Index at, T divisor) const { x[at] = quotient(x[at], divisor); }
   void swap(Index a, Index b) const { std::swap(x[a], x[b]); }
 };
 
@@ -73,14 +69,14 @@ struct ManyVectors {
     const T* __restrict source = (*this)[from];
     for (std::size_t i = 0; i < width; ++i) target[i] -= factor * source[i];
   }
-  void subtract_sum(Index to, std::span<const Term<T>> terms, Index Term<T>::* from) const {
-    for (const Term<T>& term : terms) subtract(to, term.value, term.*from);
+  void subtract_multiples(std::span<const Term<T>> terms, Index from) const {
+    for (const Term<T>& term : terms) subtract(term.row, term.value, from);
+  }
+  void subtract_sum(Index to, std::span<const Term<T>> terms) const {
+    for (const Term<T>& term : terms) subtract(to, term.value, term.row);
   }
   void multiply(Index at, T factor) const {
     for (T& value : std::span((*this)[at], width)) value *= factor;
-  }
-  void divide(Index at, T divisor) const {
-    for (T& value : std::span((*this)[at], width)) value = quotient(value, divisor);
   }
   void swap(Index a, Index b) const { std::swap_ranges((*this)[a], (*this)[a + 1], (*this)[b]); }
 };
