@@ -197,7 +197,7 @@ TEST_CASE("grids without diagonals are cut by searches alone, and no worse", "[s
   CHECK_FALSE(is_plain_grid(graph_of(problems::box_stencil(26))));
 
   // Graphs of one degree: a strip, and one with no geometry.
-  constexpr int size = 20000;
+  constexpr int size = 100000;
   for (const int factor : {1, 7919}) {
     Entries entries;
     for (int at = 0; at < size; ++at)

@@ -17,7 +17,9 @@
 namespace convoy::solver {
 namespace {
 
-constexpr Index largest_leaf = 500;
+constexpr Index largest_leaf = 250;
+/// In a grid larger leaves cost no more fill.
+constexpr Index largest_leaf_of_grid = 500;
 
 /// The first separators make most of the factorization's work, and get most of the care.
 int tries_for(Index size, int depth) {
@@ -139,7 +141,8 @@ class Dissector {
   }
 
   void dissect(const Part& part, Workspace& work) {
-    if (part.graph.size() <= largest_leaf) return order_leaf(part, work);
+    if (part.graph.size() <= (coarsens_ ? largest_leaf : largest_leaf_of_grid))
+      return order_leaf(part, work);
     const std::uint64_t seed = part.first + part.depth;
     const std::vector<Side> sides =
         coarsens_ ? find_separator(part.graph, seed, tries_for(part.graph.size(), part.depth))

@@ -1,16 +1,21 @@
 #include "ordering/grid_shape.hpp"
 
 #include <cmath>
+#include <limits>
 #include <ranges>
 
 namespace convoy::solver {
 namespace {
 
-/// For fewer, AMD is quicker and leaves no more work.
-constexpr Index min_vertices = 15000;
-/// In three dimensions, coarsening saves a twentieth of the flops. From here on that is worth its
-/// time.
-constexpr Index max_vertices_of_solid = 400000;
+struct Sizes {
+  Index min_vertices;
+  Index max_vertices;
+};
+
+/// Below these AMD is quicker, and leaves little more work. Above them coarsening is worth its
+/// time, since it saves a twentieth of the flops.
+constexpr Sizes of_flat{90000, std::numeric_limits<Index>::max()};
+constexpr Sizes of_solid{15000, 400000};
 constexpr std::size_t ball_size = 1500;
 
 /// A grid's inside has its highest degree, which any link across it would exceed. Returns a vertex
@@ -59,13 +64,14 @@ bool has_few_triangles(const Adjacency& graph, std::span<const Index> vertices) 
 }  // namespace
 
 bool is_plain_grid(const Adjacency& graph) {
-  const Index centre = graph.size() < min_vertices ? none : typical_vertex(graph);
+  const Index centre = graph.size() < of_solid.min_vertices ? none : typical_vertex(graph);
   if (centre == none) return false;
   const Ball ball = ball_around(graph, centre);
   const auto size = static_cast<double>(ball.vertices.size());
   const double surface = size - static_cast<double>(ball.inner);
-  if (surface > 4 * std::sqrt(size) && graph.size() > max_vertices_of_solid) return false;
-  // That is too small in a strip, and too large where there is no geometry.
+  const Sizes sizes = surface > 4 * std::sqrt(size) ? of_solid : of_flat;
+  if (graph.size() < sizes.min_vertices || graph.size() > sizes.max_vertices) return false;
+  // The surface is too small in a strip, and too large where there is no geometry.
   return surface >= std::sqrt(size) && surface <= 0.4 * size &&
          has_few_triangles(
              graph, std::span(ball.vertices).last(static_cast<std::size_t>(std::sqrt(size))));
