@@ -54,12 +54,12 @@ void compare_phases(const std::vector<std::string>& arguments, cli::Report& repo
     const SolverTimes& klu = outcomes[1].times;
     std::string line = fmt::format("| {} | {} |", problem.name, problem.matrix.rows);
     for (const auto& [phase, seconds] : phases)
-      line += fmt::format(" {:.1f}, {:.1f} |", 1e6 * (ours.*seconds), 1e6 * (klu.*seconds));
+      line += fmt::format(" {:.1f} / {:.1f} |", 1e6 * (ours.*seconds), 1e6 * (klu.*seconds));
     report.line(
         fmt::format("{} {:.2f}x | {:.2f}x |", line, klu.total() / ours.total(),
                     (klu.refactorize + klu.solve_again) / (ours.refactorize + ours.solve_again)));
   }
-  report.line("Microseconds: Convoy's, and KLU's.");
+  report.line("Microseconds, as Convoy's / KLU's.");
 }
 
 }  // namespace convoy::bench

@@ -75,7 +75,11 @@ def compare(name: str, a: Any, file: Path) -> Row:
     }
     ours = seconds["convoy"] or 0
     cells: dict[str, object] = {"Matrix": name, "Convoy, ms": f"{1e3 * ours:.1f}"}
-    for peer, theirs in ("SciPy", time_scipy(a)), ("KLU", seconds["klu"]), ("MUMPS", seconds["mumps"]):
+    for peer, theirs in (
+        ("SciPy", time_scipy(a)),
+        ("KLU", seconds["klu"]),
+        ("MUMPS", seconds["mumps"]),
+    ):
         cells[peer] = times(theirs / ours) if theirs else "stopped"
     return Row(cells, [])
 
