@@ -84,6 +84,7 @@ add_library(convoy_test_cases OBJECT
   workloads/solver/analysis_test.cpp
   workloads/solver/answers_test.cpp
   workloads/solver/blocks_test.cpp
+  workloads/solver/delayed_pivots_test.cpp
   workloads/solver/features_test.cpp
   workloads/solver/hard_matrices_test.cpp
   workloads/solver/lapack_test.cpp

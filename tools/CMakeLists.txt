@@ -54,6 +54,7 @@ if(CONVOY_TESTS AND NOT CONVOY_SANITIZE)
     bench/solver_bulk_comparison.cpp bench/solver_cpu_comparison.cpp bench/solver_problem.cpp
     bench/suitesparse_peers.cpp bench/child_process.cpp bench/mkl.cpp bench/product_peers.cpp
     bench/product_comparison.cpp bench/generate.cpp bench/growth.cpp bench/kept_figures.cpp
+    bench/solver_indefinite_comparison.cpp
     bench/sampling_times.cpp bench/solver_phase_comparison.cpp bench/sweeps_on_request.cpp)
   target_link_libraries(convoy_peers
                         PRIVATE convoy_tool_support convoy::cholmod convoy::graphblas

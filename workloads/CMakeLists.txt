@@ -84,7 +84,10 @@ convoy_add_workload(solver
   symbolic/tile_dealing.cpp
   symbolic/tiled_front.cpp
   numeric/column_factors.cpp
-  numeric/delayed_factors.cpp
+  numeric/delayed/delay_tree.cpp
+  numeric/delayed/delayed_elimination.cpp
+  numeric/delayed/threshold_factors.cpp
+  numeric/delayed/threshold_front.cpp
   numeric/factor_graph.cpp
   numeric/front_data.cpp
   numeric/pivot_list.cpp
@@ -97,8 +100,10 @@ convoy_add_workload(solver
   numeric/steps.cpp
   accuracy/block_factors.cpp
   accuracy/checked_solve.cpp
+  accuracy/delays.cpp
   accuracy/derived.cpp
   accuracy/factorization.cpp
+  accuracy/null_space.cpp
   accuracy/probe.cpp
   accuracy/refinement.cpp
   accuracy/residual.cpp

@@ -4,6 +4,7 @@ Each limit is a few percent above today's figure in docs/benchmarks.md. Lower it
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,12 +17,14 @@ PROGRAM = sys.argv[1]
 MIB = 1 << 20
 
 
-def solve(side, *arguments):
+def solve(side, *arguments, gpu_bytes=None):
+    limit = {"STARPU_LIMIT_CUDA_MEM": str(int(gpu_bytes / MIB))} if gpu_bytes else {}
     with tempfile.TemporaryDirectory() as folder:
         matrix = str(Path(folder) / "grid.mtx")
         write_grid(matrix, side)
         command = [PROGRAM, "solve", matrix, "--device", "cuda", "--json", *arguments]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        run = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | limit)
+        return json.loads(run.stdout)
 
 
 class Budget(unittest.TestCase):
@@ -63,6 +66,24 @@ class Budget(unittest.TestCase):
             bytes_to_device=1.05 * (7 * vector + vector),
             bytes_from_device=1.05 * vector,
         )
+
+    def test_the_predicted_memory_is_what_keeps_the_factors_on_the_gpu(self):
+        predicted = solve(36)["gpu_memory_bytes"]
+        roomy, tight = (solve(36, gpu_bytes=share * predicted)["gpu"] for share in (1.3, 0.55))
+        self.assertLessEqual(roomy["bytes_from_device"], MIB)  # That is x.
+        self.assertGreater(tight["bytes_from_device"], MIB)
+
+    def test_factors_larger_than_the_gpu_stream_through_it(self):
+        result = solve(44, "--method", "lu", gpu_bytes=100 * MIB)
+        factors, phases = 8 * result["factor_nonzeros"], result["gpu"]["phases"]
+        self.assertGreater(factors, 220 * MIB)
+        self.assertEqual(result["cuda_tasks"], result["tasks"])
+        self.assertLessEqual(result["backward_error"], 1e-14)
+        self.check_limits(
+            phases["factorize"], bytes_from_device=1.5 * factors, bytes_to_device=0.8 * factors
+        )
+        steps = 1 + result["refinement_steps"]
+        self.check_limits(phases["solve"], bytes_to_device=2.3 * factors * steps)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ namespace convoy::bench {
 void compare_on_cores(const std::vector<std::string>& problems, cli::Report& report);
 /// The same in a fraction of the time, for analysis, factorization and a solve together.
 void compare_whole_solves(const std::vector<std::string>& problems, cli::Report& report);
+/// Beside MUMPS, with the inertia. The words `alone` and `once` leave out MUMPS and refactorizing.
+void compare_indefinite(const std::vector<std::string>& arguments, cli::Report& report);
 /// Many right-hand sides beside PARDISO and MUMPS, and a batch beside one system after another.
 void compare_in_bulk(int side, cli::Report& report);
 /// Each call beside KLU's. The word `mumps` adds that to the JSON report.

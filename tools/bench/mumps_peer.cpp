@@ -96,6 +96,9 @@ SolverTimes solve_with_mumps(const SolverCall& call, bool with_metis) {
   }
   times.analyze += run(analyze);
   times.factorize = run(factorize);
+  times.negative_eigenvalues = mumps.infog[11];
+  times.nonzeros = mumps.infog[28] < 0 ? -1'000'000L * mumps.infog[28] : mumps.infog[28];
+  times.flops = mumps.rinfog[2];
   times.solve = run(solve);
   if (call.refactorizes) times.refactorize = run(factorize);
   run(end);

@@ -39,6 +39,11 @@ void add_benchmarks(cli::Command program) {
         "five other solvers"}},
       {"whole-solve",
        {compare_whole_solves, "[PROBLEM]...  the same, sooner, for the three phases together"}},
+      {"indefinite",
+       {compare_indefinite,
+        "[FILE | hollow2d:SIDE | hollow3d:SIDE | shifted2d:SIDE | shifted3d:SIDE]... [alone] "
+        "[once]  "
+        "delayed pivots and the inertia, beside MUMPS"}},
       {"bulk",
        {sized(compare_in_bulk, 40), "[SIDE]  many right-hand sides, and many small systems"}},
       {"phases", {compare_phases, "PROBLEM... [mumps]  each call of the solver beside KLU's"}},

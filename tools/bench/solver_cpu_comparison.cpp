@@ -137,7 +137,9 @@ void print_table(const std::string& problem, const std::vector<Candidate>& candi
       report.set(key + "failure", outcome.failure.data());
       continue;
     }
-    const auto [analyze, factorize, solve, refactorize, solve_again] = outcome.times;
+    const SolverTimes& times = outcome.times;
+    const auto [analyze, factorize, solve, refactorize] =
+        std::tie(times.analyze, times.factorize, times.solve, times.refactorize);
     report.line(fmt::format("  {:<20}{:>10.1f}{:>11.2f}{:>9.2f}{:>13.2f}{:>10.1f}{:>9.0e}", name,
                             1e3 * analyze, 1e3 * factorize, 1e3 * solve, 1e3 * refactorize,
                             outcome.peak_mib, outcome.backward_error));

@@ -31,6 +31,10 @@ struct SolverTimes {
   double solve = 0;
   double refactorize = 0;
   double solve_again = 0;  // Only of Convoy, KLU and the peers on a GPU.
+  // What the first factorization found. Only in the comparison of indefinite matrices.
+  std::int64_t negative_eigenvalues = 0;
+  std::int64_t nonzeros = 0;
+  double flops = 0;
 
   double total() const { return analyze + factorize + solve; }
 };

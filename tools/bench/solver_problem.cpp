@@ -14,6 +14,10 @@ CsrMatrix<double> matrix_named(const std::string& name) {
       {"laplacian", [](int side) { return problems::convection_diffusion(3, side, 0); }},
       {"convection3d", [](int side) { return problems::convection_diffusion(3, side, 0.5); }},
       {"convection2d", [](int side) { return problems::convection_diffusion(2, side, 0.5); }},
+      {"hollow2d", [](int side) { return problems::shifted_laplacian({side + 1, side}, 4); }},
+      {"hollow3d", [](int side) { return problems::shifted_laplacian({side, side, side}, 6); }},
+      {"shifted2d", [](int side) { return problems::shifted_laplacian({side, side}, 2); }},
+      {"shifted3d", [](int side) { return problems::shifted_laplacian({side, side, side}, 2); }},
       {"stokes", problems::stokes}};
   const std::size_t colon = name.find(':');
   const auto found = generated.find(name.substr(0, colon));

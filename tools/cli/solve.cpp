@@ -201,6 +201,8 @@ void report_factors(const FactorSummary& factors, const Times& times, Report& re
   report.set("factor_nonzeros", factors.nonzeros);
   report.set("flops", factors.flops);
   report.set("memory_bytes", factors.memory_bytes);
+  report.set("gpu_memory_bytes", factors.gpu_memory_bytes);
+  report.set("delayed_pivots", factors.delayed_pivots);
   report.set("raised_pivots", factors.raised_pivots);
   report.set("fallbacks", std::int64_t{factors.fallbacks});
 }

@@ -32,6 +32,29 @@ CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet) 
   return matrix;
 }
 
+CsrMatrix<double> shifted_laplacian(const std::vector<int>& sides, double shift) {
+  std::vector<int> strides{1};
+  for (const int side : sides) strides.push_back(strides.back() * side);
+  const double diagonal = 2.0 * static_cast<double>(sides.size()) - shift;
+  CsrMatrix<double> matrix;
+  matrix.rows = matrix.cols = strides.back();
+  const auto add = [&](int col, double value) {
+    matrix.columns.push_back(col);
+    matrix.values.push_back(value);
+  };
+  for (int cell = 0; cell < matrix.rows; ++cell) {
+    for (std::size_t axis = sides.size(); axis-- > 0;) {
+      if (cell / strides[axis] % sides[axis] > 0) add(cell - strides[axis], -1);
+    }
+    if (diagonal != 0) add(cell, diagonal);
+    for (std::size_t axis = 0; axis < sides.size(); ++axis) {
+      if (cell / strides[axis] % sides[axis] + 1 < sides[axis]) add(cell + strides[axis], -1);
+    }
+    matrix.row_starts.push_back(std::ssize(matrix.columns));
+  }
+  return matrix;
+}
+
 CsrMatrix<double> box_stencil(int side) {
   CsrMatrix<double> matrix;
   matrix.rows = matrix.cols = side * side * side;

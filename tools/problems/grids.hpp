@@ -11,6 +11,10 @@ namespace convoy::problems {
 /// fixed values around it. `peclet` is the wind's strength across one cell; 0 gives the Laplacian.
 CsrMatrix<double> convection_diffusion(int dimensions, int side, double peclet);
 
+/// The Laplacian of a box with those sides, less `shift` times the identity. A diagonal that this
+/// makes zero is left out.
+CsrMatrix<double> shifted_laplacian(const std::vector<int>& sides, double shift);
+
 /// The 27-point Laplacian on a cube.
 CsrMatrix<double> box_stencil(int side);
 

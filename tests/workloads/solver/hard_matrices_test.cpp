@@ -35,44 +35,37 @@ Matrix singular_blocks(int count, bool is_symmetric) {
   return square(hub + 2 * count, entries);
 }
 
-TEST_CASE("pivots that no front can supply are raised or postponed", "[solver][ranks]") {
+TEST_CASE("pivots that no front can supply are raised, and then postponed or delayed",
+          "[solver][ranks]") {
   Runtime runtime(on_cpu());
   const bool is_symmetric = GENERATE(false, true);
-  const Matrix a = singular_blocks(40, is_symmetric);
+  const int count = GENERATE(10, 40);
+  const Matrix a = singular_blocks(count, is_symmetric);
   SparseSolver solver =
       factorized(runtime, a, {.method = is_symmetric ? Method::ldlt : Method::lu});
-  REQUIRE(solver.summary().raised_pivots == 40);
-  check_solution(solver, a);
+  REQUIRE(solver.summary().raised_pivots == count);
+  // The rows are long, so the reported error is itself only right to a few roundings.
+  const auto solve = [&] {
+    const KnownSystems known(converted<Number>(a), 2, Transpose::none, false);
+    Vector x = converted<double>(known.b);
+    const SolveReport report = solver.solve(x, x);
+    CHECK(known.backward_error(converted<Number>(x), known.b) < 1e-14);
+    return report;
+  };
+  solve();
 
   const LogDeterminant determinant = solver.log_determinant();
   CHECK(solver.summary().raised_pivots == 0);
   CHECK(solver.summary().fallbacks == 1);
-  CHECK(check_solution(solver, a, 2).refinement_steps <= 1);
+  CHECK((solver.summary().delayed_pivots == 0) == (runtime.ranks() > 1 && count == 10));
+  CHECK(solve().refinement_steps <= 1);
   SparseSolver whole = factorized(
       runtime, a,
       {.method = Method::lu, .ordering = Ordering::given, .order = solver::identity(a.rows)});
   REQUIRE(whole.summary().raised_pivots == 0);
   CHECK(determinant.log_magnitude == Approx(whole.log_determinant().log_magnitude));
   CHECK(determinant.sign == whole.log_determinant().sign);
-  if (is_symmetric) CHECK(solver.inertia().negative == 40);
-}
-
-TEST_CASE("delayed pivots solve what postponing cannot", "[solver]") {
-  // A grid with no diagonal: each part with an odd number of points is singular, and the whole is
-  // not.
-  Runtime runtime(on_cpu());
-  Entries entries = entries_of(convection_diffusion(2, 101, 0));
-  std::erase_if(entries, [](const auto& entry) {
-    return entry.row == entry.col || std::max(entry.row, entry.col) >= 10100;
-  });
-  const Matrix a = square(10100, entries);
-  for (const Method method : {Method::ldlt, Method::lu}) {
-    SparseSolver solver = factorized(runtime, a, {.method = method});
-    check_solution(solver, a);
-    CHECK(solver.log_determinant().log_magnitude == Approx(0).margin(1e-8));
-    check_solution(solver, a, 3, Transpose::transposed);
-    CHECK(solver.summary().method == method);
-  }
+  if (is_symmetric) CHECK(solver.inertia().negative == count);
 }
 
 TEST_CASE("scaled columns hide no error", "[solver]") {

@@ -89,13 +89,17 @@ struct FactorSummary {
   std::int64_t fronts = 0;
   std::int64_t nonzeros = 0;  // In L and U, or L alone, with the zeros that merged fronts add.
   double flops = 0;           // Real ones.
-  /// An estimate of what the solver holds at the peak of `factorize`, on one rank that has it all.
+  /// The predicted peak of a factorization and a solve on cores, on one rank that has it all.
   std::int64_t memory_bytes = 0;
+  /// The same on a GPU, or 0 if the runtime has none. Through a smaller GPU the factors stream.
+  std::int64_t gpu_memory_bytes = 0;
   /// The shares of the non-zeros and the flops that this rank stores and does.
   std::int64_t own_nonzeros = 0;
   double own_flops = 0;
   /// Pivots of the present factors that were too small and were raised.
   std::int64_t raised_pivots = 0;
+  /// How often a front passed a pivot on to its parent, to give the present order of elimination.
+  std::int64_t delayed_pivots = 0;
   /// How often the solver has factorized again of its own accord: for stale pivots, in place of a
   /// failed Cholesky, or to be safer.
   int fallbacks = 0;
@@ -180,6 +184,14 @@ class SparseSolver {
   /// An estimate of ‖A‖₁·‖A⁻¹‖₁ from a few solves: a lower bound, seldom off by more than 3x.
   /// Infinite for a singular matrix.
   double condition_estimate();
+  /// Whether `solve` would take the matrix for singular. It is free unless a pivot is near zero.
+  bool is_singular();
+  /// The rows, less the dimension of the null space. Only a matrix that is singular to working
+  /// precision has one: the singular values below about 1e-12 once its entries are scaled to 1.
+  std::int64_t rank();
+  /// An orthonormal basis of the x with A·x = 0, or Aᵀ·x = 0 or Aᴴ·x = 0, laid out as x is. For a
+  /// singular matrix this and `rank` may each factorize it again, on each rank's cores.
+  std::vector<T> null_space(Transpose transpose = Transpose::none);
   /// A₂₂ - A₂₁·A₁₁⁻¹·A₁₂ for the options' `schur_unknowns`, in their order, column after column.
   std::vector<T> schur_complement();
 

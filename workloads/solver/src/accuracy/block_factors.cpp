@@ -313,6 +313,8 @@ FactorSummary BlockFactors<W>::summary(const CsrMatrix<W>& matrix) const {
     if (own.ordering != Ordering::amd) summary.ordering = own.ordering;
     summary.single_precision_factors |= own.single_precision_factors;
     summary.fronts += own.fronts;
+    summary.delayed_pivots += own.delayed_pivots;
+    summary.gpu_memory_bytes += own.gpu_memory_bytes;
     summary.nonzeros += own.nonzeros - size;
     summary.own_nonzeros += own.own_nonzeros - size;
     summary.flops += own.flops;

@@ -128,8 +128,10 @@ void CheckedSolver<W>::throw_growth() {
 template <class W>
 bool CheckedSolver<W>::is_singular() {
   while (!findings_.is_singular) {
+    if (factorization_.is_spoilt() && make_safer()) continue;
     Probe::Finding finding = probe().finding;
-    if (finding == Probe::nothing && probe().instability > stable) {
+    if (finding == Probe::nothing && probe().instability > stable &&
+        !factorization_.has_many_raised_pivots()) {
       // Solves that mend the factors' errors cost less than new factors.
       finding = probe_with([this](Vectors<W>& b) {
                   b = iterate(b, false, 4 * refinement::epsilon).x;
@@ -153,7 +155,9 @@ bool CheckedSolver<W>::is_seen_singular() {
 template <class W>
 bool CheckedSolver<W>::settle(double tolerance) {
   const auto is_within = [&](double instability) {
-    return probe().finding == Probe::regular && factorization_.pivots().raised == 0 &&
+    // Raised pivots leave the inertia alone, which is all that an infinite tolerance asks for.
+    return probe().finding == Probe::regular &&
+           (factorization_.pivots().raised == 0 || tolerance == infinity) &&
            (probe().error <= tolerance || probe().instability <= instability);
   };
   while (!is_within(stable)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "accuracy/null_space.hpp"
 #include "common/products.hpp"
 
 namespace convoy::solver {
@@ -35,8 +36,8 @@ std::int64_t negative_eigenvalues(CheckedSolver<W>& regular) {
   return static_cast<std::int64_t>(regular.factorization().pivots().negative);
 }
 
-/// The pivots of a singular matrix cannot tell, but those of two shifted ones can: they count the
-/// eigenvalues on either side of a narrow gap around zero.
+/// Two shifted matrices count the eigenvalues on either side of a narrow gap around zero. GPUs and
+/// ranks can share that work.
 template <class W>
 Inertia inertia_by_shifts(Factorization<W>& singular, std::int64_t size) {
   singular.share().require_whole();
@@ -56,6 +57,30 @@ Inertia inertia_by_shifts(Factorization<W>& singular, std::int64_t size) {
       return {size - *not_positive, *negative, *not_positive - *negative};
   }
   throw SingularError("no trustworthy inertia: no gap parts the zero eigenvalues from the others");
+}
+
+template <class W>
+Inertia inertia_of_singular(Factorization<W>& singular, std::int64_t size) {
+  if (singular.is_on_own_cores()) {
+    const NullSpace<W> null(singular);
+    if (const auto negative = null.negative_eigenvalues())
+      return {size - *negative - null.dimension(), *negative, null.dimension()};
+  }
+  return inertia_by_shifts(singular, size);
+}
+
+template <class W>
+NullSpace<W> null_space_of(Factorization<W>& singular) {
+  NullSpace<W> null(singular);
+  if (null.dimension() == 0)
+    throw SingularError(
+        "no trustworthy rank: the matrix is nearly singular, but has no null vector");
+  return null;
+}
+
+template <class W>
+std::int64_t interior_size(const Factorization<W>& factorization) {
+  return factorization.all_rows() - std::ssize(factorization.options().schur_unknowns);
 }
 
 /// Whether S·v agrees with A₂₂·v - A₂₁·x for the x that solves A₁₁·x = A₁₂·v.
@@ -99,15 +124,26 @@ LogDeterminant<W> checked_log_determinant(CheckedSolver<W>& solver) {
 template <class W>
 Inertia checked_inertia(CheckedSolver<W>& solver) {
   Factorization<W>& factorization = solver.factorization();
-  const std::int64_t size =
-      factorization.all_rows() - std::ssize(factorization.options().schur_unknowns);
+  const std::int64_t size = interior_size(factorization);
   // Cholesky has no growth, so clearly positive pivots prove the matrix definite.
   if (factorization.form() == Form::cholesky && !factorization.has_pivot_near_zero() &&
       !factorization.summary().single_precision_factors && !solver.is_seen_singular())
     return {size, 0, 0};
-  if (solver.is_singular()) return inertia_by_shifts(factorization, size);
+  if (solver.is_singular()) return inertia_of_singular(factorization, size);
   const std::int64_t negative = negative_eigenvalues(solver);
   return {size - negative, negative, 0};
+}
+
+template <class W>
+std::int64_t checked_rank(CheckedSolver<W>& solver) {
+  const std::int64_t size = interior_size(solver.factorization());
+  return solver.is_singular() ? size - null_space_of(solver.factorization()).dimension() : size;
+}
+
+template <class W>
+std::vector<W> checked_null_space(CheckedSolver<W>& solver, bool is_transposed) {
+  if (!solver.is_singular()) return {};
+  return null_space_of(solver.factorization()).basis(is_transposed);
 }
 
 template <class W>
@@ -144,6 +180,8 @@ std::vector<W> checked_schur_complement(CheckedSolver<W>& solver) {
 #define CONVOY_INSTANTIATE(W)                                            \
   template LogDeterminant<W> checked_log_determinant(CheckedSolver<W>&); \
   template Inertia checked_inertia(CheckedSolver<W>&);                   \
+  template std::int64_t checked_rank(CheckedSolver<W>&);                 \
+  template std::vector<W> checked_null_space(CheckedSolver<W>&, bool);   \
   template double estimate_condition(CheckedSolver<W>&);                 \
   template std::vector<W> checked_schur_complement(CheckedSolver<W>&)
 CONVOY_FOR_EACH_WIDE(CONVOY_INSTANTIATE);

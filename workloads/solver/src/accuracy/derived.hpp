@@ -13,6 +13,13 @@ template <class W>
 Inertia checked_inertia(CheckedSolver<W>& solver);
 
 template <class W>
+std::int64_t checked_rank(CheckedSolver<W>& solver);
+
+/// Orthonormal vectors with all the rows, one after another: for A, or for Aᵀ.
+template <class W>
+std::vector<W> checked_null_space(CheckedSolver<W>& solver, bool is_transposed);
+
+template <class W>
 double estimate_condition(CheckedSolver<W>& solver);
 
 /// Checked against a refined solve, and made again from safer factors if that disagrees.

@@ -13,13 +13,11 @@ namespace {
 
 /// Pivots that have moved this far since the scaling was chosen have outlived it.
 constexpr double stale_drift = 1e8;
-constexpr double weak_pivot = 1e-5;
-/// Of each round. They make one dense front, so for more it is faster to delay pivots.
-constexpr std::size_t max_postponed = 1000;
-constexpr int max_postponements = 3;
 constexpr int negligible_spread = 4;
 /// As a last resort a block-triangular matrix of this size can have fronts, however they fill.
 constexpr Index max_rows_of_any_fill = 2000;
+/// Each costs GMRES a step or two.
+constexpr double many_raised = 4;
 
 /// The logarithm of the most by which one scaling's condition number can exceed the other's.
 int spread_between(const std::vector<int>& exponents, std::vector<int> others) {
@@ -101,10 +99,10 @@ void Factorization<W>::values_changed() {
   pivots_.reset();
   is_fresh_ = false;
   scaling_ = Scaling::by_matching;
-  delayed_factors_.reset();
+  is_just_settled_ = false;
   if (arithmetic_ == Arithmetic::wide_unraised) {
     arithmetic_ = Arithmetic::wide;
-    drop_factors();
+    static_factors_.reset();
   }
   if (!options_.schur_unknowns.empty())
     interior_ = with_identity_at(matrix_, options_.schur_unknowns);
@@ -178,6 +176,8 @@ bool Factorization<W>::analyze_blocks(Form form, Pivoting& pivoting) {
 template <class W>
 void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Index> order) {
   drop_factors();
+  delay_tree_.reset();
+  delayed_pivots_ = 0;
   if (order.empty() && may_take_blocks_ && analyze_blocks(form, pivoting)) return;
   const std::vector<Index> amd_order = std::exchange(amd_order_, {});
   const OrderRequest request{order.empty() ? options_.ordering : Ordering::given,
@@ -197,7 +197,10 @@ void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Ind
     name(analysis);
     analysis_ = std::move(analysis);
   } else if (share_.is_whole()) {
-    auto analysis = analyze_whole_on_ranks(runtime_, matrix_, pivoting, form, request);
+    auto analysis = analyze_whole_on_ranks(
+        runtime_, matrix_, pivoting, form,
+        order_fronts(matrix_, pivoting, form, request, common_tuning(runtime_)),
+        !request.kept.empty());
     name(*analysis);
     on_ranks_ = std::move(analysis);
   } else {
@@ -211,18 +214,21 @@ void Factorization<W>::analyze(Form form, Pivoting pivoting, std::span<const Ind
 template <class W>
 void Factorization<W>::renew(Form form) {
   pivots_.reset();
-  delayed_factors_.reset();
+  is_just_settled_ = false;
   Pivoting pivoting = pivoting_for(form);
+  // Delays find their own pairs.
+  const bool keeps_delays =
+      delay_tree_ && form == slots().form && pivoting.col_of_row == delay_tree_->col_of_row;
   const bool has_new_ties =
       share_.over_ranks(pivoting.ties.empty() || pivoting.ties == pivoting_.ties ? 0 : 1) > 0;
-  const bool has_same_graph = !blocks_ && !has_new_ties && postponed_.empty() &&
+  const bool has_same_graph = !blocks_ && !delay_tree_ && !has_new_ties && postponed_.empty() &&
                               pivoting.col_of_row == pivoting_.col_of_row &&
                               (pivoting.partner.empty() || pivoting.partner == pivoting_.partner) &&
                               (pivoting.leader.empty() || pivoting.leader == pivoting_.leader);
   postponed_.clear();
   postponements_ = 0;
-  if (has_same_graph && form == slots().form) {
-    if (resident_) drop_factors();
+  if (keeps_delays || (has_same_graph && form == slots().form)) {
+    if (resident_) static_factors_.reset();
     if (!on_ranks_) analysis_.rescale(matrix_, pivoting);
     pivoting_.row_exponents = std::move(pivoting.row_exponents);
     pivoting_.col_exponents = std::move(pivoting.col_exponents);
@@ -237,7 +243,9 @@ template <class W>
 void Factorization<W>::compute() {
   pivots_.reset();
   if (delayed_factors_) {
-    pivots_ = delayed_factors_->compute();
+    if (resident_) resident_->update_host();
+    accept(delayed_factors_->compute());
+    delayed_pivots_ = delayed_factors_->delayed();
     return;
   }
   accept(blocks_ ? blocks_->compute(matrix(), arithmetic_) : compute_static());
@@ -299,6 +307,7 @@ bool Factorization<W>::has_gone_stale() const {
 template <class W>
 void Factorization<W>::factorize() {
   if (!is_fresh_ && !is_form_checked_ && !suits(form())) renew(choose_form());
+  if (delayed_factors_) reuse_delays();
   compute();
   renew_if_stale();
 }
@@ -306,8 +315,16 @@ void Factorization<W>::factorize() {
 template <class W>
 void Factorization<W>::renew_if_stale() {
   if (!has_gone_stale()) return;
-  renew(form());
+  renew_pivots();
   compute();
+}
+
+/// A new scaling seldom mends a pivot that has vanished from settled fronts.
+template <class W>
+void Factorization<W>::renew_pivots() {
+  const bool has_raised = pivots().raised > 0;
+  renew(form());
+  if (has_raised && delay_tree_ && !delayed_factors_) delay_pivots();
 }
 
 template <class W>
@@ -322,8 +339,9 @@ bool Factorization<W>::prepare_to_take() {
 
 template <class W>
 std::optional<bool> Factorization<W>::factorize_taken(const StartTaking& start_taking) {
-  // These are last resorts, for one set of values.
-  if (delayed_factors_ || arithmetic_ == Arithmetic::wide_unraised) values_changed();
+  if (delayed_factors_) settle(delayed_factors_->order());
+  // That is a last resort, for one set of values.
+  if (arithmetic_ == Arithmetic::wide_unraised) values_changed();
   // Until the findings are in, which a failed task would prevent, nothing is known of the values.
   const bool was_fresh = std::exchange(is_fresh_, false);
   is_form_checked_ = false;
@@ -339,57 +357,6 @@ std::optional<bool> Factorization<W>::factorize_taken(const StartTaking& start_t
   accept(pivots);
   renew_if_stale();
   return have_changed;
-}
-
-/// What delaying a pivot does in other solvers, but for all at once and with a graph fixed again
-/// afterwards. The other pivots stay as the swaps left them, so that the weak ones are the same.
-template <class W>
-bool Factorization<W>::postpone_weak_pivots() {
-  share_.require_whole();
-  if (postponements_ == max_postponements) return false;
-  const PivotList<W> pivots = static_factors_->pivots();
-  const std::vector<int> weak = pivots.weak_slots(weak_pivot);
-  if (weak.size() > max_postponed) return false;
-  std::vector<Index> row_at = slots().row_at;
-  const std::vector<int> swaps = static_factors_->swaps();
-  for (std::size_t slot = 0; slot < swaps.size(); ++slot)
-    std::swap(row_at[slot], row_at[slot + swaps[slot]]);
-  const std::vector<Index> col_at = form() == Form::lu ? slots().col_at : row_at;
-  Pivoting pivoting = pivoting_;
-  for (Index slot = 0; slot < matrix_.rows; ++slot)
-    pivoting.col_of_row[row_at[slot]] = col_at[slot];
-  pivoting.leader.clear();
-  pivoting.partner.assign(matrix_.rows, none);
-  for (const int slot : pivots.pairs()) {
-    pivoting.partner[col_at[slot]] = col_at[slot + 1];
-    pivoting.partner[col_at[slot + 1]] = col_at[slot];
-  }
-
-  std::vector<bool> is_postponed(matrix_.rows);
-  for (const Index unknown : postponed_) is_postponed[unknown] = true;
-  const std::size_t before = postponed_.size();
-  for (const int slot : weak) {
-    for (const Index unknown : {col_at[slot], pivoting.partner[col_at[slot]]}) {
-      if (unknown != none && !is_postponed[unknown]) postponed_.push_back(unknown);
-    }
-  }
-  if (postponed_.size() == before) return false;
-  if (postponements_++ == 0) order_before_postponing_ = slots().col_at;
-  ++fallbacks_;
-  analyze(form(), std::move(pivoting), col_at);
-  return true;
-}
-
-template <class W>
-void Factorization<W>::delay_pivots() {
-  if (std::exchange(postponements_, 0) > 0) {
-    postponed_.clear();
-    analyze(form(), pivoting_for(form()), order_before_postponing_);
-  }
-  drop_factors();
-  delayed_factors_ = std::make_unique<DelayedFactors<W>>(
-      matrix(), interior(), options_.schur_unknowns, pivoting_, form(), slots().col_at);
-  ++fallbacks_;
 }
 
 /// Where no block has a step left, fronts for the whole matrix bring their own.
@@ -414,15 +381,13 @@ template <class W>
 bool Factorization<W>::make_safer() {
   if (blocks_ && is_fresh_) return make_blocks_safer();
   if (!is_fresh_) {
-    renew(form());
+    renew_pivots();
   } else if (arithmetic_ == Arithmetic::single) {
     arithmetic_ = Arithmetic::wide;
     drop_factors();
     ++fallbacks_;
-  } else if (delayed_factors_ || form() == Form::cholesky) {
+  } else if (form() == Form::cholesky || !delay_more()) {
     return false;
-  } else if (!postpone_weak_pivots()) {
-    delay_pivots();
   }
   compute();
   return true;
@@ -487,11 +452,17 @@ bool Factorization<W>::has_vanishing_pivot() const {
 }
 
 template <class W>
+bool Factorization<W>::has_many_raised_pivots() const {
+  return !delayed_factors_ && pivots().raised > many_raised;
+}
+
+template <class W>
 std::vector<Index> Factorization<W>::columns_near_zero() {
   if (!has_pivot_near_zero()) return {};
   if (blocks_) return blocks_->weak_columns(near_zero());
   std::vector<Index> columns = factors().pivots().weak_slots(near_zero());
-  for (Index& slot : columns) slot = slots().col_at[slot];
+  const std::vector<Index>& at = delayed_factors_ ? delayed_factors_->order().cols : slots().col_at;
+  for (Index& slot : columns) slot = at[slot];
   return columns;
 }
 
@@ -514,11 +485,18 @@ LogDeterminant<W> Factorization<W>::log_determinant() {
 template <class W>
 FactorSummary Factorization<W>::summary() const {
   const FactorSizes own = on_ranks_ ? on_ranks_->own_sizes : sizes_of(analysis_);
-  FactorSummary summary =
-      blocks_ ? blocks_->summary(matrix_)
-              : summarize(slots(), on_ranks_ ? on_ranks_->all_sizes : own, own,
-                          {all_entries_, is_complex<W>, arithmetic_ == Arithmetic::single});
-  if (delayed_factors_) summary.nonzeros = summary.own_nonzeros = delayed_factors_->nonzeros();
+  FactorSummary summary = blocks_
+                              ? blocks_->summary(matrix_)
+                              : summarize(slots(), on_ranks_ ? on_ranks_->all_sizes : own, own,
+                                          {all_entries_, is_complex<W>,
+                                           arithmetic_ == Arithmetic::single, runtime_.has_gpu()});
+  if (delayed_factors_) {
+    const std::int64_t nonzeros = delayed_factors_->nonzeros();
+    summary.memory_bytes += (nonzeros - summary.nonzeros) * std::int64_t{sizeof(W)};
+    summary.nonzeros = summary.own_nonzeros = nonzeros;
+    summary.flops = summary.own_flops = (is_complex<W> ? 4 : 1) * delayed_factors_->flops();
+  }
+  summary.delayed_pivots += delayed_pivots_;
   summary.raised_pivots = pivots_ ? static_cast<std::int64_t>(pivots_->raised) : 0;
   summary.fallbacks = fallbacks_;
   summary.holds_whole_matrix = share_.is_whole();

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "accuracy/block_factors.hpp"
-#include "numeric/delayed_factors.hpp"
+#include "numeric/delayed/threshold_factors.hpp"
 #include "numeric/rank_factors.hpp"
 
 namespace convoy::solver {
@@ -90,8 +90,16 @@ class Factorization {
   bool has_pivot_near_zero() const { return pivots().smallest < near_zero(); }
   /// Whether one is no larger than rounding error.
   bool has_vanishing_pivot() const;
-  /// The columns of the pivots near zero, before any fallback.
+  /// Whether so many were raised that solves will hardly mend the factors.
+  bool has_many_raised_pivots() const;
+  /// Whether their growth has also compounded, so that the factors are not worth a probe.
+  bool is_spoilt() const { return has_many_raised_pivots() && pivots().largest > 1e13; }
+  /// The columns of the pivots near zero.
   std::vector<Index> columns_near_zero();
+  /// The present factors if their pivots were delayed, and otherwise such factors beside them.
+  std::shared_ptr<ThresholdFactors<W>> threshold_factors();
+  /// Whether the factors are all in this process's main memory, and its cores do all the work.
+  bool is_on_own_cores() const { return runtime_.ranks() == 1 && !runtime_.has_gpu(); }
   /// The factors' own.
   LogDeterminant<W> log_determinant();
 
@@ -127,8 +135,15 @@ class Factorization {
   void accept(const PivotSummary& pivots);
   void renew_if_stale();
   bool has_gone_stale() const;
+  void renew_pivots();
+  /// Takes the next of the steps in delays.cpp. Returns false if none is left.
+  bool delay_more();
   bool postpone_weak_pivots();
+  std::shared_ptr<const DelayTree> make_delay_tree(Form form, std::span<const Index> order) const;
   void delay_pivots();
+  void make_delayed_factors(double threshold);
+  void settle(PivotOrder order);
+  void reuse_delays();
   void drop_factors();
   double near_zero() const;
 
@@ -153,7 +168,14 @@ class Factorization {
   Arithmetic arithmetic_;
   // At most one of these two.
   std::unique_ptr<StaticFactors<W>> static_factors_;
-  std::unique_ptr<DelayedFactors<W>> delayed_factors_;
+  std::shared_ptr<ThresholdFactors<W>> delayed_factors_;
+  /// Once pivots have been delayed. The analysis is then either unused, or settled from the delays.
+  std::shared_ptr<const DelayTree> delay_tree_;
+  std::int64_t delayed_pivots_ = 0;
+  bool is_just_settled_ = false;  // For the present values and scaling.
+  /// The factorizations that are to delay pivots before the next is settled: now, and next time.
+  int runs_before_settling_ = 0;
+  int next_runs_before_settling_ = 0;
   std::optional<PivotSummary> pivots_;
   /// Whether the pivoting was chosen for the present values, and how the pivots were when it was.
   bool is_fresh_ = true;

@@ -475,6 +475,28 @@ double SparseSolver<T>::condition_estimate() {
 }
 
 template <class T>
+bool SparseSolver<T>::is_singular() {
+  return state_->joining_if_needed([&] { return state_->factorized().is_seen_singular(); });
+}
+
+template <class T>
+std::int64_t SparseSolver<T>::rank() {
+  return state_->joining_if_needed([&] { return checked_rank(state_->factorized()); });
+}
+
+template <class T>
+std::vector<T> SparseSolver<T>::null_space(Transpose transpose) {
+  const std::vector<Wide<T>> wide = state_->joining_if_needed(
+      [&] { return checked_null_space(state_->factorized(), transpose != Transpose::none); });
+  std::vector<T> basis(wide.size());
+  std::ranges::transform(wide, basis.begin(), [&](Wide<T> value) {
+    return static_cast<T>(transpose == Transpose::adjoint ? conjugate(value) : value);
+  });
+  if (!state_->takes_blocks() || basis.empty()) return basis;
+  return state_->block.template slice<T>(basis);
+}
+
+template <class T>
 std::vector<T> SparseSolver<T>::schur_complement() {
   if (state_->options.schur_unknowns.empty())
     throw UsageError("schur_complement needs schur_unknowns in the solver's options");

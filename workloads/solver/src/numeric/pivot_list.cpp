@@ -5,8 +5,7 @@ namespace convoy::solver {
 template <class W>
 template <class Visit>
 void PivotList<W>::for_each(Visit visit) const {
-  const int rows = has_d(rule_.form) ? 2 : 1;
-  const View<const ForTasks<W>> d(d_.data(), rows, static_cast<int>(d_.size() / rows));
+  const View<const ForTasks<W>> d = view();
   for (int slot = 0; slot < d.cols(); ++slot) {
     if (slot >= kept_.begin && slot < kept_.end) continue;
     const auto pivot = refinement::pivot_at(d, slot, rule_.form);

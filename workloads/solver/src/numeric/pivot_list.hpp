@@ -22,6 +22,9 @@ class PivotList {
       : d_(std::move(d)), rule_(rule), kept_(kept) {}
 
   PivotSummary summary() const;
+  refinement::Pivot<ForTasks<W>> at(int slot) const {
+    return refinement::pivot_at(view(), slot, rule_.form);
+  }
   /// The slots whose pivots were raised or are below `limit`.
   std::vector<int> weak_slots(double limit) const;
   /// The first slots of the 2 x 2 pivots.
@@ -29,6 +32,10 @@ class PivotList {
   LogDeterminant<W> log_product() const;
 
  private:
+  View<const ForTasks<W>> view() const {
+    const int rows = has_d(rule_.form) ? 2 : 1;
+    return {d_.data(), rows, static_cast<int>(d_.size() / rows)};
+  }
   template <class Visit>
   void for_each(Visit visit) const;
 

@@ -60,28 +60,6 @@ std::vector<Index> amalgamate(Supernodes& nodes, Form form, const Tuning& tuning
   return home;
 }
 
-void find_boundaries(const Adjacency& graph, FrontTree& tree) {
-  const std::vector<Index> position_of = inverse(tree.vertex_at);
-  const Lists<Index> children = children_of(tree.parent);
-  std::vector<Index> last_seen_by(graph.size(), none);
-  std::vector<Index> found;
-  for (Index front = 0; front < tree.size(); ++front) {
-    const Index end = tree.first_pivot[front + 1];
-    const auto add = [&](Index position) {
-      if (position >= end && std::exchange(last_seen_by[position], front) != front)
-        found.push_back(position);
-    };
-    for (const Index child : children[front]) std::ranges::for_each(tree.boundary[child], add);
-    for (Index position = tree.first_pivot[front]; position < end; ++position) {
-      for (const Index neighbour : graph[tree.vertex_at[position]]) add(position_of[neighbour]);
-    }
-    std::ranges::sort(found);
-    tree.boundary.add_list(found);
-    if (found.empty()) tree.parent[front] = none;  // Only a link can have given it one.
-    found.clear();
-  }
-}
-
 /// That a small front adds up, one after another.
 constexpr Index max_children = 512;
 
@@ -136,6 +114,28 @@ bool FrontTree::is_small(Index front, const Tuning& tuning) const {
   return pivots(front) + boundary_size(front) <= tuning.small_front &&
          std::ranges::find(closed, front) == closed.end() &&
          std::ranges::find(outlets, front) == outlets.end();
+}
+
+void find_boundaries(const Adjacency& graph, FrontTree& tree) {
+  const std::vector<Index> position_of = inverse(tree.vertex_at);
+  const Lists<Index> children = children_of(tree.parent);
+  std::vector<Index> last_seen_by(graph.size(), none);
+  std::vector<Index> found;
+  for (Index front = 0; front < tree.size(); ++front) {
+    const Index end = tree.first_pivot[front + 1];
+    const auto add = [&](Index position) {
+      if (position >= end && std::exchange(last_seen_by[position], front) != front)
+        found.push_back(position);
+    };
+    for (const Index child : children[front]) std::ranges::for_each(tree.boundary[child], add);
+    for (Index position = tree.first_pivot[front]; position < end; ++position) {
+      for (const Index neighbour : graph[tree.vertex_at[position]]) add(position_of[neighbour]);
+    }
+    std::ranges::sort(found);
+    tree.boundary.add_list(found);
+    if (found.empty()) tree.parent[front] = none;  // Only a link can have given it one.
+    found.clear();
+  }
 }
 
 void add_merge_fronts(FrontTree& tree, const Tuning& tuning) {

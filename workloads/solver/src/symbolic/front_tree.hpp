@@ -31,6 +31,9 @@ struct FrontTree {
 FrontTree build_front_tree(const Adjacency& graph, const Elimination& elimination, Form form,
                            const Tuning& tuning);
 
+/// Completes a tree that has all else.
+void find_boundaries(const Adjacency& graph, FrontTree& tree);
+
 /// Spares a front with very many children the adding of each. A merge front has no pivots: it adds
 /// up the Schur complements of some of them, which overlap, and passes on the sum.
 void add_merge_fronts(FrontTree& tree, const Tuning& tuning);

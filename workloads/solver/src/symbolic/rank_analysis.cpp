@@ -7,11 +7,6 @@
 namespace convoy::solver {
 namespace {
 
-/// Shared fronts are tiled alike on all ranks, and so for a GPU if any rank has one.
-Tuning common_tuning(Runtime& runtime) {
-  return Tuning::of(reduce_over_ranks(runtime, runtime.has_gpu() ? 1 : 0) > 0);
-}
-
 /// Collective. Returns the ties that lie within this rank's domain, as labels.
 std::vector<Tie> send_to_domains(Runtime& runtime, std::span<const Tie> ties,
                                  const std::vector<Index>& labels,
@@ -201,12 +196,15 @@ class RankAnalyzer {
 
 }  // namespace
 
+Tuning common_tuning(Runtime& runtime) {
+  return Tuning::of(reduce_over_ranks(runtime, runtime.has_gpu() ? 1 : 0) > 0);
+}
+
 std::unique_ptr<RankAnalysis> analyze_whole_on_ranks(Runtime& runtime, const Pattern& pattern,
                                                      const Pivoting& pivoting, Form form,
-                                                     const OrderRequest& request) {
+                                                     const OrderedFronts& whole, bool has_kept) {
   const Tuning tuning = common_tuning(runtime);
-  const OrderedFronts whole = order_fronts(pattern, pivoting, form, request, tuning);
-  Mapping mapping = map_fronts(whole.tree, form, tuning, runtime.ranks(), !request.kept.empty());
+  Mapping mapping = map_fronts(whole.tree, form, tuning, runtime.ranks(), has_kept);
 
   auto analysis = std::make_unique<RankAnalysis>();
   analysis->form = form;

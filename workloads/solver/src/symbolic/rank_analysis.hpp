@@ -45,10 +45,13 @@ struct RankAnalysis : Slots {
   FactorSizes all_sizes;
 };
 
-/// Collective. Each rank has the whole matrix and orders it, and then keeps its share.
+/// Collective. Shared fronts are tiled alike on all ranks, and so for a GPU if any rank has one.
+Tuning common_tuning(Runtime& runtime);
+
+/// Collective. Each rank has the whole matrix and its fronts, and then keeps its share.
 std::unique_ptr<RankAnalysis> analyze_whole_on_ranks(Runtime& runtime, const Pattern& pattern,
                                                      const Pivoting& pivoting, Form form,
-                                                     const OrderRequest& request);
+                                                     const OrderedFronts& whole, bool has_kept);
 
 /// Collective. Each has a block of rows, whose pivots are on the diagonal.
 std::unique_ptr<RankAnalysis> analyze_row_blocks(const Pattern& rows, const Ghosts& ghosts,
