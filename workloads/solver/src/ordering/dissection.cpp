@@ -222,7 +222,7 @@ class Dissector {
         for_each_neighbour(work.vertices[at], [&](Index other) { visit(work.local[other], at); });
     };
     const auto size = static_cast<Index>(vertices.size());
-    // AMD's leaves take longer, but a GPU needed fewer launches for them on the largest problems.
+    // AMD takes longer, but on the largest problems its subtrees take a GPU fewer launches.
     if (!coarsens_ && inside <= SmallGraph::max_inside && size <= SmallGraph::max_size) {
       small.clear(inside, size);
       for_each_edge([&](Index other, Index own) { work.small.add_neighbour(own, other); });
