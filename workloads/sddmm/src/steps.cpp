@@ -43,8 +43,11 @@ struct Cutter {
     return {static_cast<int>(part.begin), count, count, heads, depth, entries, rows + rows_of_b};
   }
   Partition cut(const Units& units) const {
-    return Partition::for_tasks(side.runtime(), units,
-                                {.grain = is_on_gpu ? Grain::coarsest : Grain::fine});
+    // On a core, a task starts with cold caches and with nothing fetched ahead.
+    const Cost start{side.runtime().has_gpu() ? 0 : 2e5, 0};
+    return Partition::for_tasks(
+        side.runtime(), units,
+        {.grain = is_on_gpu ? Grain::coarsest : Grain::fine, .overhead = start});
   }
   Load load_of(double entries, double rows) const {
     return {.cost = SampleSegments<T>::core_cost(share_of({}, entries, rows))};
