@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <ranges>
 
 namespace convoy::sddmm {
 namespace {
@@ -83,9 +84,9 @@ class Walk {
   }
 
   Index best() {
-    for (auto list = by_share_.rbegin(); list != by_share_.rend(); ++list) {
-      while (!list->empty() && states_[list->back()].is_taken) list->pop_back();
-      if (!list->empty()) return list->back();
+    for (std::vector<Index>& list : std::views::reverse(by_share_)) {
+      while (!list.empty() && states_[list.back()].is_taken) list.pop_back();
+      if (!list.empty()) return list.back();
     }
     while (states_[first_left_].is_taken) ++first_left_;
     return first_left_;
