@@ -82,7 +82,8 @@ class TermFinder {
   [[gnu::noinline]] const Panel* panel_with(int row, const Panel* near) const {
     if (near->local(row) <= near->last) return near;
     // A's row is sorted, so the next panel in the list is the likely one.
-    if (++near != panels_.data() + panels_.size() && near->local(row) <= near->last) return near;
+    const Panel* const next = near + 1;
+    if (next != panels_.data() + panels_.size() && next->local(row) <= next->last) return next;
     return &panels_[panel_of(first_rows_, row)];
   }
 
