@@ -38,8 +38,8 @@ convoy_add_family(lda KERNELS lda/kernels.cu
 set_source_files_properties(lda/sample_dense_cpu.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
 
 convoy_add_family(gbdt KERNELS gbdt/kernels.cu gbdt/level_kernels.cu gbdt/table_kernels.cu
-  SOURCES gbdt/levels_cpu.cpp gbdt/nodes_cpu.cpp gbdt/prediction_cpu.cpp gbdt/rows_cpu.cpp
-          gbdt/tables_cpu.cpp)
+  SOURCES gbdt/fused_level_cpu.cpp gbdt/histogram_cpu.cpp gbdt/levels_cpu.cpp gbdt/nodes_cpu.cpp
+          gbdt/prediction_cpu.cpp gbdt/rows_cpu.cpp gbdt/search_cpu.cpp gbdt/tables_cpu.cpp)
 # Cores and GPUs round alike only if neither fuses a multiply and an add.
 target_compile_options(convoy_gbdt_codelets PRIVATE -ffp-contract=off -fno-trapping-math -Wno-psabi)
 if(CONVOY_WITH_CUDA)

@@ -5,6 +5,6 @@
 namespace convoy::gbdt {
 
 CONVOY_CUDA_KINDS(SumLevel, SumAndSearch, SearchLevel, SumLeaves);
-CONVOY_CUDA_KINDS(DrawRows, PickSplits, ApplySplits, PartRows, FindLeaves, ReportTree);
+CONVOY_CUDA_KINDS(DrawRows, PickSplits, ApplySplits, PartRows, FindLeaves, NoteLeaves, ReportTree);
 
 }  // namespace convoy::gbdt

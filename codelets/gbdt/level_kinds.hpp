@@ -2,7 +2,8 @@
 // recorded.
 //
 // The root is node 1, and node n has the children 2n and 2n + 1. A node that is not split sends all
-// its rows left, so every row reaches the last level. A node's rows are a span of an order.
+// its rows left, so every row reaches the last level. A node's rows are a span of each
+// order, and an order has a run of the rows.
 #pragma once
 
 #include "gbdt/node_kinds.hpp"
@@ -103,28 +104,30 @@ struct RouteKind : LevelKind {
 
 struct Drawing {
   double share;
-  std::int32_t first_row;    // The block's, on this rank.
-  std::int32_t rows_before;  // On earlier ranks.
+  std::int32_t first_row;     // The order's, on this rank.
+  std::int32_t rows_before;   // On earlier ranks.
+  std::int32_t first_weight;  // That row's place in its block.
 
   CONVOY_HOST_DEVICE bool draws(View<const float> weights, std::uint64_t tree_seed, int at) const {
-    return weights[at] > 0 && (share >= 1 || uniform(seed_for(Draw::rows, tree_seed),
-                                                     rows_before + first_row + at) < share);
+    return weights[first_weight + at] > 0 &&
+           (share >= 1 ||
+            uniform(seed_for(Draw::rows, tree_seed), rows_before + first_row + at) < share);
   }
 };
 
-/// Lists the rows of a block that the tree is grown on, in no fixed order, and counts them for the
-/// root.
+/// Lists those of an order's rows that the tree is grown on, in no fixed order, and counts them for
+/// the root.
 struct DrawRows : RouteKind {
   static constexpr const char* name = "gbdt_draw_rows";
   static constexpr std::size_t shared_bytes = 2 * sizeof(Sum);
 
-  static int blocks(Read<float> weights, Read<std::uint64_t>, ReadWrite<std::int32_t>,
-                    ReadWrite<Sum>, Drawing) {
-    return blocks_for_rows(weights.size());
+  static int blocks(Read<float>, Read<std::uint64_t>, ReadWrite<std::int32_t> order, ReadWrite<Sum>,
+                    Drawing) {
+    return blocks_for_rows(order.size());
   }
-  static Cost cost(Read<float> weights, Read<std::uint64_t>, ReadWrite<std::int32_t>,
-                   ReadWrite<Sum>, Drawing) {
-    return {0, 8.0 * weights.size()};
+  static Cost cost(Read<float>, Read<std::uint64_t>, ReadWrite<std::int32_t> order, ReadWrite<Sum>,
+                   Drawing) {
+    return {0, 8.0 * order.size()};
   }
   static void cpu(Read<float> weights, Read<std::uint64_t> tree_seed, ReadWrite<std::int32_t> order,
                   ReadWrite<Sum> placed, Drawing work);
@@ -188,26 +191,50 @@ struct SumLevel : LevelKind {
                                  Many<ReadWrite<Sum>> portions, Summing work);
 };
 
-/// For each node and tile, the best split. A thread block sums the tile's histogram in shared
-/// memory, and scans and searches it there. The group is dense, its features are numeric and have
-/// no direction, its columns are one slice, and the rows are one block.
+/// The memory in which a core keeps a group's histograms from one level to the next: some places,
+/// and then the node whose histogram each holds.
+struct KeptHistograms {
+  /// With spare lanes, in whole cache lines.
+  static std::int64_t sums_in_place(const Group& group, Columns columns) {
+    return ((group.cells + 1LL) * columns.width() + lanes + 15) / 16 * 16;
+  }
+  static std::int64_t size_for(std::int64_t places, const Group& group, Columns columns) {
+    return places * (sums_in_place(group, columns) + 1);
+  }
+  /// Subtracting passes through memory twice, so it pays only for a node of more rows.
+  static double min_rows(const Group& group) {
+    return 3.0 * group.cells / (group.entries_per_row + 1);
+  }
+};
+
+struct Fusing {
+  Penalties penalties;
+  bool is_last;  // Of the levels that are searched.
+};
+
+/// For each node and tile, the best split. The gradients are one block.
+///
+/// A thread block sums the tile's histogram in shared memory, and scans and searches it there. For
+/// that there is one order, the group is dense, its features are numeric and have no direction, and
+/// its columns are one slice. A core takes any group, and gets a larger sibling by subtraction if
+/// it had room in `kept` for their parent. Where a GPU may take a level, that has no room.
 struct SumAndSearch : LevelKind {
   static constexpr const char* name = "gbdt_sum_and_search";
   static constexpr std::size_t shared_bytes = SumLevel::shared_bytes;
 
-  static int blocks(Read<std::int32_t>, Read<Sum>, Read<Candidate>, Read<Gradient>,
-                    Read<std::uint32_t>, Read<Feature>, Read<Tile>, Read<float>,
-                    Write<Candidate> candidates, Summing, Penalties) {
+  static int blocks(Many<Read<std::int32_t>>, Many<Read<Sum>>, Read<Candidate>, Read<Gradient>,
+                    Read<std::uint32_t>, Read<Feature>, Read<Tile>, Read<float>, ReadWrite<Sum>,
+                    Write<Candidate> candidates, Summing, Fusing) {
     return candidates.size();
   }
-  static Cost cost(Read<std::int32_t>, Read<Sum>, Read<Candidate>, Read<Gradient>,
-                   Read<std::uint32_t>, Read<Feature>, Read<Tile>, Read<float>, Write<Candidate>,
-                   Summing work, Penalties) {
+  static Cost cost(Many<Read<std::int32_t>>, Many<Read<Sum>>, Read<Candidate>, Read<Gradient>,
+                   Read<std::uint32_t>, Read<Feature>, Read<Tile>, Read<float>, ReadWrite<Sum>,
+                   Write<Candidate>, Summing work, Fusing) {
     return {work.cost().flops + scoring_flops(work.level, work.group.cells, work.columns), 0};
   }
-  static CudaCost cuda_cost(Read<std::int32_t>, Read<Sum>, Read<Candidate>, Read<Gradient>,
-                            Read<std::uint32_t>, Read<Feature>, Read<Tile>, Read<float>,
-                            Write<Candidate>, Summing work, Penalties) {
+  static CudaCost cuda_cost(Many<Read<std::int32_t>>, Many<Read<Sum>>, Read<Candidate>,
+                            Read<Gradient>, Read<std::uint32_t>, Read<Feature>, Read<Tile>,
+                            Read<float>, ReadWrite<Sum>, Write<Candidate>, Summing work, Fusing) {
     const CudaCost summing = work.cuda_cost(0);
     return {summing.flops + scoring_flops(work.level, work.group.cells, work.columns),
             summing.bytes};
@@ -215,15 +242,16 @@ struct SumAndSearch : LevelKind {
   static double scoring_flops(Level level, int cells, Columns columns) {
     return (40 + 20.0 * columns.used()) * level.nodes() * cells;
   }
-  static void cpu(Read<std::int32_t> order, Read<Sum> placed, Read<Candidate> splits,
+  static void cpu(Many<Read<std::int32_t>> orders, Many<Read<Sum>> placed, Read<Candidate> splits,
                   Read<Gradient> gradients, Read<std::uint32_t> bins, Read<Feature> features,
-                  Read<Tile> tiles, Read<float> units, Write<Candidate> candidates, Summing work,
-                  Penalties penalties);
-  CONVOY_DEVICE static void cuda(Block block, Read<std::int32_t> order, Read<Sum> placed,
-                                 Read<Candidate> splits, Read<Gradient> gradients,
-                                 Read<std::uint32_t> bins, Read<Feature> features, Read<Tile> tiles,
-                                 Read<float> units, Write<Candidate> candidates, Summing work,
-                                 Penalties penalties);
+                  Read<Tile> tiles, Read<float> units, ReadWrite<Sum> kept,
+                  Write<Candidate> candidates, Summing work, Fusing fusing);
+  CONVOY_DEVICE static void cuda(Block block, Many<Read<std::int32_t>> orders,
+                                 Many<Read<Sum>> placed, Read<Candidate> splits,
+                                 Read<Gradient> gradients, Read<std::uint32_t> bins,
+                                 Read<Feature> features, Read<Tile> tiles, Read<float> units,
+                                 ReadWrite<Sum> kept, Write<Candidate> candidates, Summing work,
+                                 Fusing fusing);
 };
 
 /// A portion's search of a level. Its histograms go node by node and feature by feature, each with
@@ -315,27 +343,21 @@ struct ApplySplits : RouteKind {
                                  ReadWrite<Route> routes, Level level, double min_gain);
 };
 
-CONVOY_HOST_DEVICE int child_for(View<const Route> routes, Many<Read<std::uint32_t>> groups,
-                                 int node, int row) {
-  const Route& route = routes[node];
-  return 2 * node +
-         (route.group >= 0 && route.sends_right(groups[route.group].data(), row) ? 1 : 0);
-}
-
 /// Lists each node's rows as its left child's from the front, and its right child's from the back,
 /// in no fixed order. It counts them for each child, from zero.
 struct PartRows : RouteKind {
   static constexpr const char* name = "gbdt_part_rows";
   static constexpr std::size_t shared_bytes = strip * sizeof(Sum);
+  /// A row's bin takes a whole sector.
+  static constexpr double bytes_per_row = 40;
 
   static int blocks(Read<Route>, Many<Read<std::uint32_t>>, Read<std::int32_t> from,
                     ReadWrite<std::int32_t>, ReadWrite<Sum>, Level) {
     return blocks_for_rows(from.size());
   }
-  /// A row's bin takes a whole sector.
   static Cost cost(Read<Route>, Many<Read<std::uint32_t>>, Read<std::int32_t> from,
                    ReadWrite<std::int32_t>, ReadWrite<Sum>, Level) {
-    return {0, 40.0 * from.size()};
+    return {0, bytes_per_row * from.size()};
   }
   static void cpu(Read<Route> routes, Many<Read<std::uint32_t>> groups, Read<std::int32_t> from,
                   ReadWrite<std::int32_t> to, ReadWrite<Sum> placed, Level level);
@@ -344,45 +366,56 @@ struct PartRows : RouteKind {
                                  ReadWrite<Sum> placed, Level level);
 };
 
-/// Each row's node in the last level, counted from its first. It takes all rows, drawn or not.
+/// Each row's node in the last level, counted from its first. The rows need not be drawn.
 struct FindLeaves : RouteKind {
   static constexpr const char* name = "gbdt_find_leaves";
 
-  CONVOY_HOST_DEVICE static int leaf_of(View<const Route> routes, Many<Read<std::uint32_t>> groups,
-                                        Level last, int row) {
-    int node = 1;
-    while (node < last.nodes()) node = child_for(routes, groups, node, row);
-    return node - last.nodes();
+  static int blocks(Read<Route>, Many<Read<std::uint32_t>>, Disjoint<std::int32_t>, Level,
+                    RowSpan rows) {
+    return rows.strips();
   }
-  static int blocks(Read<Route>, Many<Read<std::uint32_t>>, Write<std::int32_t> leaves, Level) {
-    return RowSpan{0, leaves.size()}.strips();
+  static Cost cost(Read<Route>, Many<Read<std::uint32_t>> groups, Disjoint<std::int32_t>,
+                   Level last, RowSpan rows) {
+    return {0, (4 + 32.0 * std::fmin(last.depth, 2 * groups.size())) * rows.count};
   }
-  static Cost cost(Read<Route>, Many<Read<std::uint32_t>> groups, Write<std::int32_t> leaves,
-                   Level last) {
-    return {0, (4 + 32.0 * std::fmin(last.depth, 2 * groups.size())) * leaves.size()};
-  }
-  static void cpu(Read<Route> routes, Many<Read<std::uint32_t>> groups, Write<std::int32_t> leaves,
-                  Level last);
+  static void cpu(Read<Route> routes, Many<Read<std::uint32_t>> groups,
+                  Disjoint<std::int32_t> leaves, Level last, RowSpan rows);
   CONVOY_DEVICE static void cuda(Block block, Read<Route> routes, Many<Read<std::uint32_t>> groups,
-                                 Write<std::int32_t> leaves, Level last);
+                                 Disjoint<std::int32_t> leaves, Level last, RowSpan rows);
 };
 
-/// Adds a block's rows to the used columns of each node of the last level.
+/// The same for the rows that were drawn, from where the last order has them.
+struct NoteLeaves : RouteKind {
+  static constexpr const char* name = "gbdt_note_leaves";
+
+  static int blocks(Read<std::int32_t> order, Read<Sum>, Disjoint<std::int32_t>, Level) {
+    return RowSpan{0, order.size()}.strips();
+  }
+  static Cost cost(Read<std::int32_t> order, Read<Sum>, Disjoint<std::int32_t>, Level) {
+    return {0, 12.0 * order.size()};
+  }
+  static void cpu(Read<std::int32_t> order, Read<Sum> placed, Disjoint<std::int32_t> leaves,
+                  Level last);
+  CONVOY_DEVICE static void cuda(Block block, Read<std::int32_t> order, Read<Sum> placed,
+                                 Disjoint<std::int32_t> leaves, Level last);
+};
+
+/// Adds an order's rows to the used columns of each node of the last level.
 struct SumLeaves : LevelKind {
   static constexpr const char* name = "gbdt_sum_leaves";
 
-  static int blocks(Read<std::int32_t> order, Read<Sum>, Read<Gradient>, ReadWrite<Sum>, Level,
+  static int blocks(Read<std::int32_t> order, Read<Sum>, Read<Gradient>, Atomic<Sum>, Level,
                     Columns columns, int) {
     return blocks_for_rows(order.size()) * Tile::slices(columns);
   }
-  static Cost cost(Read<std::int32_t> order, Read<Sum>, Read<Gradient>, ReadWrite<Sum>, Level,
+  static Cost cost(Read<std::int32_t> order, Read<Sum>, Read<Gradient>, Atomic<Sum>, Level,
                    Columns columns, int) {
     return {0, 4.0 * (1 + columns.width()) * order.size()};
   }
   static void cpu(Read<std::int32_t> order, Read<Sum> placed, Read<Gradient> gradients,
-                  ReadWrite<Sum> totals, Level last, Columns columns, int first_row);
+                  Atomic<Sum> totals, Level last, Columns columns, int first_row);
   CONVOY_DEVICE static void cuda(Block block, Read<std::int32_t> order, Read<Sum> placed,
-                                 Read<Gradient> gradients, ReadWrite<Sum> totals, Level last,
+                                 Read<Gradient> gradients, Atomic<Sum> totals, Level last,
                                  Columns columns, int first_row);
 };
 

@@ -19,7 +19,7 @@ CONVOY_DEVICE void DrawRows::cuda(Block block, Read<float> weights, Read<std::ui
   CONVOY_UNROLL
   for (int i = 0; i < each; ++i) {
     const int at = first + i * strip;
-    const bool is_drawn = at < weights.size() && work.draws(weights, tree_seed[0], at);
+    const bool is_drawn = at < order.size() && work.draws(weights, tree_seed[0], at);
     const std::uint32_t votes = block.ballot(is_drawn);
     const int of_warp =
         block.lane() == 0 ? block.atomic_add(count, hardware::count_bits(votes)) : 0;
@@ -99,6 +99,13 @@ CONVOY_DEVICE void ApplySplits::cuda(Block block, Many<Read<Candidate>> candidat
   route.skipped = place.route.skipped;
 }
 
+CONVOY_HOST_DEVICE int child_for(View<const Route> routes, Many<Read<std::uint32_t>> groups,
+                                 int node, int row) {
+  const Route& route = routes[node];
+  return 2 * node +
+         (route.group >= 0 && route.sends_right(groups[route.group].data(), row) ? 1 : 0);
+}
+
 /// A block counts the rows of its first children in shared memory, and takes their places at once.
 CONVOY_DEVICE void PartRows::cuda(Block block, Read<Route> routes, Many<Read<std::uint32_t>> groups,
                                   Read<std::int32_t> from, ReadWrite<std::int32_t> to,
@@ -148,10 +155,20 @@ CONVOY_DEVICE void PartRows::cuda(Block block, Read<Route> routes, Many<Read<std
 }
 
 CONVOY_DEVICE void FindLeaves::cuda(Block block, Read<Route> routes,
-                                    Many<Read<std::uint32_t>> groups, Write<std::int32_t> leaves,
-                                    Level last) {
-  for (const int row : block.split_across_blocks(leaves.size()))
-    leaves[row] = leaf_of(routes, groups, last, row);
+                                    Many<Read<std::uint32_t>> groups, Disjoint<std::int32_t> leaves,
+                                    Level last, RowSpan rows) {
+  for (const int at : block.split_across_blocks(rows.count)) {
+    int node = 1;
+    while (node < last.nodes()) node = child_for(routes, groups, node, rows.first + at);
+    leaves[rows.first + at] = node - last.nodes();
+  }
+}
+
+CONVOY_DEVICE void NoteLeaves::cuda(Block block, Read<std::int32_t> order, Read<Sum> placed,
+                                    Disjoint<std::int32_t> leaves, Level last) {
+  const PlacedRows spans{placed};
+  for (const int position : block.split_across_blocks(spans.all()))
+    leaves[order[position]] = spans.find(position, last.depth).node - last.nodes();
 }
 
 CONVOY_DEVICE void ReportTree::cuda(Block block, Read<Candidate> splits, Read<Sum> totals,

@@ -325,12 +325,13 @@ class TileSearch {
   int stride_;
 };
 
-CONVOY_DEVICE void SumAndSearch::cuda(Block block, Read<std::int32_t> order, Read<Sum> placed,
-                                      Read<Candidate> splits, Read<Gradient> gradients,
-                                      Read<std::uint32_t> bins, Read<Feature> features,
-                                      Read<Tile> tiles, Read<float> units,
-                                      Write<Candidate> candidates, Summing work,
-                                      Penalties penalties) {
+CONVOY_DEVICE void SumAndSearch::cuda(Block block, Many<Read<std::int32_t>> orders,
+                                      Many<Read<Sum>> all_placed, Read<Candidate> splits,
+                                      Read<Gradient> gradients, Read<std::uint32_t> bins,
+                                      Read<Feature> features, Read<Tile> tiles, Read<float> units,
+                                      ReadWrite<Sum>, Write<Candidate> candidates, Summing work,
+                                      Fusing fusing) {
+  const Read<Sum> placed = all_placed[0];
   const int node = work.level.nodes() + block.index() / tiles.size();
   const FeatureRun run = tiles[block.index() % tiles.size()].run;
   Candidate& result = candidates[block.index()];
@@ -342,11 +343,12 @@ CONVOY_DEVICE void SumAndSearch::cuda(Block block, Read<std::int32_t> order, Rea
   Sum* const shared = block.shared<TileMemory>().sums;
   for (const int at : block.split(run.cells * stride)) shared[at] = 0;
   block.sync();
-  const ColumnReader reader(block, order, gradients, work.columns, 0, 0);
+  const ColumnReader reader(block, orders[0], gradients, work.columns, 0, 0);
   add_dense_rows(block, reader, PlacedRows{placed}.span_of(node), bins, work.group.words(),
                  features, run, shared + reader.place, stride);
   block.sync();
-  const TileSearch search(block, features, run, units.data(), {work.columns, penalties, 0, 0});
+  const TileSearch search(block, features, run, units.data(),
+                          {work.columns, fusing.penalties, 0, 0});
   search.scan();
   search.choose(result);
 }
@@ -390,7 +392,7 @@ CONVOY_DEVICE void SearchLevel::cuda(Block block, Read<Sum> summed, Read<Sum> pa
 }
 
 CONVOY_DEVICE void SumLeaves::cuda(Block block, Read<std::int32_t> order, Read<Sum> placed,
-                                   Read<Gradient> gradients, ReadWrite<Sum> totals, Level last,
+                                   Read<Gradient> gradients, Atomic<Sum> totals, Level last,
                                    Columns columns, int first_row) {
   const int slices = Tile::slices(columns);
   const ColumnReader reader(block, order, gradients, columns, block.index() % slices, first_row);
@@ -398,7 +400,7 @@ CONVOY_DEVICE void SumLeaves::cuda(Block block, Read<std::int32_t> order, Read<S
                    [&](int node, RowSpan rows) {
                      const Sum total = reader.read(rows, [](const auto&, const auto&) {});
                      const int at = (node - last.nodes()) * columns.used() + reader.column();
-                     if (total != 0) block.atomic_add(totals[at], total);
+                     if (total != 0) totals.add(at, total);
                    });
 }
 

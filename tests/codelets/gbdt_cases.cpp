@@ -48,7 +48,7 @@ void add_level_cases(Bench& bench, int outputs) {
   const auto routes = zeros(Route{}, 4);
   bench.submit<DrawRows>(bench.piece<float>({rows}, std::vector(rows, 1.F)),
                          bench.piece<std::uint64_t>({1}, {5}), orders[0], placed,
-                         Drawing{0.98, 0, 9});
+                         Drawing{0.98, 0, 9, 0});
   Piece<Sum> parents = placed;
   for (const Level level : {Level{0}, Level{1, true}}) {
     const Summing work{level, {3, cells, false, 3}, columns, {0, rows}, 256};
@@ -63,8 +63,9 @@ void add_level_cases(Bench& bench, int outputs) {
     bench.submit<SearchLevel>(summed, std::exchange(parents, histograms), splits, features, units,
                               histograms, candidates[0], search.scratch_sums(), search);
     if (level.depth == 0)
-      bench.submit<SumAndSearch>(order, placed, splits, gradients, bins[0], features, tiles, units,
-                                 candidates[1], work, penalties);
+      bench.submit<SumAndSearch>(std::vector{order}, std::vector{placed}, splits, gradients,
+                                 bins[0], features, tiles, units, zeros(0, 0), candidates[1], work,
+                                 Fusing{penalties, false});
     const auto best = zeros(Candidate{}, level.nodes());
     bench.submit<PickSplits>(std::vector{candidates.at(level.depth == 0 ? 1 : 0)}, best);
     bench.submit<ApplySplits>(std::vector{best}, places, splits, routes, level, 0.0);
@@ -72,7 +73,8 @@ void add_level_cases(Bench& bench, int outputs) {
   }
   const auto totals = zeros(0, 4 * columns.used());
   bench.submit<SumLeaves>(orders[0], placed, gradients, totals, Level{2}, columns, 0);
-  bench.submit<FindLeaves>(routes, bins, zeros(0, rows), Level{2});
+  bench.submit<FindLeaves>(routes, bins, zeros(0, rows), Level{2}, RowSpan{32, rows - 40});
+  bench.submit<NoteLeaves>(orders[0], placed, zeros(0, rows), Level{2});
   bench.submit<ReportTree>(
       splits, totals, units,
       zeros(Candidate{}, static_cast<int>(ReportTree::size_for(4, 4LL * columns.used(),

@@ -27,7 +27,7 @@ void plan_trees(std::int64_t rows, std::int32_t features, const BoostOptions& op
   Scores scores(training, validation, options, layout, {}, std::vector<float>(options.outputs));
   if (!RecordedGrower::suits(options, binned, held, scores))
     throw UsageError("such trees are not recorded: that needs GPUs, and room for a whole level");
-  RecordedGrower grower(options, binned, features, held, held.count(), scores);
+  RecordedGrower grower(options, binned, features, held, held.total(), held.count(), scores);
   const auto grow = [&](const char* name, int trees) {
     const Phase phase = runtime.phase(name);
     for (int tree = 0; tree < trees; ++tree) scores.add_tree(grower.grow(0), 0);

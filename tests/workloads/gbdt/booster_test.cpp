@@ -30,6 +30,55 @@ TEST_CASE("one seed gives one forest", "[gbdt]") {
   CHECK((first != trained(on_cpu(), problem, options)));
 }
 
+TEST_CASE("cores grow the same trees level by level as node by node", "[gbdt]") {
+  const int outputs = GENERATE(1, 7, 11, 43);
+  const Objective objective = outputs == 7    ? Objective::squared
+                              : outputs == 11 ? Objective::softmax
+                                              : Objective::logistic;
+  CAPTURE(outputs);
+  Problem problem = mixed_problem(9000, objective, outputs);
+  Problem fresh = mixed_problem(700, objective, outputs, 2);
+  problem.categorical = fresh.categorical = 0;
+  const Examples validation = fresh.examples();
+  BoostOptions options{.objective = objective, .outputs = outputs, .rounds = 2, .depth = 7};
+  if (GENERATE(false, true)) {
+    options.l1 = 0.2;
+    options.column_share = 0.7;
+    options.histogram_mib = 0.002 * (outputs + 10);  // For a few nodes.
+    for (int row = 0; row < problem.rows; ++row) problem.weights.push_back(row % 7 == 0 ? 0 : 1);
+  }
+  const Variables workers{{"STARPU_NCPU", "3"}};
+  Runtime runtime(on_cpu());
+  const auto outcome = [&](HistogramMethod method) {
+    options.histogram_method = method;
+    Booster booster(runtime, problem.examples(), options, &validation);
+    while (booster.add_tree()) {
+    }
+    return std::tuple(saved(booster.model()), booster.validation_losses(),
+                      booster.training_predictions());
+  };
+  CHECK((outcome(HistogramMethod::automatic) == outcome(HistogramMethod::global)));
+}
+
+TEST_CASE("wide sparse rows that are summed cell by cell give the trees of dense ones", "[gbdt]") {
+  Problem sparse = mixed_problem(2000, Objective::logistic, 59);
+  sparse.columns.erase(sparse.columns.begin(), sparse.columns.begin() + 5);
+  // Columns stay dense unless eight are thin. The last two repeat others, so they win no split.
+  Problem dense = sparse;
+  dense.columns.resize(7);
+  sparse.columns[7] = sparse.columns[0];
+  sparse.columns[8] = sparse.columns[1];
+  Runtime runtime(on_cpu());
+  const auto predictions = [&](const Problem& problem) {
+    Booster booster(runtime, problem.examples(),
+                    {.objective = Objective::logistic, .outputs = 59, .rounds = 2, .depth = 5});
+    while (booster.add_tree()) {
+    }
+    return booster.training_predictions();
+  };
+  CHECK((predictions(sparse) == predictions(dense)));
+}
+
 TEST_CASE("every histogram method gives the cores' forest", "[gbdt][gpu]") {
   const auto method =
       GENERATE(HistogramMethod::global, HistogramMethod::shared, HistogramMethod::sorted);

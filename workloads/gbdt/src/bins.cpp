@@ -11,8 +11,17 @@
 namespace convoy::gbdt {
 namespace {
 
-bool is_thin(const Binning& binning) {
-  return binning.stored_share > 0 && binning.stored_share < 0.2;
+bool is_thin(const Binning& binning, double max_share) {
+  return binning.stored_share > 0 && binning.stored_share < max_share;
+}
+
+/// Below which share of stored values a feature is kept sparse. Cores add wide rows at a cost that
+/// dwarfs that of finding their entries.
+double max_sparse_share(std::span<const Binning> binnings, const RowShares& shares, int width) {
+  constexpr double usual = 0.2;
+  const auto is_usual = [](const Binning& binning) { return is_thin(binning, usual); };
+  if (std::ranges::count_if(binnings, is_usual) < 8) return 0;
+  return width >= 64 && !shares.any(shares.runtime().has_gpu()) ? 0.6 : usual;
 }
 
 /// Finds a value's bin.
@@ -82,9 +91,9 @@ BinnedFeatures::BinnedFeatures(std::vector<Binning> found, const SetShares& trai
   const std::int64_t rows =
       std::max(training.given.largest_count() + validation.given.largest_count(),
                training.held.largest_count() + validation.held.largest_count());
-  const bool has_sparse = may_be_sparse && std::ranges::count_if(binnings, is_thin) >= 8;
+  const double max_share = may_be_sparse ? max_sparse_share(binnings, training.given, width) : 0;
   for (const bool are_sparse : {false, true})
-    form_groups(are_sparse, has_sparse, training, rows, width);
+    form_groups(are_sparse, max_share, training, rows, width);
 }
 
 void BinnedFeatures::take_rows(const Binnings& found, const SetShares& training,
@@ -162,13 +171,13 @@ FeaturePlace BinnedFeatures::place_of(const Binning& binning) const {
   return place;
 }
 
-void BinnedFeatures::form_groups(bool are_sparse, bool has_sparse, const SetShares& training,
+void BinnedFeatures::form_groups(bool are_sparse, double max_share, const SetShares& training,
                                  std::int64_t rows, int width) {
   std::vector<Binning*> members;
   std::vector<Group> shares;
   std::vector<double> entries;
   for (Binning& binning : binnings) {
-    if (binning.stored_share == 0 || (has_sparse && is_thin(binning)) != are_sparse) continue;
+    if (binning.stored_share == 0 || is_thin(binning, max_share) != are_sparse) continue;
     if (!are_sparse) binning.feature.skipped = INT16_MAX;
     members.push_back(&binning);
     shares.push_back(share_of(binning, are_sparse));

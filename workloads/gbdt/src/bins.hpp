@@ -25,7 +25,7 @@ struct BinnedFeatures {
   std::vector<Piece<std::uint32_t>> bins;
 
  private:
-  void form_groups(bool are_sparse, bool has_sparse, const SetShares& training, std::int64_t rows,
+  void form_groups(bool are_sparse, double max_share, const SetShares& training, std::int64_t rows,
                    int width);
   void pack_by_tasks(Runtime& runtime, const DenseTable& training, const Binnings& found);
   void list_pieces();

@@ -89,8 +89,8 @@ struct Booster::State {
     tolerance = 1e-3 + 4 * (1 / options.row_share - 1) / static_cast<double>(active.total);
     const auto features = static_cast<std::int32_t>(model.features.size());
     if (RecordedGrower::suits(options, *binned, trained.held, *scores)) {
-      grower =
-          std::make_unique<RecordedGrower>(options, *binned, features, trained.held, rows, *scores);
+      grower = std::make_unique<RecordedGrower>(options, *binned, features, trained.held,
+                                                active.total, rows, *scores);
     } else {
       grower =
           std::make_unique<Grower>(options, *binned, features, trained.held,

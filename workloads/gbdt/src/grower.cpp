@@ -172,7 +172,7 @@ Piece<std::int32_t> Grower::order_at(int depth) const {
 
 bool Grower::may_split(const Node& node, int depth) const {
   return depth < max_depth_ && node.count > 1 &&
-         (depth == 0 || tree_.node(node.id).weight >= 1.99 * options_.least_child_weight);
+         (depth == 0 || tree_.node(node.id).weight >= 1.99 * penalties_.min_weight);
 }
 
 /// Subtracting passes through memory twice, so it pays only for a node of many rows, or where it

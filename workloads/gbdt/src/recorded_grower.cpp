@@ -24,14 +24,19 @@ bool is_fusable(const Group& group, std::span<const Feature> features) {
 }  // namespace
 
 /// A fused block takes all of a node's rows, and one node may have most of a level's. So the tiles
-/// alone must fill the GPU, unless the rows are few. Large nodes gain more from subtraction.
+/// alone must fill the GPU, unless the rows are few. Large nodes gain more from subtraction. Cores
+/// fuse every level.
 RecordedGrower::Plan::Plan(const BoostOptions& options, const BinnedFeatures& binned,
                            const RowShares& held, const Scores& scores)
-    : tiling(binned, scores.for_splits().columns, held.ranks()),
+    : tiling(binned, scores.for_splits().columns, held.ranks(), held.runtime().has_gpu()),
       binned_(binned),
       depth_(options.depth),
       width_(scores.for_splits().columns.width()),
       max_kept_bytes_(options.histogram_mib * 0x1p20 * held.ranks()) {
+  if (!held.runtime().has_gpu()) {
+    first_fused_.assign(binned.groups.size(), 0);
+    return;
+  }
   const bool may_fuse =
       !held.is_split() && scores.for_splits().blocks.size() == 1 &&
       Tile::slices(scores.for_splits().columns) == 1 &&
@@ -69,11 +74,33 @@ bool RecordedGrower::Plan::fits(const Runtime& runtime) const {
   return true;
 }
 
+/// Histograms are kept for the next level, so no more are than half of the last that is searched.
+Offsets RecordedGrower::Plan::kept_bounds(const RowShares& held, Columns columns) const {
+  double node_bytes = 0;
+  for (const Group& group : binned_.groups)
+    node_bytes += sizeof(Sum) * static_cast<double>(KeptHistograms::size_for(1, group, columns));
+  const double max_places = held.runtime().has_gpu()
+                                ? 0
+                                : std::min(std::ldexp(1, depth_ - 2), max_kept_bytes_ / node_bytes);
+  Offsets bounds{0};
+  for (const Group& group : binned_.groups) {
+    const double places =
+        std::min({max_places, 1 + held.count() / KeptHistograms::min_rows(group),
+                  0x1p28 / static_cast<double>(KeptHistograms::size_for(1, group, columns))});
+    bounds.push_back(bounds.back() +
+                     KeptHistograms::size_for(static_cast<std::int64_t>(places), group, columns));
+  }
+  return bounds;
+}
+
 bool RecordedGrower::suits(const BoostOptions& options, const BinnedFeatures& binned,
                            const RowShares& held, const Scores& scores) {
   const Runtime& runtime = held.runtime();
+  const bool suits_devices = runtime.has_gpu()
+                                 ? held.ranks() == runtime.ranks()
+                                 : runtime.ranks() == 1 && scores.for_splits().blocks.size() == 1;
   const bool suits_here =
-      runtime.has_gpu() && held.ranks() == runtime.ranks() && !binned.groups.empty() &&
+      suits_devices && !binned.groups.empty() &&
       options.histogram_method == HistogramMethod::automatic && options.depth > 0 &&
       options.depth <= max_depth &&
       can_stay_resident(
@@ -83,23 +110,29 @@ bool RecordedGrower::suits(const BoostOptions& options, const BinnedFeatures& bi
 }
 
 RecordedGrower::RecordedGrower(const BoostOptions& options, const BinnedFeatures& binned,
-                               std::int32_t features, const RowShares& held, std::int32_t rows,
-                               Scores& scores)
+                               std::int32_t features, const RowShares& held, std::int64_t active,
+                               std::int32_t rows, Scores& scores)
     : runtime_(held.runtime()),
       options_(options),
       binned_(binned),
       held_(held),
       scores_(scores),
       blocks_(scores.for_splits().blocks),
+      runs_(cut_rows()),
+      draws_all_(options.row_share >= 1 && active == held.total()),
+      undrawn_(runtime_, draws_all_ ? RowSpan{held.count(), rows - held.count()} : RowSpan{0, rows},
+               {.cost = {0, 100}}, runtime_.has_gpu() ? Grain::coarsest : Grain::fine),
       last_{options.depth},
       plan_(options, binned, held, scores),
       used_(runtime_, binned, features),
       tiles_(
           own_pieces<Tile>(runtime_, "tiles", plan_.tiling.tiles.items, plan_.tiling.tiles.bounds)),
-      orders_{own_pieces<std::int32_t>(runtime_, "even order", blocks_.by_row(1)),
-              own_pieces<std::int32_t>(runtime_, "odd order", blocks_.by_row(1))},
+      orders_{own_pieces<std::int32_t>(runtime_, "even order", bounds_of_runs()),
+              own_pieces<std::int32_t>(runtime_, "odd order", bounds_of_runs())},
       placed_(own_collection<Sum>(runtime_, "placed rows",
-                                  Layout(blocks_.size(), {2LL * last_.nodes()}))),
+                                  Layout(runs_.size(), {2LL * last_.nodes()}))),
+      kept_(own_pieces<Sum>(runtime_, "kept histograms",
+                            plan_.kept_bounds(held, scores.for_splits().columns))),
       splits_(runtime_, "splits", last_.nodes()),
       routes_(runtime_, "routes", last_.nodes()),
       totals_(runtime_, "totals", 1LL * last_.nodes() * scores.for_leaves().columns.used()),
@@ -118,12 +151,31 @@ RecordedGrower::RecordedGrower(const BoostOptions& options, const BinnedFeatures
                            Offsets(std::ranges::max(portions) * portions.size() + 1));
 }
 
-void RecordedGrower::submit_start() {
+/// A GPU's thread blocks share an order, and each core parts one of its own.
+std::vector<RecordedGrower::Run> RecordedGrower::cut_rows() const {
+  std::vector<Run> runs;
   for (int block = 0; block < blocks_.size(); ++block) {
-    runtime_.submit<Clear>(placed_[block]);
-    runtime_.submit<DrawRows>(
-        scores_.weights(block), scores_.tree_seed(), order_at(0, block), placed_[block],
-        Drawing{options_.row_share, blocks_.spans[block].first, held_.first()});
+    const RowParts parts(runtime_, blocks_.spans[block], {.cost = {0, PartRows::bytes_per_row}},
+                         runtime_.has_gpu() ? Grain::coarsest : Grain::per_worker);
+    for (std::int64_t part = 0; part < parts.size(); ++part) runs.push_back({block, parts[part]});
+  }
+  return runs;
+}
+
+Offsets RecordedGrower::bounds_of_runs() const {
+  Offsets bounds{0};
+  for (const Run& run : runs_) bounds.push_back(run.rows.end());
+  return bounds;
+}
+
+void RecordedGrower::submit_start() {
+  for (int run = 0; run < std::ssize(runs_); ++run) {
+    const auto [block, rows] = runs_[run];
+    runtime_.submit<Clear>(placed_[run]);
+    runtime_.submit<DrawRows>(scores_.weights(block), scores_.tree_seed(), order_at(0, run),
+                              placed_[run],
+                              Drawing{options_.row_share, rows.first, held_.first(),
+                                      rows.first - blocks_.spans[block].first});
   }
   runtime_.submit<Clear>(*totals_);
 }
@@ -155,10 +207,11 @@ RecordedGrower::Temporaries RecordedGrower::submit_sums(Level level) {
       runtime_.submit<Clear>(own.back());
       sums.emplace_back(own.back());
     }
-    for (int block = 0; block < blocks_.size(); ++block)
-      runtime_.submit<SumLevel>(order_at(level.depth, block), placed_[block], *splits_,
-                                gradients.values[block], binned_.bins[group], used_[group],
-                                tiles_[group], own, summing(level, group, block));
+    for (int run = 0; run < std::ssize(runs_); ++run)
+      runtime_.submit<SumLevel>(order_at(level.depth, run), placed_[run], *splits_,
+                                gradients.values[runs_[run].block], binned_.bins[group],
+                                used_[group], tiles_[group], own,
+                                summing(level, group, runs_[run].block));
   }
   return sums;
 }
@@ -185,16 +238,22 @@ std::vector<Piece<Candidate>> RecordedGrower::submit_searches(Level level,
   const auto new_candidates = [&](std::int64_t each) {
     return candidates.emplace_back(runtime_.temporary<Candidate>({level.nodes() * each}));
   };
+  std::vector<Piece<std::int32_t>> orders;
+  std::vector<Piece<Sum>> placed;
+  for (int run = 0; run < std::ssize(runs_); ++run) {
+    orders.push_back(order_at(level.depth, run));
+    placed.push_back(placed_[run]);
+  }
+  const int next = level.depth + 1;
   for (int group = 0; group < std::ssize(binned_.groups); ++group) {
     if (plan_.fuses(group, level.depth)) {
-      runtime_.submit<SumAndSearch>(order_at(level.depth, 0), placed_[0], *splits_,
-                                    gradients.values[0], binned_.bins[group], used_[group],
-                                    tiles_[group], *gradients.units,
-                                    new_candidates(std::ssize(tiling.tiles[group])),
-                                    summing({level.depth}, group, 0), penalties);
+      runtime_.submit<SumAndSearch>(
+          orders, placed, *splits_, gradients.values[0], binned_.bins[group], used_[group],
+          tiles_[group], *gradients.units, kept_[group],
+          new_candidates(std::ssize(tiling.tiles[group])), summing({level.depth}, group, 0),
+          Fusing{penalties, next == last_.depth});
       continue;
     }
-    const int next = level.depth + 1;
     const bool keeps =
         next < last_.depth && !plan_.fuses(group, next) && plan_.level(next).subtracts;
     for (auto at = tiling.portions.bounds[group]; at < tiling.portions.bounds[group + 1]; ++at) {
@@ -235,20 +294,27 @@ void RecordedGrower::submit_splits(Level level, std::vector<Piece<Candidate>> ca
     runtime_.submit<ApplySplits>(candidates, places_[0], *splits_, *routes_, level,
                                  options_.least_gain);
     discard_candidates();
-    for (int block = 0; block < blocks_.size(); ++block)
-      runtime_.submit<PartRows>(*routes_, binned_.bins, order_at(level.depth, block),
-                                order_at(level.depth + 1, block), placed_[block], level);
+    for (int run = 0; run < std::ssize(runs_); ++run)
+      runtime_.submit<PartRows>(*routes_, binned_.bins, order_at(level.depth, run),
+                                order_at(level.depth + 1, run), placed_[run], level);
   });
 }
 
 void RecordedGrower::submit_leaves() {
   const Gradients& gradients = scores_.for_leaves();
   runtime_.locally([&] {
-    for (int block = 0; block < blocks_.size(); ++block)
-      runtime_.submit<SumLeaves>(order_at(last_.depth, block), placed_[block],
-                                 gradients.values[block], *totals_, last_, gradients.columns,
-                                 blocks_.spans[block].first);
-    runtime_.submit<FindLeaves>(*routes_, binned_.bins, *leaves_of_rows_, last_);
+    submit_each<SumLeaves>(runtime_, std::ssize(runs_), [&](std::int64_t run) {
+      const int block = runs_[run].block;
+      return std::tuple(order_at(last_.depth, static_cast<int>(run)), placed_[run],
+                        gradients.values[block], *totals_, last_, gradients.columns,
+                        blocks_.spans[block].first);
+    });
+    submit_group(runtime_, [&](TaskGroup& group) {
+      for (int run = 0; run < std::ssize(runs_) && draws_all_; ++run)
+        group.submit<NoteLeaves>(order_at(last_.depth, run), placed_[run], *leaves_of_rows_, last_);
+      for (std::int64_t part = 0; part < undrawn_.size(); ++part)
+        group.submit<FindLeaves>(*routes_, binned_.bins, *leaves_of_rows_, last_, undrawn_[part]);
+    });
   });
   if (held_.is_split()) allreduce(runtime_, std::vector{*totals_});
   runtime_.locally(

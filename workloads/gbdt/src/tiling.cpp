@@ -21,12 +21,12 @@ int end_of_tile(std::span<const Feature> features, int first, int max_cells) {
 
 }  // namespace
 
-Tiling::Tiling(const BinnedFeatures& binned, Columns columns, int ranks) {
+Tiling::Tiling(const BinnedFeatures& binned, Columns columns, int ranks, bool is_for_gpu) {
   std::vector<double> cells;
   for (int group = 0; group < std::ssize(binned.groups); ++group) {
     const std::span<const Feature> features = binned.features[group];
     for (int first = 0; first < std::ssize(features);) {
-      const int end = binned.groups[group].is_sparse
+      const int end = binned.groups[group].is_sparse || !is_for_gpu
                           ? binned.groups[group].features
                           : end_of_tile(features, first, Tile::max_sums / Tile::stride(columns));
       tiles.items.push_back({run_of(features, std::exchange(first, end), end), 0, 0});

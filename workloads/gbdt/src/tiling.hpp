@@ -13,7 +13,8 @@ struct Tiling {
     FeatureRun run;
   };
 
-  Tiling(const BinnedFeatures& binned, Columns columns, int ranks);
+  /// For cores, a tile is a whole group.
+  Tiling(const BinnedFeatures& binned, Columns columns, int ranks, bool is_for_gpu);
 
   ByRank<Tile> tiles;  // By group, as are the portions.
   ByRank<Portion> portions;
