@@ -9,7 +9,8 @@
 namespace convoy::gbdt {
 
 /// With `given`, the host has put the derivatives in place.
-/// Huber's loss and a quantile's have a parameter for each output: its delta, or its level.
+/// Huber's loss and a quantile's have a parameter for each output: its delta, or its level. Those
+/// of a linear loss are followed by each output's stress.
 enum class Loss : std::uint8_t {
   squared,
   softmax,
@@ -105,9 +106,10 @@ struct Derivatives {
 };
 
 /// Of the absolute, Huber, quantile and Poisson losses. Huber's Hessian is that of the parabola
-/// that touches the loss from above, so a step never overshoots.
-CONVOY_HOST_DEVICE Derivatives derivatives_of(Loss loss, float score, float target,
-                                              float parameter) {
+/// that touches the loss from above, so a step never overshoots. With a stress, a linear loss's
+/// slope counts by the root of the error times that, up to twofold.
+CONVOY_HOST_DEVICE Derivatives derivatives_of(Loss loss, float score, float target, float parameter,
+                                              float stress) {
   if (loss == Loss::poisson) {
     const float mean = any_exponential(score);
     return {mean - target, mean};
@@ -117,7 +119,9 @@ CONVOY_HOST_DEVICE Derivatives derivatives_of(Loss loss, float score, float targ
     const float share = std::fabs(error) > parameter ? parameter / std::fabs(error) : 1;
     return {share * error, share};
   }
-  const float slope = error > 0 ? 1 - parameter : error < 0 ? -parameter : 0;
+  float slope = error > 0 ? 1 - parameter : error < 0 ? -parameter : 0;
+  const float size = std::fabs(error) * stress;
+  if (stress > 0) slope *= size < 4 ? std::sqrt(size) : 2;
   return {loss == Loss::absolute ? 2 * slope : slope, 1};
 }
 
@@ -155,7 +159,8 @@ CONVOY_HOST_DEVICE void fill_gradients(Loss loss, Columns columns, const float* 
     for (int k = 0; k < outputs + (columns.shares_hessian ? 1 : outputs); ++k) row[k] *= weight;
   } else {
     for (int k = 0; k < outputs; ++k) {
-      const Derivatives own = derivatives_of(loss, scores[k], targets[k], parameters[k]);
+      const Derivatives own = derivatives_of(loss, scores[k], targets[k], parameters[k],
+                                             is_linear(loss) ? parameters[outputs + k] : 0);
       row[k] = is_missing(targets[k]) ? 0 : weight * own.gradient;
       row[columns.hessian(k)] = is_missing(targets[k]) ? 0 : weight * own.hessian;
     }

@@ -118,6 +118,37 @@ TEST_CASE("each loss reaches the best constant for each value of a feature", "[g
   }
 }
 
+TEST_CASE("quantiles come near the true ones, however far off, and despite outliers", "[gbdt]") {
+  const auto truth = [](double a, double b) { return 60 * std::pow(a, 8) + 10 * b; };
+  std::mt19937 random(2);
+  const auto uniform = [&] { return static_cast<double>(random()) * 0x1p-32; };
+  const auto problem_of = [&](int rows) {
+    Problem problem{rows, {{}, {}, {}}};
+    for (int row = 0; row < rows; ++row) {
+      for (std::vector<float>& column : problem.columns)
+        column.push_back(static_cast<float>(uniform()));
+      const double noise = 4 * uniform() - 2;
+      problem.targets.push_back(truth(problem.columns[0][row], problem.columns[1][row]) +
+                                (row % 50 == 0 ? -1e4 : noise));
+    }
+    return problem;
+  };
+  const Problem problem = problem_of(3000);
+  const Problem fresh = problem_of(1000);
+  Runtime runtime(on_cpu());
+  const double level = GENERATE(0.5, 0.9);
+  const std::vector<double> predicted =
+      predict(runtime,
+              train_trees(runtime, problem.examples(),
+                          {.objective = Objective::quantile, .quantiles = {level}}),
+              fresh.examples().features);
+  double distance = 0;
+  for (int row = 0; row < fresh.rows; ++row)
+    distance += std::abs(truth(fresh.columns[0][row], fresh.columns[1][row]) + 4 * level - 2 -
+                         predicted[row]);
+  CHECK(distance / fresh.rows < 0.5);
+}
+
 TEST_CASE("a monotone constraint holds on a dense grid, and the trees still learn", "[gbdt]") {
   Runtime runtime(on_cpu());
   const auto objective = GENERATE(Objective::squared, Objective::logistic, Objective::absolute);

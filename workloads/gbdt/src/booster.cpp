@@ -47,6 +47,14 @@ struct RepeatedTargets {
   std::vector<double> targets;
 };
 
+/// A quantile of few rows is biased, and follows their outliers. So such a leaf needs more, unless
+/// less than the usual weight of 1 is asked for.
+double min_leaf_weight(const BoostOptions& options, std::int64_t rows) {
+  const double asked = options.least_child_weight;
+  if (!is_linear(loss_of(options.objective))) return asked;
+  return std::max(asked, std::min(static_cast<double>(rows) / 20, 20.0) * std::min(asked, 1.0));
+}
+
 bool are_same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 }  // namespace
@@ -62,6 +70,7 @@ struct Booster::State {
     const GradientLayout layout(training, given.training, options);
     const std::vector<double> scales = target_scales(training, given.training, options);
     ActiveRows active(training, given.training);
+    options.least_child_weight = min_leaf_weight(options, active.total);
     Binnings binnings({training, model, scales}, validation.features, active, options.bins);
     for (Binning& binning : binnings.all) {
       if (!options.monotone.empty())

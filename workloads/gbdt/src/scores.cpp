@@ -118,8 +118,7 @@ Scores::Scores(const SetShares& training, const SetShares& validation, const Boo
       validation_(validation, columns_, loss_),
       full_(runtime_, columns_, training_.blocks),
       tree_seed_(runtime_, "seed of the tree", 1),
-      parameters_piece_(
-          own_pieces<float>(runtime_, "parameters", parameters_, Offsets{0, outputs_})) {
+      parameters_piece_(runtime_, "parameters", std::ssize(parameters_)) {
   if (!layout.sketch) return;
   sketch_ = std::make_unique<Gradients>(runtime_, *layout.sketch, training_.blocks);
   projection_ = {runtime_, "projection", std::int64_t{outputs_} * sketch_->columns.width()};
@@ -127,7 +126,11 @@ Scores::Scores(const SetShares& training, const SetShares& validation, const Boo
 
 void Scores::take_examples(const Examples& training, const Examples& validation,
                            const BoostedModel& model, std::uint64_t seed) {
-  runtime_.locally([&] { take_seed(seed); });
+  trees_ = model.trees.size();
+  runtime_.locally([&] {
+    take_parameters();
+    take_seed(seed);
+  });
   take_set(training_, training, model);
   if (validation_.shares.given.total() > 0) take_set(validation_, validation, model);
 }
@@ -212,6 +215,15 @@ void Scores::call_custom_loss() {
   });
 }
 
+/// Signs alone cannot tell rows apart that all lie far to one side, and are slow to reach them.
+/// With the errors' sizes alone, splits can chase tails that move no quantile. So trees take turns.
+void Scores::take_parameters() {
+  runtime_.modify(*parameters_piece_, [&](View<float> all) {
+    std::ranges::copy(parameters_, all.begin());
+    if (trees_ % 2 == 1) std::fill(all.begin() + outputs_, all.end(), 0);
+  });
+}
+
 void Scores::take_seed(std::uint64_t seed) {
   runtime_.modify(*tree_seed_, [&](View<std::uint64_t> own) { own[0] = seed; });
   if (!sketch_) return;
@@ -244,7 +256,7 @@ void Scores::submit_gradients() {
 
 void Scores::submit_derivatives() {
   training_.blocks.submit<Differentiate>(runtime_, [&](int block, RowSpan rows) {
-    return std::tuple(training_.scores[block], training_.targets[block], parameters_piece_[0],
+    return std::tuple(training_.scores[block], training_.targets[block], *parameters_piece_,
                       training_.weights[block], full_.values[block], full_.magnitudes[block], rows,
                       columns_, loss_);
   });
@@ -274,7 +286,9 @@ void Scores::submit_rounding(const Gradients& gradients) {
 Tree Scores::add_tree(GrownTree grown, std::uint64_t next_seed) {
   if (is_linear(loss_)) take_quantiles(grown);
   if (!directions_.empty()) keep_directions(grown.tree, outputs_, directions_);
+  ++trees_;
   runtime_.locally([&] {
+    if (is_linear(loss_)) take_parameters();
     take_seed(next_seed);
     runtime_.modify(grown.leaves, [&](View<float> all) {
       auto value = grown.tree.leaves.begin();
@@ -307,7 +321,7 @@ Losses Scores::losses(bool of_validation) {
   std::vector<double> of_strips;
   runtime_.locally([&] {
     set.blocks.submit<SumLosses>(runtime_, [&](int block, RowSpan rows) {
-      return std::tuple(set.scores[block], set.targets[block], parameters_piece_[0],
+      return std::tuple(set.scores[block], set.targets[block], *parameters_piece_,
                         set.weights[block], set.losses[block], rows, outputs_, loss_);
     });
     of_strips = joined_blocks(runtime_, set.losses, (set.shares.held.count() / strip + 1) * parts);

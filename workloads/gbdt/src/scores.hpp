@@ -128,6 +128,7 @@ class Scores {
   void take_set(Set& set, const Examples& examples, const BoostedModel& model);
   double scale(std::size_t output) const { return scales_.empty() ? 1 : scales_[output]; }
   BoostedModel scaled(BoostedModel model) const;
+  void take_parameters();
   void take_seed(std::uint64_t seed);
   void submit_derivatives();
   void submit_tally(const Gradients& gradients);
@@ -149,7 +150,8 @@ class Scores {
   std::unique_ptr<Gradients> sketch_;
   OwnPiece<float> projection_;
   OwnPiece<std::uint64_t> tree_seed_;
-  Collection<float> parameters_piece_;
+  OwnPiece<float> parameters_piece_;
+  std::size_t trees_ = 0;  // With those of the model that it went on from.
 };
 
 }  // namespace convoy::gbdt

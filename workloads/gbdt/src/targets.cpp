@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace convoy::gbdt {
 namespace {
@@ -47,30 +48,36 @@ std::vector<double> deviations_of(const Examples& examples, const RowShares& sha
   return deviations;
 }
 
-double level_of(const BoostOptions& options, int output) {
-  return options.quantiles.empty() ? 0.5 : options.quantiles[output % options.quantiles.size()];
+std::vector<double> levels_of(const BoostOptions& options) {
+  std::vector<double> levels(options.outputs, 0.5);
+  for (std::size_t k = 0; k < levels.size() && !options.quantiles.empty(); ++k)
+    levels[k] = options.quantiles[k % options.quantiles.size()];
+  return levels;
 }
 
-/// Each output's weighted quantile of its target. It is found byte by byte, in keys that rise with
-/// the targets, so that no rank needs another's.
+/// Each output's weighted quantile of `value_of(output, target)`, which passes over NaN. It is
+/// found byte by byte, in keys that rise with the values, so that no rank needs another's.
 std::vector<double> quantiles_of(const Examples& examples, const RowShares& shares,
-                                 const BoostOptions& options) {
+                                 std::vector<double> levels, auto value_of) {
   constexpr std::uint64_t sign = 1ULL << 63U;
-  const int outputs = options.outputs;
+  const auto outputs = static_cast<int>(levels.size());
   std::vector<std::uint64_t> prefixes(outputs);
-  std::vector<double> wanted = target_weights(examples, shares, outputs);
-  for (int k = 0; k < outputs; ++k)
-    wanted[k] = wanted[k] > 0 ? wanted[k] * level_of(options, k) : NAN;
+  std::vector<double> wanted = std::move(levels);
   for (int shift = 56; shift >= 0; shift -= 8) {
     const std::vector<double> weights = sum_targets(
         examples, shares, outputs, 256UL * outputs,
         [&](int k, double target, double weight, double* sums) {
-          const auto bits = std::bit_cast<std::uint64_t>(target);
+          const double value = value_of(k, target);
+          const auto bits = std::bit_cast<std::uint64_t>(value);
           const std::uint64_t rest = (bits ^ (bits >= sign ? ~0ULL : sign) ^ prefixes[k]) >> shift;
-          if (rest < 256) sums[256UL * k + rest] += weight;
+          if (rest < 256 && !std::isnan(value)) sums[256UL * k + rest] += weight;
         });
     for (int k = 0; k < outputs; ++k) {
       const double* own = &weights[256UL * k];
+      if (shift == 56) {
+        const double all = std::accumulate(own, own + 256, 0.0);
+        wanted[k] = all > 0 ? wanted[k] * all : NAN;
+      }
       std::uint64_t last = 255;
       while (last > 0 && own[last] == 0) --last;
       std::uint64_t digit = 0;
@@ -147,7 +154,8 @@ std::vector<double> base_scores(const Examples& examples, const RowShares& share
   std::vector<double> base(outputs);
   if (options.objective == Objective::custom) return base;
   if (options.objective == Objective::huber || is_linear(loss_of(options.objective)))
-    return quantiles_of(examples, shares, options);
+    return quantiles_of(examples, shares, levels_of(options),
+                        [](int, double target) { return target; });
   const bool is_class = options.objective == Objective::softmax;
   const int targets = targets_per_row(options.objective, outputs);
   const std::vector<double> totals = sum_targets(
@@ -174,9 +182,14 @@ std::vector<float> loss_parameters(const Examples& examples, const RowShares& sh
                                    const BoostOptions& options, std::span<const double> base) {
   const int outputs = options.outputs;
   std::vector<float> parameters(outputs, static_cast<float>(options.huber_delta));
-  if (options.objective != Objective::huber) {
-    for (int k = 0; k < outputs; ++k) parameters[k] = static_cast<float>(level_of(options, k));
-  } else if (options.huber_delta == 0) {
+  if (is_linear(loss_of(options.objective))) {
+    std::ranges::copy(levels_of(options), parameters.begin());
+    const auto distance = [&](int k, double target) {
+      return target != base[k] ? std::abs(target - base[k]) : NAN;
+    };
+    for (const double usual : quantiles_of(examples, shares, std::vector(outputs, 0.5), distance))
+      parameters.push_back(usual > 1e-30 ? static_cast<float>(1 / usual) : 0);
+  } else if (options.objective == Objective::huber && options.huber_delta == 0) {
     const std::vector<double> totals =
         sum_targets(examples, shares, outputs, 2UL * outputs,
                     [&](int k, double target, double weight, double* sums) {

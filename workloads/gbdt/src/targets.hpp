@@ -33,7 +33,8 @@ std::vector<double> target_weights(const Examples& examples, const RowShares& sh
 std::vector<double> base_scores(const Examples& examples, const RowShares& shares,
                                 const BoostOptions& options);
 
-/// What the loss takes for each output: a quantile's level, or Huber's delta.
+/// What the loss takes for each output: a quantile's level, or Huber's delta. A linear loss's
+/// stresses follow: one over the median distance from the base of the targets that have any.
 std::vector<float> loss_parameters(const Examples& examples, const RowShares& shares,
                                    const BoostOptions& options, std::span<const double> base);
 
