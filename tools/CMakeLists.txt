@@ -13,7 +13,7 @@ add_library(convoy_commands STATIC
   bench/overhead.cpp bench/product_ranks.cpp bench/ranks.cpp bench/shares.cpp bench/starpu_peer.cpp
   bench/stream.cpp bench/tbb_peer.cpp
   bench/topic_sweeps.cpp cli/documents.cpp cli/lda_browsing.cpp
-  cli/cross_validation.cpp cli/pattern_part.cpp
+  cli/cross_validation.cpp cli/gbdt_prediction.cpp cli/gbdt_training.cpp cli/pattern_part.cpp
   cli/bench.cpp cli/demo.cpp cli/gbdt.cpp cli/info.cpp cli/column_places.cpp cli/lda.cpp cli/main.cpp
   cli/product.cpp cli/sddmm.cpp cli/solve.cpp cli/spmm.cpp cli/tables.cpp cli/targets.cpp cli/trace.cpp
   cli/tune.cpp cli/loading.cpp)

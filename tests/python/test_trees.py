@@ -104,6 +104,36 @@ def test_the_last_metric_stops_training_and_all_are_kept():
     assert area == pytest.approx(max(ranked.evals_result()["validation_0"]["auc"]))
 
 
+def test_a_metric_compares_each_quantile_with_its_target():
+    targets = np.c_[y, 3 * y]
+    model = convoy.GBDTRegressor(3, quantile_alpha=[0.1, 0.5, 0.9], eval_metric="mae")
+    errors = model.fit(X, targets, eval_set=(X, targets)).predict(X) - targets.repeat(3, axis=1)
+    assert model.evals_result()["validation_0"]["mae"][-1] == pytest.approx(abs(errors).mean())
+
+
+@pytest.mark.parametrize(
+    ("objective", "loss"),
+    [
+        ("reg:absoluteerror", metrics.mean_absolute_error),
+        ("reg:quantileerror", lambda *pair: metrics.mean_pinball_loss(*pair, alpha=0.9)),
+        ("reg:pseudohubererror", lambda y, found: scipy.special.huber(2, y - found).mean()),
+        ("count:poisson", metrics.mean_poisson_deviance),
+    ],
+)
+def test_each_loss_comes_within_two_percent_of_xgboosts(objective, loss):
+    own = np.random.default_rng(1)
+    table = own.random((12000, 4), np.float32)
+    counts = own.poisson(1 + 30 * table[:, 0] ** 4 + 8 * table[:, 1] * table[:, 2])
+    settings = {"n_estimators": 100, "max_depth": 4, "learning_rate": 0.1, "objective": objective}
+    settings |= {"quantile_alpha": 0.9} if "quantile" in objective else {}
+    settings |= {"huber_slope": 2} if "huber" in objective else {}
+    ours, theirs = (
+        loss(counts[4000:], model.fit(table[:4000], counts[:4000]).predict(table[4000:]))
+        for model in (convoy.GBDTRegressor(**settings), xgboost.XGBRegressor(n_jobs=1, **settings))
+    )
+    assert ours < 1.02 * theirs
+
+
 def test_stopping_and_going_on_give_the_trees_of_one_fit(tmp_path):
     settings = {"subsample": 0.7, "max_depth": 3}
     expected = convoy.GBDTRegressor(9, **settings).fit(X, y).predict(X)

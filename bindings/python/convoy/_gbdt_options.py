@@ -1,11 +1,11 @@
-"""From XGBoost's names for the trees' parameters to the library's options."""
+"""The trees' parameters, by XGBoost's names, and the library's options for them."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from convoy._estimator import real, seed_of, whole
+from convoy._estimator import Estimator, real, seed_of, whole
 from convoy._runtime import core
 from convoy.errors import InputError
 
@@ -33,6 +33,86 @@ CLASSIFICATIONS = {
 }
 
 
+class TreeParameters(Estimator):
+    # For a pickle that has no such parameters.
+    balance_targets = True
+    objective: Any = None
+    quantile_alpha: Any = None
+    huber_slope: float | None = None
+    monotone_constraints: Any = None
+    scale_pos_weight: float | None = None
+    eval_metric: Any = None
+    callbacks: Any = None
+    warm_start = False
+    n_jobs: int | None = None
+    enable_categorical = True
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_depth: int = 6,
+        learning_rate: float = 0.1,
+        max_bin: int = 256,
+        reg_lambda: float = 1.0,
+        reg_alpha: float = 0.0,
+        gamma: float = 0.0,
+        min_child_weight: float = 1.0,
+        subsample: float = 1.0,
+        colsample_bytree: float = 1.0,
+        sketch: int | None = None,
+        early_stopping_rounds: int | None = None,
+        balance_targets: bool = True,
+        random_state: Any = 0,
+        objective: Any = None,
+        quantile_alpha: Any = None,
+        huber_slope: float | None = None,
+        monotone_constraints: Any = None,
+        scale_pos_weight: float | None = None,
+        eval_metric: Any = None,
+        callbacks: Any = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        enable_categorical: bool = True,
+    ) -> None:
+        """The parameters mean what XGBoost's do. `sketch` chooses splits from so many random
+        mixtures of the outputs, which is faster where there are very many. With `balance_targets`,
+        a regressor's targets count alike, whatever their scales.
+
+        `objective` may be a function of the targets and the scores that returns their gradients and
+        Hessians. `eval_metric` may be a function of the targets and the predictions, for which less
+        is better. Each of `callbacks` gets the number of rounds done and each metric's values so
+        far, and returns True to stop. With `warm_start`, `fit` adds trees up to `n_estimators`.
+
+        `n_jobs=1` keeps prediction on the calling thread. Otherwise, and in training, the runtime's
+        workers are used. Categories are always taken, whatever `enable_categorical` is.
+        """
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.learning_rate = learning_rate
+        self.max_bin = max_bin
+        self.reg_lambda = reg_lambda
+        self.reg_alpha = reg_alpha
+        self.gamma = gamma
+        self.min_child_weight = min_child_weight
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.sketch = sketch
+        self.early_stopping_rounds = early_stopping_rounds
+        self.balance_targets = balance_targets
+        self.random_state = random_state
+        self.objective = objective
+        self.quantile_alpha = quantile_alpha
+        self.huber_slope = huber_slope
+        self.monotone_constraints = monotone_constraints
+        self.scale_pos_weight = scale_pos_weight
+        self.eval_metric = eval_metric
+        self.callbacks = callbacks
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.enable_categorical = enable_categorical
+
+
 def objective_of(given: Any, known: Mapping[str, str]) -> str | None:
     """The library's name, or None if the estimator is to choose."""
     if given is None or callable(given):
@@ -56,7 +136,7 @@ def directions_of(constraints: Any, names: list[str]) -> list[int]:
     return [whole("a monotone constraint", each) for each in constraints]
 
 
-def options_of(estimator: Any, objective: str, names: list[str]) -> Any:
+def options_of(estimator: TreeParameters, objective: str, names: list[str]) -> Any:
     options = core().BoostOptions()
     for parameters, check in ((WHOLE_OPTIONS, whole), (REAL_OPTIONS, real)):
         for name, option in parameters.items():

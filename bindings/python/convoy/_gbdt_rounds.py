@@ -38,14 +38,17 @@ def _error(y: Values, chances: Values) -> float:
     return float(np.mean((chances.argmax(axis=1) if chances.ndim > y.ndim else chances > 0.5) != y))
 
 
+def _mean_of(terms: Callable[[Values, Values], Values], power: float = 1) -> Metric:
+    """Each of a target's quantiles is compared with that target."""
+    return lambda y, p: float(np.nanmean(terms(y.reshape(-1, 1), p.reshape(y.size, -1))) ** power)
+
+
 METRICS: dict[str, Metric] = {
-    "rmse": lambda y, p: float(np.sqrt(np.nanmean((y - p) ** 2))),
-    "mae": lambda y, p: float(np.nanmean(np.abs(y - p))),
-    "mape": lambda y, p: float(np.nanmean(np.abs((y - p) / y))),
-    "rmsle": lambda y, p: float(np.sqrt(np.nanmean((np.log1p(y) - np.log1p(p)) ** 2))),
-    "poisson-nloglik": lambda y, p: float(
-        np.nanmean(p - y * np.log(p) + scipy.special.gammaln(y + 1))
-    ),
+    "rmse": _mean_of(lambda y, p: (y - p) ** 2, 0.5),
+    "mae": _mean_of(lambda y, p: np.abs(y - p)),
+    "mape": _mean_of(lambda y, p: np.abs((y - p) / y)),
+    "rmsle": _mean_of(lambda y, p: (np.log1p(y) - np.log1p(p)) ** 2, 0.5),
+    "poisson-nloglik": _mean_of(lambda y, p: p - y * np.log(p) + scipy.special.gammaln(y + 1)),
     "logloss": _log_loss,
     "mlogloss": _log_loss,
     "error": _error,
@@ -70,6 +73,16 @@ def metrics_of(given: Any, objective: str | None) -> dict[str, Metric | None]:
         else:
             raise InputError(f"eval_metric is {metric!r}; it must be one of {', '.join(METRICS)}")
     return chosen
+
+
+def printer(every: int) -> Callable[[int, History], None]:
+    def show(done: int, history: History) -> None:
+        if history and (done - 1) % every == 0:
+            print(
+                f"[{done - 1}]", *(f"{name}:{values[-1]:.5g}" for name, values in history.items())
+            )
+
+    return show
 
 
 @dataclass
