@@ -1,5 +1,5 @@
 """The trees' other losses and their prediction, beside XGBoost's and LightGBM's.
-Usage: compare_tree_uses.py DATA, in a Python that has all three and pandas."""
+Usage: compare_tree_uses.py DATA losses|prediction, in a Python that has all three and pandas."""
 
 import importlib
 import sys
@@ -48,10 +48,7 @@ def losses() -> Iterator[tuple[str, Callable[[Any, Any], float], list[Any]]]:
     yield "Poisson", metrics.mean_poisson_deviance, models
 
 
-def main() -> None:
-    tables = Path(sys.argv[1], "tables")
-    sarcos = pandas.read_csv(tables / "sarcos.csv.gz").to_numpy(np.float32)
-    adult = pandas.read_csv(tables / "adult.csv.gz")
+def compare_losses(sarcos: Any, adult: Any) -> None:
     adult = adult.apply(lambda each: each if each.dtype.kind in "if" else each.factorize()[0])
     hours = adult.pop(adult.columns[12]).to_numpy(float)
     problems = {
@@ -65,12 +62,35 @@ def main() -> None:
             found = (model.fit(X[rest], y[rest]).predict(X[held_out]) for model in models)
             print(table, name, *(f"{loss(y[held_out], each):.4f}" for each in found), flush=True)
 
-    X, y = problems["sarcos"]
-    for kind in ours, xgb:
-        model = kind(n_estimators=300).fit(X[:20000], y[:20000])
+
+def compare_prediction(sarcos: Any) -> None:
+    """XGBoost is also called without its estimator, which is faster for one row."""
+    X = np.ascontiguousarray(sarcos[:, :21])
+    fresh = np.resize(X, (5000, 21))
+    for y in sarcos[:, 21], sarcos[:, 21:]:
+        own, theirs = (kind(n_estimators=300).fit(X, y) for kind in (ours, xgb))
+        calls = own.predict, theirs.predict, theirs.get_booster().inplace_predict
         for rows in 1, 5000:
-            seconds = min(timeit.repeat(partial(model.predict, X[-rows:]), repeat=30, number=1))
-            print(f"{type(model).__name__} predicts {rows} rows in {1e3 * seconds:.3f} ms")
+            seconds = (
+                min(timeit.repeat(partial(call, fresh[:rows]), repeat=20, number=1))
+                for call in calls
+            )
+            print(
+                f"{y[0].size} targets, {rows} rows:",
+                *(f"{1e3 * each:.3f}" for each in seconds),
+                "ms",
+            )
+
+
+def main() -> None:
+    if sys.argv[2:] not in (["losses"], ["prediction"]):
+        sys.exit(__doc__)
+    tables = Path(sys.argv[1], "tables")
+    sarcos = pandas.read_csv(tables / "sarcos.csv.gz").to_numpy(np.float32)
+    if sys.argv[2] == "losses":
+        compare_losses(sarcos, pandas.read_csv(tables / "adult.csv.gz"))
+    else:
+        compare_prediction(sarcos)
 
 
 if __name__ == "__main__":
