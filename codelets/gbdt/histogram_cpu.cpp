@@ -299,8 +299,8 @@ CONVOY_CLONED void add_cell_by_cell(const HistogramSource& source, RowList rows,
 
 void HistogramSource::add(RowList rows, Sum* histogram, bool is_fresh) const {
   const double entries = 1.0 * rows.size() * group.entries_per_row;
-  const double turns = 1 + rows.size() / RowsByCell::max_rows;
-  if (group.is_sparse && width >= 48 && entries > 2 * turns * group.cells)
+  const int turns = 1 + rows.size() / RowsByCell::max_rows;
+  if (group.is_sparse && width >= 48 && entries > 2.0 * turns * group.cells)
     return add_cell_by_cell(*this, rows, histogram, is_fresh);
   if (is_fresh) std::fill(histogram, total_in(*this, histogram) + width, 0);
   group.is_sparse ? add_sparse(*this, rows, histogram) : add_dense(*this, rows, histogram);
