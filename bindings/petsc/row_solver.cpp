@@ -118,6 +118,13 @@ bool RowSolver::try_to_distribute(const FactorOptions& options) {
   return true;
 }
 
+std::string RowSolver::placement() const {
+  const bool is_distributed = row_counts_.size() > 1 && !is_gathered_;
+  const bool is_copied =
+      is_distributed && figures_.analyses > 0 && figures_.summary.holds_whole_matrix;
+  return placement_ + (is_copied ? ", each of which holds the whole matrix" : "");
+}
+
 HostedSolver<Scalar>& RowSolver::solver() {
   if (!solver_) throw UsageError("this factor ended at PetscFinalize");
   return *solver_;
@@ -171,7 +178,9 @@ void RowSolver::factorize(const CsrMatrix<Scalar>& own) {
     solver().factorize(is_gathered_ ? whole : own);
     return Figures{solver().summary(), solver().analyses()};
   });
-  if (is_gathered_ && rank_ != 0) figures_.summary.own_flops = figures_.summary.own_nonzeros = 0;
+  if (!is_gathered_ || rank_ == 0) return;
+  figures_.summary.own_nonzeros = 0;
+  figures_.summary.own_flops = 0;
 }
 
 void RowSolver::solve(std::span<const Scalar> b, std::span<Scalar> x, int count,

@@ -31,7 +31,7 @@ class RowSolver {
   };
   /// Of the last factorization that succeeded.
   const Figures& figures() const { return figures_; }
-  const std::string& placement() const { return placement_; }
+  std::string placement() const;
 
   /// Ends the factors that ranks share, and so their runtime, which must not outlive MPI.
   static void end_all_distributed();

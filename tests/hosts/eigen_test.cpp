@@ -165,7 +165,9 @@ TEST_CASE("A failure gives Eigen's status and no numbers, and the solver recover
   EigenLU<Sparse> lu(singular);
   require_failure(lu, Eigen::NumericalIssue, "singular");
   REQUIRE(lu.determinant() == 0);
+  REQUIRE(lu.info() == Eigen::NumericalIssue);
   require_failure(lu.compute(Sparse(size, size)), Eigen::NumericalIssue, "singular");
+  REQUIRE(lu.determinant() == 0);
   REQUIRE(error_of(lu.factorize(stencil(4)), stencil(4)) < 1e-11);
   const double eigenvalue = eigenvalues(0)[0];
   require_failure(lu.factorize(stencil(-eigenvalue)), Eigen::NumericalIssue, "singular");

@@ -404,11 +404,11 @@ void test_options_and_patterns() {
 void test_communicators(bool is_whole_first) {
   context = "communicators";
   MPI_Comm half = MPI_COMM_NULL;
-  MPI_Comm_split(PETSC_COMM_WORLD, rank_in(PETSC_COMM_WORLD) / 2, 0, &half);
+  const int pair = rank_in(PETSC_COMM_WORLD) / 2;
+  MPI_Comm_split(PETSC_COMM_WORLD, pair, 0, &half);
   {
     const Matrix a = matrix_of({.forward = twist});
-    const Matrix of_half =
-        matrix_of({.centre = 5.0 + rank_in(PETSC_COMM_WORLD) / 2, .ranks = half});
+    const Matrix of_half = matrix_of({.centre = 5.0 + pair, .ranks = half});
     const Solver whole = direct_solver_for(a, "whole_");
     const Solver blocks = solver_for(a, "blocks_",
                                      "-ksp_rtol 1e-14 -pc_type bjacobi -sub_pc_type lu "

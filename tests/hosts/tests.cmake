@@ -32,7 +32,7 @@ if(PETSC_FOUND AND CONVOY_WITH_MPI)
   check_include_file_cxx(petscsys.h CONVOY_PETSC_HAS_OUR_MPI) # It refuses any but its own.
   unset(CMAKE_REQUIRED_LIBRARIES)
 endif()
-if(CONVOY_PETSC_HAS_OUR_MPI)
+if(PETSC_FOUND AND CONVOY_WITH_MPI AND CONVOY_PETSC_HAS_OUR_MPI)
   add_subdirectory(${PROJECT_SOURCE_DIR}/bindings/petsc petsc)
   set_target_properties(convoy_petsc PROPERTIES
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/convoy/petsc)

@@ -93,7 +93,7 @@ def race_ipopt(hosts: Hosts) -> Iterator[Row]:
     for problem, size in IPOPT_CASES.items():
         variants = [
             hosts.ipopt("mumps", problem, size),
-            hosts.ipopt("mumps", problem, size, "mumps_pivot_order 0", OPENBLAS_NUM_THREADS="1"),
+            hosts.ipopt("mumps", problem, size, "mumps_pivot_order 6", OPENBLAS_NUM_THREADS="1"),
         ]
         theirs = fastest(variants)
         ours = hosts.ipopt("convoy", problem, size)
@@ -113,7 +113,7 @@ def race_petsc(hosts: Hosts) -> Iterator[Row]:
         for ranks in 1, 4:
             options = f"{problem} -pc_type cholesky"
             threads = {"OPENBLAS_NUM_THREADS": "1"} if ranks > 1 else {}
-            orderings = [f"{options} -mat_mumps_icntl_7 {number}" for number in (7, 4)]
+            orderings = [f"{options} -mat_mumps_icntl_7 {number}" for number in (7, 2)]
             theirs = fastest([hosts.petsc("mumps", ranks, one, **threads) for one in orderings])
             ours = hosts.petsc("convoy", ranks, options, STARPU_NCPU="")
             shared = hosts.petsc("preloaded", ranks, options, **threads) if ranks > 1 else None

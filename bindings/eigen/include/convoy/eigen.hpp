@@ -102,7 +102,10 @@ class EigenSolves : public Eigen::SparseSolverBase<Derived> {
     x.derived() = solutions;
   }
 
- protected:
+ private:
+  friend Derived;
+  EigenSolves() = default;
+
   static constexpr RealScalar not_a_number = std::numeric_limits<RealScalar>::quiet_NaN();
 };
 
@@ -268,11 +271,16 @@ class EigenSparseSolver
   }
 
   LogDeterminant<Scalar> log_determinant() const {
-    // Cholesky also fails for regular matrices.
-    if (factorization_.info == Eigen::NumericalIssue && options_.method != Method::cholesky)
-      return {0, -std::numeric_limits<double>::infinity()};
     LogDeterminant<Scalar> result{Base::not_a_number, Base::not_a_number};
-    attempt_with_factors([&] { result = solver_->log_determinant(); });
+    const auto ask = [&] { result = solver_->log_determinant(); };
+    if (factorization_.info != Eigen::NumericalIssue) {
+      attempt_with_factors(ask);
+    } else if (solver_->has_factors()) {
+      attempt(ask);
+      note(factorization_);
+    } else if (options_.method != Method::cholesky) {  // Then the pattern itself is singular.
+      result = {0, -std::numeric_limits<double>::infinity()};
+    }
     return result;
   }
 
