@@ -106,9 +106,8 @@ void HostedSolver<T>::factorize(CsrView<T> matrix) {
     analyzed_->factorize(matrix);
   }
   has_factors_ = true;
-  if (options_.allow_singular) return;
-  std::vector<T> zeros(matrix.rows);
-  analyzed_->solve(zeros, zeros);
+  if (!options_.allow_singular && analyzed_->is_singular())
+    throw SingularError("the matrix is singular to working precision");
 }
 
 template <class T>
