@@ -44,7 +44,8 @@ void draws_follow_the_distribution(const Options& device, Sampler sampler, int t
   std::vector<std::uint16_t> now = all_assignments(runtime, trainer);
   for (int sweep = 0; sweep < sweeps; ++sweep) {
     const Tally tally(whole, topics, now);
-    const Schedule schedule(sweep + 1, beta, topics, 1.0 * std::ssize(tokens) / whole.cols);
+    const Schedule schedule(sweep + 1, beta, topics,
+                            static_cast<double>(tokens.size()) / whole.cols);
     trainer.sweep();
     const std::vector<std::uint16_t> old = std::exchange(now, all_assignments(runtime, trainer));
     for (std::size_t at = 0; at < tokens.size(); ++at) {
