@@ -132,6 +132,36 @@ TEST_CASE("sparse right-hand sides give what dense ones do", "[triangles]") {
   CHECK_REFUSED(InputError, "and x has 80", solver.solve_sparse(a, std::span(x).first(80)));
 }
 
+TEST_CASE("a solver gives its matrix back as it took it", "[triangles]") {
+  Caller caller({.storage = Storage::hermitian_triangle});
+  const Complex a = with_phases(laplacian(), true);
+  caller.analyze(upper(a));
+  const Complex expected = row_block(lower(a), caller.rows(a));
+  const Complex found = caller.solver->matrix();
+  CHECK((found.row_starts == expected.row_starts && found.columns == expected.columns));
+  for (std::size_t at = 0; at < found.values.size(); ++at)
+    CHECK(std::abs(found.values[at] - expected.values.at(at)) < 1e-14);
+}
+
+TEST_CASE("solutions go unchecked only on request, and only from plain factors", "[triangles]") {
+  Runtime runtime(on_cpu());
+  const Matrix a = convection_diffusion(2, 9, 0.5);
+  const KnownSystems known(converted<Number>(a), 3, Transpose::transposed, false);
+  for (const bool is_single : {false, true}) {
+    SparseSolver solver = factorized(runtime, a,
+                                     {.ordering = Ordering::dissection,
+                                      .single_precision_factors = is_single,
+                                      .checks_solutions = false});
+    Vector x = converted<double>(known.b);
+    CHECK(std::isfinite(solver.solve(x, x, Transpose::transposed).backward_error) == is_single);
+    CHECK(known.forward_error(converted<Number>(x)) < 1e-12);
+  }
+  Vector x(81, 1);
+  CHECK_THROWS_AS(
+      factorized(runtime, neumann_laplacian(9), {.checks_solutions = false}).solve(x, x),
+      SingularError);
+}
+
 TEST_CASE("each system of a batch may be a triangle or a part", "[triangles]") {
   Runtime runtime(on_cpu());
   const Complex a = with_phases(laplacian(), true);

@@ -77,6 +77,10 @@ struct SolverOptions {
   /// same rows of each right-hand side; it gets those of x. A rank may have none.
   bool takes_row_blocks = false;
   Storage storage = Storage::automatic;
+  /// Without this, `solve` on cores only substitutes, as most solvers do, and reports infinite
+  /// errors. It is for a caller that checks x itself, such as a Krylov method. Factors in single
+  /// precision or with raised pivots, and singular matrices, still get checks and refinement.
+  bool checks_solutions = true;
 };
 
 /// Known after `analyze`. It changes where the solver turns to a safer factorization.
@@ -194,6 +198,10 @@ class SparseSolver {
   std::vector<T> null_space(Transpose transpose = Transpose::none);
   /// A₂₂ - A₂₁·A₁₁⁻¹·A₁₂ for the options' `schur_unknowns`, in their order, column after column.
   std::vector<T> schur_complement();
+
+  /// The latest values in the analyzed pattern, as `analyze` would take them: with a stated
+  /// Storage the lower triangle, and with `takes_row_blocks` this rank's rows.
+  CsrMatrix<T> matrix() const;
 
   FactorSummary summary() const;
 

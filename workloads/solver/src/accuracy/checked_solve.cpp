@@ -322,6 +322,13 @@ template <class W>
 Solution<W> CheckedSolver<W>::solve(Vectors<W>& b, bool is_transposed) {
   for (const Index unknown : factorization_.options().schur_unknowns)
     std::fill_n(b[unknown], b.width, W{0});
+  if (!factorization_.options().checks_solutions && !is_seen_singular() &&
+      factorization_.are_factors_plain()) {
+    Solution<W> plain{b.clone(), {Errors{}}};
+    plain.errors[0].backward = plain.errors[0].residual = infinity;
+    factorization_.apply(plain.x, is_transposed);
+    return plain;
+  }
   const auto backward_error = [](const Solution<W>& solution) {
     return report_of(solution.errors, 0).backward_error;
   };

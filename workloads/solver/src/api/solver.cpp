@@ -507,6 +507,30 @@ std::vector<T> SparseSolver<T>::schur_complement() {
 }
 
 template <class T>
+CsrMatrix<T> SparseSolver<T>::matrix() const {
+  const bool takes_blocks = state_->options.takes_row_blocks;
+  CsrMatrix<Wide<T>> wide = state_->solver().factorization().matrix();
+  if (!state_->holds_whole()) {
+    wide = with_true_columns(std::move(wide), state_->solver().share().ghosts());
+    if (!takes_blocks) wide = state_->joined(wide);
+  } else if (takes_blocks) {
+    wide = row_block(wide, state_->block.range());
+  }
+  const Index first_row = takes_blocks ? state_->block.first() : 0;
+  const bool is_triangle = state_->options.storage != Storage::automatic;
+  CsrMatrix<T> given{wide.rows, wide.cols, {0}, {}, {}};
+  for (Index row = 0; row < wide.rows; ++row) {
+    for (auto at = wide.row_starts[row]; at < wide.row_starts[row + 1]; ++at) {
+      if (is_triangle && wide.columns[at] > first_row + row) break;
+      given.columns.push_back(wide.columns[at]);
+      given.values.push_back(static_cast<T>(wide.values[at]));
+    }
+    given.row_starts.push_back(std::ssize(given.values));
+  }
+  return given;
+}
+
+template <class T>
 FactorSummary SparseSolver<T>::summary() const {
   FactorSummary summary = state_->solver().factorization().summary();
   summary.was_triangle = state_->was_triangle;
