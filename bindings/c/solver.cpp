@@ -1,5 +1,6 @@
 #include "convoy/solver.hpp"
 
+#include <algorithm>
 #include <variant>
 
 #include "calls.hpp"
@@ -83,6 +84,14 @@ struct convoy_solver {
   }
 };
 
+namespace {
+
+Transpose transposition(int given) {
+  return static_cast<Transpose>(constant(given, 3, "the transposition"));
+}
+
+}  // namespace
+
 int convoy_solver_create(convoy_runtime* runtime, int method, convoy_solver** solver) {
   return status_of([&] {
     required(solver, "the place for the solver") = nullptr;
@@ -143,10 +152,73 @@ int convoy_solver_solve(convoy_solver* solver, int transpose, int64_t count, con
     const SolveReport report = std::visit(
         [&]<class T>(SparseSolver<T>& typed) {
           return typed.solve({static_cast<const T*>(b), size}, {static_cast<T*>(x), size},
-                             static_cast<Transpose>(constant(transpose, 3, "the transposition")));
+                             transposition(transpose));
         },
         any);
     if (backward_error != nullptr) *backward_error = report.backward_error;
+  });
+}
+
+int convoy_solver_solve_sparse(convoy_solver* solver, int transpose, const convoy_matrix* b,
+                               void* x, double* backward_error) {
+  return status_of([&] {
+    convoy_solver::Typed& any = required(solver, "the solver").typed();
+    const auto solve = [&]<class T>(SparseSolver<T>& typed) {
+      std::optional<Imported<T>> sides;
+      solver->check([&] {
+        // The solver takes each right-hand side as a row.
+        convoy_matrix turned = required(b, "b");
+        if (turned.format.storage != CONVOY_GENERAL) throw UsageError("b cannot be a triangle");
+        std::swap(turned.rows, turned.cols);
+        turned.format.layout = 1 - constant(turned.format.layout, 2, "the layout");
+        sides.emplace(&turned, static_cast<int>(any.index()));
+        if (b->rows * b->cols > 0 && x == nullptr) throw UsageError("x is null");
+      });
+      return typed.solve_sparse(sides->view(),
+                                {static_cast<T*>(x), static_cast<std::size_t>(b->rows * b->cols)},
+                                transposition(transpose));
+    };
+    const SolveReport report = std::visit(solve, any);
+    if (backward_error != nullptr) *backward_error = report.backward_error;
+  });
+}
+
+int convoy_solver_size(convoy_solver* solver, int64_t* entries, int64_t* peak_bytes) {
+  return status_of([&] {
+    const FactorSummary summary = std::visit([](auto& typed) { return typed.summary(); },
+                                             required(solver, "the solver").typed());
+    if (entries != nullptr) *entries = summary.nonzeros;
+    if (peak_bytes != nullptr) *peak_bytes = summary.memory_bytes;
+  });
+}
+
+int convoy_solver_is_singular(convoy_solver* solver, int* is_singular) {
+  return status_of([&] {
+    required(is_singular, "the place for the answer") =
+        std::visit([](auto& typed) { return typed.is_singular() ? 1 : 0; },
+                   required(solver, "the solver").typed());
+  });
+}
+
+int convoy_solver_rank(convoy_solver* solver, int64_t* rank) {
+  return status_of([&] {
+    required(rank, "the place for the rank") = std::visit([](auto& typed) { return typed.rank(); },
+                                                          required(solver, "the solver").typed());
+  });
+}
+
+int convoy_solver_null_space(convoy_solver* solver, int transpose, int64_t count, void* basis) {
+  return status_of([&] {
+    const auto fill = [&]<class T>(SparseSolver<T>& typed) {
+      const std::vector<T> found = typed.null_space(transposition(transpose));
+      solver->check([&] {
+        if (count < 0 || count > INT32_MAX || std::ssize(found) != count * solver->rows)
+          throw UsageError("the null space does not have " + std::to_string(count) + " columns");
+        if (!found.empty() && basis == nullptr) throw UsageError("the basis is null");
+      });
+      std::ranges::copy(found, static_cast<T*>(basis));
+    };
+    std::visit(fill, required(solver, "the solver").typed());
   });
 }
 

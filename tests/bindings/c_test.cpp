@@ -115,6 +115,36 @@ TEST_CASE_METHOD(Handles, "the C interface solves a singular matrix only on requ
   CHECK(convoy_solver_allow_singular(solver, 1) == CONVOY_BAD_INPUT);
 }
 
+TEST_CASE_METHOD(Handles, "the C interface takes sparse right-hand sides", "[api]") {
+  const Arrays<double> a(general, {GENERATE(int{CONVOY_CSR}, int{CONVOY_CSC}), 1, 0, 0, 0});
+  REQUIRE(convoy_solver_factorize(solver, &a.matrix) == CONVOY_OK);
+  std::vector<double> x(9);
+  CHECK(convoy_solver_solve_sparse(solver, CONVOY_PLAIN, &a.matrix, x.data(), nullptr) ==
+        CONVOY_OK);
+  CHECK_THAT(x, Catch::Approx(std::vector<double>{1, 0, 0, 0, 1, 0, 0, 0, 1}).margin(1e-14));
+  CHECK(convoy_solver_solve_sparse(solver, CONVOY_PLAIN, &a.matrix, nullptr, nullptr) ==
+        CONVOY_BAD_INPUT);
+}
+
+TEST_CASE_METHOD(Handles, "the C interface gives sizes, a rank and a null space", "[api]") {
+  const Arrays<double> a({2, 3, 4, 5, 6, 7, 8, 9, 10}, {});
+  REQUIRE(convoy_solver_analyze(solver, &a.matrix) == CONVOY_OK);
+  std::int64_t entries = 0;
+  std::int64_t bytes = 0;
+  CHECK(convoy_solver_size(solver, &entries, &bytes) == CONVOY_OK);
+  CHECK((entries == 9 && bytes > 72));
+  REQUIRE(convoy_solver_factorize(solver, &a.matrix) == CONVOY_OK);
+  int is_singular = 0;
+  std::int64_t rank = 0;
+  CHECK(convoy_solver_is_singular(solver, &is_singular) == CONVOY_OK);
+  CHECK(convoy_solver_rank(solver, &rank) == CONVOY_OK);
+  CHECK((is_singular == 1 && rank == 2));
+  std::vector<double> basis(3);
+  CHECK(convoy_solver_null_space(solver, CONVOY_PLAIN, 0, basis.data()) == CONVOY_BAD_INPUT);
+  CHECK(convoy_solver_null_space(solver, CONVOY_PLAIN, 1, basis.data()) == CONVOY_OK);
+  CHECK(std::abs(basis[0] - 2 * basis[1] + basis[2]) == Approx(std::sqrt(6)));
+}
+
 TEST_CASE_METHOD(Handles, "the C interface gives a status and a message", "[api]") {
   const auto refuses = [&](const convoy_matrix* a, int status, const char* words) {
     CHECK(convoy_solver_factorize(solver, a) == status);

@@ -70,6 +70,13 @@ TEST_CASE_METHOD(Command, "solve takes a singular matrix only on request", "[com
   CHECK(run("solve s.mtx --rhs b.mtx --allow-singular --max-residual 1e-6") == 3);
   CHECK_THAT(err, Contains("above its limit of 1.0e-06"));
   CHECK(run("solve a.mtx --max-backward-error -1") == 2);
+
+  CHECK(json("solve s.mtx --null-space n.npy").at("rank") == 2);
+  CHECK(run("solve s.mtx --rhs n.npy --rank") == 3);
+  CHECK(json("solve a.mtx --null-space n.npy").at("rank") == 2);
+  const auto plan = json("solve s.mtx --analyze-only");
+  CHECK((plan.at("memory_bytes") > 0 && !plan.contains("backward_error")));
+  CHECK(run("solve a.mtx --analyze-only -o x.csv") == 2);
 }
 
 TEST_CASE_METHOD(Command, "a failed solve gives its status and one line and keeps the old output",

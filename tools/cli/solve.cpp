@@ -17,11 +17,14 @@ struct SolveArguments {
   std::string rhs;
   std::string output;
   std::string order;
+  std::string null_space;
   io::TextOptions text;
   SolverOptions solver;
   Transpose transpose = Transpose::none;
   bool wants_determinant = false;
   bool wants_condition = false;
+  bool wants_rank = false;
+  bool only_analyzes = false;
   int repeat = 1;
 };
 
@@ -180,38 +183,60 @@ struct Times {
   double solve = 0;
 };
 
-void report_factors(const FactorSummary& factors, const Times& times, Report& report) {
-  constexpr const char* methods[] = {"auto", "lu", "cholesky", "ldlt"};
+void report_analysis(const FactorSummary& factors, const Times& times, Report& report) {
   constexpr const char* orderings[] = {"auto", "amd", "dissection", "metis", "given"};
-  const char* method = methods[static_cast<int>(factors.method)];
   const char* ordering = orderings[static_cast<int>(factors.ordering)];
-  const char* precision = factors.single_precision_factors ? "single" : "double";
   report.line(fmt::format(
       "analyze    {:.3f} s   {} ordering, {} fronts, {} entries in the factors, about {:.0f} MiB",
       times.analyze, ordering, factors.fronts, factors.nonzeros,
       std::ceil(static_cast<double>(factors.memory_bytes) / (1 << 20))));
-  report.line(fmt::format(
-      "factorize  {:.3f} s   {} in {} precision, {:.1f} GFLOP/s, {} pivots raised, {} fallbacks",
-      times.factorize, method, precision, factors.flops / times.factorize * 1e-9,
-      factors.raised_pivots, factors.fallbacks));
-  report.set("method", method);
+  report.set("seconds/read", times.read);
+  report.set("seconds/analyze", times.analyze);
   report.set("ordering", ordering);
-  report.set("precision", precision);
   report.set("fronts", factors.fronts);
   report.set("factor_nonzeros", factors.nonzeros);
   report.set("flops", factors.flops);
   report.set("memory_bytes", factors.memory_bytes);
   report.set("gpu_memory_bytes", factors.gpu_memory_bytes);
-  report.set("delayed_pivots", factors.delayed_pivots);
+}
+
+void report_factors(const FactorSummary& factors, std::optional<double> seconds, Report& report) {
+  constexpr const char* methods[] = {"auto", "lu", "cholesky", "ldlt"};
+  const char* method = methods[static_cast<int>(factors.method)];
+  const char* precision = factors.single_precision_factors ? "single" : "double";
+  report.set("method", method);
+  report.set("precision", precision);
+  if (!seconds) {
+    report.line(fmt::format("factorize  would take {:.3g} GFLOP, for {} in {} precision",
+                            factors.flops * 1e-9, method, precision));
+    return;
+  }
+  report.line(fmt::format(
+      "factorize  {:.3f} s   {} in {} precision, {:.1f} GFLOP/s, {} pivots raised, {} fallbacks",
+      *seconds, method, precision, factors.flops / *seconds * 1e-9, factors.raised_pivots,
+      factors.fallbacks));
   report.set("raised_pivots", factors.raised_pivots);
+  report.set("delayed_pivots", factors.delayed_pivots);
   report.set("fallbacks", std::int64_t{factors.fallbacks});
+}
+
+void report_matrix(Runtime& runtime, std::int64_t rows, std::int64_t own_entries,
+                   const FactorSummary& summary, const Times& times, Report& report) {
+  report.line(fmt::format("matrix     {0} x {0}, {1} entries{2}, read in {3:.3f} s", rows,
+                          reduce_over_ranks(runtime, own_entries),
+                          summary.was_triangle ? " in one triangle" : "", times.read));
+  report.set("rows", rows);
+  report.set("entries_given", summary.was_triangle ? "triangle" : "all");
+  if (runtime.ranks() == 1) return;
+  report.line(summary.holds_whole_matrix
+                  ? "ranks      each holds the whole matrix, and a share of the factors"
+                  : "ranks      each holds a share of the matrix and of the factors");
+  report.set("matrix_on_each_rank", summary.holds_whole_matrix ? "whole" : "rows");
 }
 
 void report_run(const Times& times, const SolveReport& errors, Report& report) {
   report.line(fmt::format("backward error {:.1e}, relative residual {:.1e}", errors.backward_error,
                           errors.relative_residual));
-  report.set("seconds/read", times.read);
-  report.set("seconds/analyze", times.analyze);
   report.set("seconds/factorize", times.factorize);
   report.set("seconds/solve", times.solve);
   report.set("backward_error", errors.backward_error);
@@ -246,6 +271,18 @@ void report_properties(SparseSolver<T>& solver, const SolveArguments& arguments,
   }
 }
 
+/// Returns this rank's rows of a basis, if that is to be written.
+template <class T>
+io::DenseMatrix<T> report_rank(SparseSolver<T>& solver, const CsrMatrix<T>& block,
+                               const SolveArguments& arguments, Report& report) {
+  const std::int64_t rank = solver.rank();
+  const auto nullity = static_cast<std::int32_t>(block.cols - rank);
+  report.line(fmt::format("rank       {}, with a null space of dimension {}", rank, nullity));
+  report.set("rank", rank);
+  if (arguments.null_space.empty()) return {};
+  return {block.rows, nullity, solver.null_space(arguments.transpose)};
+}
+
 template <class T>
 void solve_as(Runtime& runtime, SolveArguments arguments, System& given, const Stopwatch& reading,
               Report& report) {
@@ -258,26 +295,21 @@ void solve_as(Runtime& runtime, SolveArguments arguments, System& given, const S
   arguments.solver.takes_row_blocks = true;
   SparseSolver<T> solver(runtime, arguments.solver);
   times.analyze = seconds_of([&] { solver.analyze(matrix); });
-  const bool is_triangle = solver.summary().was_triangle;
-  if (!given.b) b = times_ones(runtime, matrix, rows, arguments, is_triangle);
+  const auto report_plan = [&](std::optional<double> factorizing) {
+    const FactorSummary summary = solver.summary();
+    report_matrix(runtime, matrix.cols, std::ssize(matrix.values), summary, times, report);
+    report_analysis(summary, times, report);
+    report_factors(summary, factorizing, report);
+  };
+  if (arguments.only_analyzes) return report_plan(std::nullopt);
+
+  if (!given.b) b = times_ones(runtime, matrix, rows, arguments, solver.summary().was_triangle);
   io::DenseMatrix<T> x = b;
   SolveReport errors;
   times.factorize = fastest_of(arguments.repeat, [&] { solver.factorize(matrix); });
   times.solve = fastest_of(arguments.repeat,
                            [&] { errors = solver.solve(b.values, x.values, arguments.transpose); });
-
-  const std::int64_t entries = reduce_over_ranks(runtime, std::int64_t{std::ssize(matrix.values)});
-  report.line(fmt::format("matrix     {0} x {0}, {1} entries{2}, read in {3:.3f} s", matrix.cols,
-                          entries, is_triangle ? " in one triangle" : "", times.read));
-  report.set("entries_given", is_triangle ? "triangle" : "all");
-  report.set("rows", std::int64_t{matrix.cols});
-  if (runtime.ranks() > 1) {
-    const bool holds_whole = solver.summary().holds_whole_matrix;
-    report.line(holds_whole ? "ranks      each holds the whole matrix, and a share of the factors"
-                            : "ranks      each holds a share of the matrix and of the factors");
-    report.set("matrix_on_each_rank", holds_whole ? "whole" : "rows");
-  }
-  report_factors(solver.summary(), times, report);
+  report_plan(times.factorize);
   const char* source = !given.b ? "ones" : (arguments.rhs.empty() ? "matrix file" : "rhs file");
   const std::string sides =
       given.b ? fmt::format("right-hand sides from the {}: {}", source, b.cols) : "b = A·1";
@@ -285,6 +317,10 @@ void solve_as(Runtime& runtime, SolveArguments arguments, System& given, const S
                           errors.refinement_steps));
   report.set("right_hand_sides", source);
   report_properties(solver, arguments, report);
+  if (arguments.wants_rank) {
+    const io::DenseMatrix<T> basis = report_rank(solver, matrix, arguments, report);
+    if (!arguments.null_space.empty()) io::write_dense(runtime, arguments.null_space, basis);
+  }
   if (!arguments.output.empty()) io::write_dense(runtime, arguments.output, x);
   report_run(times, errors, report);
   report.set("peak_mib", reduce_over_ranks(runtime, peak_mib(), Reduction::max));
@@ -295,7 +331,15 @@ void solve_as(Runtime& runtime, SolveArguments arguments, System& given, const S
 void solve_on(Runtime& runtime, SolveArguments arguments, Report& report) {
   const bool is_first = runtime.rank() == 0;
   const io::Warn warn = warnings_of(report);
-  if (is_first && !arguments.output.empty()) io::check_dense_output(arguments.output);
+  for (const std::string& output : {arguments.output, arguments.null_space}) {
+    if (is_first && !output.empty()) io::check_dense_output(output);
+  }
+  arguments.wants_rank |= !arguments.null_space.empty();
+  if (SolverOptions& options = arguments.solver; arguments.wants_rank && !options.allow_singular) {
+    // A singular matrix is expected, but a system with no solution is still refused.
+    options.allow_singular = true;
+    options.max_relative_residual = options.max_relative_residual.value_or(1e-2);
+  }
   const Stopwatch reading;
   System system;
   read_together(runtime, [&] { system = read_system(runtime, arguments, warn); });
@@ -319,8 +363,9 @@ void add_solve(Command program) {
       .option("--rhs", arguments.rhs,
               "A column for each right-hand side; by default the file's own, or else A·1")
       .names_input();
-  command.option("-o,--output", arguments.output, "Where the solution goes: .mtx, .npy or .csv")
-      .names_output();
+  const Option output =
+      command.option("-o,--output", arguments.output, "Where the solution goes: .mtx, .npy or .csv")
+          .names_output();
   command.choice<Method>("--method", arguments.solver.method, {"auto", "lu", "cholesky", "ldlt"},
                          "The factorization");
   command.choice<Storage>("--storage", arguments.solver.storage,
@@ -348,10 +393,21 @@ void add_solve(Command program) {
       "Refuse a relative residual above this; 1e-2 by default, or none with --allow-singular");
   command.option("--max-backward-error", arguments.solver.max_backward_error,
                  "Refuse a backward error above this; 1e-12 by default");
-  command.flag("--determinant", arguments.wants_determinant,
-               "Report the determinant's sign and logarithm");
-  command.flag("--condition", arguments.wants_condition,
-               "Estimate the condition number in the 1-norm");
+  const Option determinant = command.flag("--determinant", arguments.wants_determinant,
+                                          "Report the determinant's sign and logarithm");
+  const Option condition = command.flag("--condition", arguments.wants_condition,
+                                        "Estimate the condition number in the 1-norm");
+  const Option rank = command.flag("--rank", arguments.wants_rank,
+                                   "Report the rank, and accept a singular matrix if x exists");
+  const Option null_space =
+      command
+          .option("--null-space", arguments.null_space,
+                  "The same, and write an orthonormal basis of the null space to this file")
+          .names_output();
+  const Option analysis = command.flag("--analyze-only", arguments.only_analyzes,
+                                       "Report the memory and the work to expect, and stop");
+  for (const Option& later : {output, determinant, condition, rank, null_space})
+    analysis.excludes(later);
   add_text_options(command, arguments.text);
   add_repeat(command, arguments.repeat, "Factorize and solve");
   command.computes([&](Runtime& runtime, Report& report) { solve_on(runtime, arguments, report); });

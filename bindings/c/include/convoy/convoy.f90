@@ -98,6 +98,39 @@ module convoy
       real(c_double), intent(out) :: backward_error
     end function
 
+    integer(c_int) function convoy_solver_solve_sparse(solver, transpose, b, x, backward_error) bind(c)
+      import
+      type(c_ptr), value :: solver, x
+      integer(c_int), value :: transpose
+      type(convoy_matrix), intent(in) :: b
+      real(c_double), intent(out) :: backward_error
+    end function
+
+    integer(c_int) function convoy_solver_size(solver, entries, peak_bytes) bind(c)
+      import
+      type(c_ptr), value :: solver
+      integer(c_int64_t), intent(out) :: entries, peak_bytes
+    end function
+
+    integer(c_int) function convoy_solver_is_singular(solver, is_singular) bind(c)
+      import
+      type(c_ptr), value :: solver
+      integer(c_int), intent(out) :: is_singular
+    end function
+
+    integer(c_int) function convoy_solver_rank(solver, rank) bind(c)
+      import
+      type(c_ptr), value :: solver
+      integer(c_int64_t), intent(out) :: rank
+    end function
+
+    integer(c_int) function convoy_solver_null_space(solver, transpose, count, basis) bind(c)
+      import
+      type(c_ptr), value :: solver, basis
+      integer(c_int), value :: transpose
+      integer(c_int64_t), value :: count
+    end function
+
     integer(c_int) function convoy_solver_inertia(solver, counts) bind(c)
       import
       type(c_ptr), value :: solver

@@ -85,6 +85,20 @@ int convoy_solver_factorize(convoy_solver* solver, const convoy_matrix* a);
  * `x` is left alone. `backward_error` may be null. */
 int convoy_solver_solve(convoy_solver* solver, int transpose, int64_t count, const void* b, void* x,
                         double* backward_error);
+/* The same for a sparse `b` of the matrix's type, with a column for each right-hand side. `x` is
+ * dense. */
+int convoy_solver_solve_sparse(convoy_solver* solver, int transpose, const convoy_matrix* b,
+                               void* x, double* backward_error);
+/* After the analysis: the entries of the factors, and the bytes that the solver will hold at its
+ * peak. Either may be null. */
+int convoy_solver_size(convoy_solver* solver, int64_t* entries, int64_t* peak_bytes);
+/* Whether a solve would take the matrix for singular. It is free unless a pivot is near zero. */
+int convoy_solver_is_singular(convoy_solver* solver, int* is_singular);
+/* For a matrix with an empty row or column, these two need convoy_solver_allow_singular. */
+int convoy_solver_rank(convoy_solver* solver, int64_t* rank);
+/* Fills `basis` with orthonormal columns, laid out as `x` is. Their `count` must be the matrix's
+ * size less its rank. */
+int convoy_solver_null_space(convoy_solver* solver, int transpose, int64_t count, void* basis);
 /* The positive, negative and zero eigenvalues of a real symmetric or Hermitian matrix. */
 int convoy_solver_inertia(convoy_solver* solver, int64_t counts[3]);
 void convoy_solver_destroy(convoy_solver* solver);
