@@ -4,6 +4,7 @@ import convoy
 import numpy as np
 import scipy.sparse
 from convoy.linalg import Factorization, Product, SparsePlan, rap, sddmm, spgemm, spsolve
+from convoy.scipy import eigsh, splu
 
 random = np.random.default_rng(0)
 A = scipy.sparse.diags([-1.0, 2.5, -1.2], [-1, 0, 1], shape=(1000, 1000), format="csr")
@@ -21,11 +22,15 @@ plan = SparsePlan(A)
 spread = plan.spmm(U)
 attended = plan.attention(U, V, V)
 
+lu = splu(A)
+smallest = eigsh(A + A.T, k=3, sigma=0, return_eigenvectors=False)
+
 common_neighbours = spgemm(A, A, mask=A, semiring="plus_pair")
 product = Product(A, A)
 doubled = product.refill(2 * A, A)
 
 assert np.allclose(A @ x, b) and np.allclose(2 * half, x)
+assert np.allclose(lu.solve(b), x) and np.allclose(smallest, 0.6, atol=1e-3)
 assert abs(square - A @ A).max() < 1e-12 and abs(coarse - P.T @ A @ P).max() < 1e-12
 assert common_neighbours[5, 6] == 2 and abs(doubled - 2 * square).max() == 0
 assert np.allclose(sampled.diagonal(), (U * V).sum(axis=1))

@@ -5,15 +5,17 @@ Run as a script with the emulator preloaded, this file makes the calls.
 
 import ctypes
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import convoy
 import numpy as np
 import pytest
 import scipy.sparse
-from convoy.linalg import SampledProduct, SparsePlan
+from convoy.linalg import CsrArrays, Factorization, SampledProduct, SparsePlan
 from numpy.testing import assert_allclose
 from test_dlpack import CUDA, Tensor
 from test_sparse_plan import DENSE, dense_attention, random
@@ -85,6 +87,52 @@ def make_calls():
         plan.spmm(B, OnGpu(values))
 
 
+class Resident(np.ndarray):
+    """As CuPy's arrays: it lies on the GPU, and its library allocates there."""
+
+    device = 0
+
+    @classmethod
+    def empty(cls, shape, dtype, device=0):
+        size = np.prod(shape) * np.dtype(dtype).itemsize
+        return allocate(size // 8 + 1).view(np.uint8)[:size].view(dtype).reshape(shape).view(cls)
+
+    @classmethod
+    def of(cls, values):
+        array = cls.empty(values.shape, values.dtype)
+        array[...] = values
+        return array
+
+    def __array_namespace__(self):
+        types = {name: name for name in ("int64", "float32", "float64", "complex128")}
+        return SimpleNamespace(empty=self.empty, **types)
+
+    def __dlpack_device__(self):
+        return CUDA, 0
+
+    def __dlpack__(self, *, stream):
+        return Tensor(np.asarray(self), CUDA).__dlpack__(stream=stream)
+
+
+def make_solves():
+    a = DENSE[:40] + 9 * np.eye(40)
+    host = scipy.sparse.csr_array(a)
+    A = CsrArrays(a.shape, *map(Resident.of, (host.indptr, host.indices, host.data)))
+    factors, b = Factorization(A), random.normal(size=(40, 3))
+    factors.refactorize(A._replace(data=Resident.of(2 * host.data)))
+    for given in b, b[:, 0], b.astype(np.float32), (1 + 2j) * b:
+        x = factors.solve(Resident.of(given), "T")
+        assert isinstance(x, Resident)
+        assert_allclose(2 * a.T @ np.asarray(x), given, atol=1e-12)
+    assert_allclose(2 * a @ pickle.loads(pickle.dumps(factors)).solve(b), b, atol=1e-12)
+    with pytest.raises(TypeError, match="holds int64"):
+        factors.solve(Resident.of(np.arange(40)))
+
+    if os.fork() == 0:  # The child has no GPU, and factorizes again on its core.
+        os._exit(0 if np.allclose(2 * a @ factors.solve(b), b) else 1)
+    assert os.wait()[1] == 0
+
+
 def test_arrays_are_used_in_place_after_their_streams():
     emulator = Path(os.environ["CONVOY_PROGRAM"]).parents[1] / "lib" / "libconvoy_emulator.so"
     if not emulator.exists():
@@ -95,3 +143,4 @@ def test_arrays_are_used_in_place_after_their_streams():
 
 if __name__ == "__main__":
     make_calls()
+    make_solves()

@@ -48,3 +48,13 @@ def test_the_other_libraries_outlive_the_runtime():
     convoy.stop()
     np.testing.assert_allclose((a @ a.T).cpu(), A @ A.T)
     np.testing.assert_allclose(SampledProduct(S).values(a, cupy.asarray(B)), SAMPLED)
+
+
+def test_a_solve_stays_in_cupy():
+    import cupyx.scipy.sparse
+
+    host = S[:200] + 30 * scipy.sparse.eye_array(200)
+    factors = convoy.linalg.splu(cupyx.scipy.sparse.csc_matrix(host.tocsc()))
+    factors.refactorize(cupyx.scipy.sparse.csr_matrix(2 * host.tocsr()))
+    x = factors.solve(cupy.asarray(B))
+    np.testing.assert_allclose(2 * host @ x.get(), B)

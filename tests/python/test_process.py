@@ -12,6 +12,13 @@ import numpy as np
 import convoy
 def solves():
     return convoy.linalg.spsolve([[2.0, 1], [0, 4]], [4, 8]).tolist() == [1, 2]
+def grid(side):
+    import scipy.sparse
+    line = scipy.sparse.diags([-1.0, 2.5, -1.2], [-1, 0, 1], shape=(side, side))
+    return scipy.sparse.kronsum(line, line, format="csr")
+def wakes_workers():
+    A = grid(150)
+    return np.allclose(convoy.linalg.spsolve(A, A @ np.ones(22500), ordering="dissection"), 1)
 def endless():
     convoy.LDA(50, max_iter=10**9).fit(np.ones((300, 300), int))
 """
@@ -66,22 +73,85 @@ def test_threads_take_turns():
     assert run(script) == "True"
 
 
-@pytest.mark.parametrize(
-    ("before", "answer"),
-    [("pass", "True"), ("solves(); convoy.stop()", "True"), ("solves()", "do not survive a fork")],
-)
-def test_a_forked_child_works_or_raises(before, answer):
+@pytest.mark.parametrize("before", ["pass", "wakes_workers(); convoy.stop()", "wakes_workers()"])
+def test_a_forked_child_works(before):
     script = f"""
         {before}
         if os.fork() == 0:
-            try:
-                print(solves())
-            except convoy.ConvoyError as error:
-                print(error)
+            print(solves(), wakes_workers())
             raise SystemExit
         assert os.wait()[1] == 0 and solves()
     """
-    assert answer in run(script)
+    assert run(script) == "True True"
+
+
+def test_pools_use_what_their_parent_made():
+    script = """
+        import multiprocessing, joblib
+        from convoy.linalg import BatchFactorization, Factorization, Product, SampledProduct
+        from convoy.linalg import SparsePlan, splu
+        A, U = grid(60), np.ones((3600, 2))
+        factors, batch, product = splu(A), BatchFactorization([A]), Product(A, A)
+        sampled, plan = SampledProduct(A), SparsePlan(A)
+        counts = np.kron(np.eye(2, dtype=int), np.full((20, 4), 3))
+        def models():
+            topics = convoy.LDA(2, max_iter=5, random_state=1).fit_transform(counts)
+            return topics, convoy.GBDTRegressor(3).fit(counts, topics).predict(counts)
+        expected = models()
+
+        def works(scale):
+            b = A @ U[:, 0]
+            assert np.allclose(factors.solve(b), 1) and np.allclose(batch.solve([b]), 1)
+            assert abs(product.refill(scale * A, A) - scale * A @ A).max() < 1e-12
+            assert np.allclose(sampled.values(U, U), 2) and np.allclose(plan.spmm(U), A @ U)
+            return all(map(np.allclose, models(), expected))
+
+        sides = [scale * A @ U[:, 0] for scale in range(6)]
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            assert all(pool.map(works, [1, 2]))
+            assert np.allclose(np.transpose(pool.map(factors.solve, sides)), range(6))
+        for backend in "loky", "multiprocessing", "threading":
+            with joblib.Parallel(2, backend, max_nbytes=1000) as parallel:
+                for scale in 1, 2:
+                    factors.refactorize(scale * A)
+                    found = parallel(joblib.delayed(factors.solve)(b) for b in sides)
+                    assert np.allclose(scale * np.transpose(found), range(6))
+        factors.refactorize(A)
+        print(works(3))
+    """
+    assert run(script) == "True"
+
+
+def test_a_child_factorizes_again_where_its_parents_runtime_cannot_go_on():
+    script = """
+        A = grid(20)
+        factors, batch = convoy.linalg.splu(A), convoy.linalg.BatchFactorization([A])
+        product, b = convoy.linalg.Product(A, A), A @ np.ones(400)
+        factors.refactorize(2 * A)
+
+        def check_in_child(first):
+            if os.fork() == 0:
+                first()
+                is_right = np.allclose(factors.solve(b), 0.5) and np.allclose(batch.solve([b]), 1)
+                print(is_right, flush=True)
+                os._exit(0)
+            assert os.wait()[1] == 0
+
+        def start_anew():
+            convoy.start(device="cpu")
+            try:
+                product.refill(A, A)
+            except convoy.ConvoyError as error:
+                print("make it again" in str(error))
+
+        check_in_child(start_anew)
+        convoy.LDA(2, max_iter=1).fit(np.ones((3, 3), int))
+        threading.Thread(target=endless, daemon=True).start()
+        time.sleep(0.2)
+        check_in_child(lambda: None)
+        os._exit(0)
+    """
+    assert run(script).split() == ["True"] * 3
 
 
 def test_objects_end_with_their_runtime(tmp_path):

@@ -31,6 +31,15 @@ def one_rank():
         factors.refactorize(A.astype(np.float32) if is_wrong else A)
     factors.refactorize(2 * A)
     np.testing.assert_allclose(factors.solve(b), x[own] / 2)
+    np.testing.assert_allclose(factors.solve(scipy.sparse.csc_array(b)), x[own] / 2)
+
+    single = (a + a.T).astype(np.float32)
+    upper = scipy.sparse.csc_array(np.triu(single)[own])
+    factors = Factorization(
+        upper, storage="symmetric_triangle", ordering="dissection", row_blocks=True
+    )
+    np.testing.assert_allclose(factors.solve((single @ x)[own]), x[own])
+    assert factors.null_space().shape == (len(b), 0)
 
 
 def test_ranks_give_and_get_blocks_of_rows(run_on_ranks):

@@ -13,11 +13,17 @@ from convoy.errors import InputError
 at_stop: list[Callable[[], None]] = []
 
 
+def _forget_plans() -> None:
+    for forget in at_stop:
+        forget()
+
+
 @cache
 def core() -> Any:
     """The compiled module. It is loaded late, since its BLAS starts threads."""
     module = import_module("convoy._core")
     atexit.register(module.stop)
+    os.register_at_fork(before=module.prepare_to_fork, after_in_child=_forget_plans)
     return module
 
 
@@ -51,8 +57,7 @@ def start(
 
 def stop() -> None:
     """Ends the runtime, with its factorizations and plans. Fitted estimators stay usable."""
-    for forget in at_stop:
-        forget()
+    _forget_plans()
     core().stop()
 
 

@@ -11,5 +11,8 @@ class InputError(ValueError):
     """Input or a setting that cannot be used."""
 
 
-class SingularError(LinAlgError):
-    """No trustworthy answer exists: the matrix is singular, or too close to it."""
+class SingularError(LinAlgError, RuntimeError):
+    """No trustworthy answer exists: the matrix is singular, or too close to it.
+
+    It is what NumPy raises for that, and what SciPy's splu does.
+    """

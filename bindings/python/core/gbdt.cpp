@@ -238,12 +238,12 @@ class Training : Held {
   std::vector<float> hessians_;
 };
 
-/// Without `shares_cores`, and in a forked child, it runs on this thread and needs no runtime.
+/// Without `shares_cores` it runs on this thread and needs no runtime.
 template <auto Method>
 nb::object on_cores(const CompiledForest& forest, const Table& table, bool shares_cores) {
   if (table.is_on_gpu) throw InputError("X must be in main memory for this");
   std::vector<double> results;
-  if (shares_cores && can_call()) {
+  if (shares_cores) {
     call([&](Runtime& runtime) { results = (forest.*Method)(table.features, &runtime); });
   } else {
     const nb::gil_scoped_release released;

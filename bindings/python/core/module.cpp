@@ -53,7 +53,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.def("start", start_with, nb::arg().none(), nb::arg().none(), nb::arg().none(),
              nb::arg().none());
-  module.def("stop", stop).def("facts", facts);
+  module.def("stop", stop).def("prepare_to_fork", prepare_to_fork).def("facts", facts);
   bind_linalg(module);
   bind_sddmm(module);
   bind_sparse_plan(module);

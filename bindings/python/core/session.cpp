@@ -1,8 +1,10 @@
 #include "session.hpp"
 
 #include <nanobind/nanobind.h>
+#include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <map>
@@ -16,22 +18,62 @@ namespace {
 
 namespace nb = nanobind;
 
+using Objects = std::map<void*, std::shared_ptr<void>>;
+
 struct Session {
   std::timed_mutex turn;
-  /// The process that has used it. A forked one has neither the workers nor a sound mutex.
-  std::atomic<pid_t> owner{0};
   std::atomic<int> ranks{1};
   std::unique_ptr<Runtime> runtime;
-  std::map<std::uint64_t, std::shared_ptr<void>> held;
-  std::uint64_t count = 0;
+  Objects held;
+  /// Counts the runtimes that have ended here, or that a fork has stranded.
+  std::uint64_t era = 0;
+  std::vector<std::uint64_t> stranded_eras;
+  bool is_newly_forked = false;
 
-  bool is_inherited() const { return owner != 0 && owner != getpid(); }
+  /// Gives up the runtime and its objects without touching them.
+  void strand() {
+    struct Remains {
+      std::unique_ptr<Runtime> runtime;
+      Objects held;
+      const Remains* earlier;
+    };
+    static const Remains* volatile remains = nullptr;  // Leak checkers see this pointer.
+    remains = new Remains{std::move(runtime), std::exchange(held, {}), remains};
+    stranded_eras.push_back(era++);
+  }
 };
 
-/// Never destroyed: `stop` runs while Python still lives, and a forked child must not run it.
+thread_local bool is_main_thread = gettid() == getpid();
+
+void note_fork();
+
+/// Never destroyed: `stop` runs while Python still lives.
 Session& session() {
-  static auto* const one = new Session;
+  static auto* const one = [] {
+    pthread_atfork(nullptr, nullptr, note_fork);
+    return new Session;
+  }();
   return *one;
+}
+
+/// In the child, which has only the thread that forked.
+void note_fork() {
+  Session& own = session();
+  is_main_thread = true;
+  own.ranks = 1;
+  own.is_newly_forked = true;
+  if (!own.turn.try_lock()) own.strand();  // A call was under way, and will never end.
+  std::construct_at(&own.turn);
+}
+
+/// A child goes on with its parent's runtime, unless that had a GPU, other ranks or running tasks.
+void adopt_after_fork() {
+  if (!std::exchange(session().is_newly_forked, false) || !session().runtime) return;
+  try {
+    session().runtime->wait();
+  } catch (const Error&) {
+    session().strand();
+  }
 }
 
 void raise_pending_signal() {
@@ -39,31 +81,42 @@ void raise_pending_signal() {
 }
 
 /// StarPU changes the thread's current GPU, which is PyTorch's and CuPy's too.
-void keeping_gpu(const std::function<void()>& work) {
+template <class Work>
+void keeping_gpu(const Work& work) {
   std::optional<KeptGpu> kept;
   if (session().runtime && session().runtime->machine().gpus > 0) kept.emplace();
   work();
 }
 
 /// Waits for the turn, and runs `work` without the GIL.
-void in_turn(const std::function<void()>& work) {
+template <class Work>
+void in_turn(const Work& work) {
   using namespace std::chrono_literals;
-  if (session().is_inherited()) {
-    throw Error(
-        "Convoy's workers do not survive a fork. Start processes with multiprocessing's 'spawn' or "
-        "'forkserver', or call convoy.stop() before forking");
-  }
   for (;; raise_pending_signal()) {
     const nb::gil_scoped_release released;
-    const std::unique_lock lock(session().turn, 50ms);
-    if (lock) return keeping_gpu(work);
+    std::unique_lock lock(session().turn, std::try_to_lock);
+    if (lock || lock.try_lock_for(50ms)) return work();
   }
 }
 
 void start_in_turn(const Options& options) {
   session().runtime = std::make_unique<Runtime>(options);
-  session().owner = getpid();
   session().ranks = session().runtime->ranks();
+}
+
+template <class Work>
+void with_runtime(const Work& work) {
+  in_turn([&] {
+    adopt_after_fork();
+    keeping_gpu([&] {
+      if (!session().runtime) {
+        Options options{.is_alone = true};
+        if (!session().stranded_eras.empty()) options.device = Device::cpu;
+        start_in_turn(options);
+      }
+      work(*session().runtime);
+    });
+  });
 }
 
 /// Python's handler only sets a flag, which nothing looks at until the call is over.
@@ -72,7 +125,7 @@ class CancelOnInterrupt {
   CancelOnInterrupt() {
     was_hit = false;
     sigaction(SIGINT, nullptr, &before);
-    is_on_ = gettid() == getpid() && session().runtime->ranks() == 1 &&
+    is_on_ = is_main_thread && session().runtime->ranks() == 1 &&
              (before.sa_flags & SA_SIGINFO) == 0 && before.sa_handler != SIG_DFL &&
              before.sa_handler != SIG_IGN;
     struct sigaction own = before;
@@ -104,27 +157,38 @@ class CancelOnInterrupt {
 
 void start(const Options& options) {
   in_turn([&] {
+    if (std::exchange(session().is_newly_forked, false)) session().strand();
     if (session().runtime) throw Error("Convoy is running already; call convoy.stop() first");
     start_in_turn(options);
   });
 }
 
 void stop() {
-  if (session().is_inherited()) return;
   in_turn([] {
-    session().held.clear();
-    session().runtime.reset();
-    session().owner = 0;
+    adopt_after_fork();
+    keeping_gpu([] {
+      session().held.clear();
+      session().runtime.reset();
+    });
+    ++session().era;
+    session().stranded_eras.clear();
     session().ranks = 1;
   });
 }
 
+void prepare_to_fork() {
+  const std::unique_lock lock(session().turn, std::try_to_lock);
+  if (!lock) return;
+  adopt_after_fork();
+  const std::unique_ptr<Runtime>& runtime = session().runtime;
+  if (runtime && runtime->ranks() == 1 && runtime->machine().gpus == 0) runtime->wait();
+}
+
 void call(const std::function<void(Runtime&)>& work) {
   try {
-    in_turn([&] {
-      if (!session().runtime) start_in_turn({.is_alone = true});
+    with_runtime([&](Runtime& runtime) {
       const CancelOnInterrupt guard;
-      work(*session().runtime);
+      work(runtime);
     });
   } catch (const Error&) {
     raise_pending_signal();
@@ -132,27 +196,35 @@ void call(const std::function<void(Runtime&)>& work) {
   }
 }
 
-bool can_call() { return !session().is_inherited(); }
+void call_briefly(const std::function<void(Runtime&)>& work) { with_runtime(work); }
 
-int running_ranks() { return can_call() ? session().ranks.load() : 1; }
+int running_ranks() { return session().ranks; }
 
 Held::~Held() {
-  if (number_ == 0 || session().is_inherited()) return;
+  if (object_ == nullptr) return;
   const nb::gil_scoped_release released;
   const std::scoped_lock lock(session().turn);
-  keeping_gpu([this] { session().held.erase(number_); });
+  adopt_after_fork();
+  if (era_ == session().era) keeping_gpu([this] { session().held.erase(object_); });
 }
 
 void Held::hold(std::shared_ptr<void> object) {
-  session().held.erase(number_);
-  session().held[number_ = ++session().count] = std::move(object);
+  if (era_ == session().era) session().held.erase(object_);
+  era_ = session().era;
+  object_ = object.get();
+  session().held[object_] = std::move(object);
+}
+
+bool Held::is_stranded() const {
+  return era_ != session().era && std::ranges::count(session().stranded_eras, era_) > 0;
 }
 
 void* Held::find() const {
-  const auto found = session().held.find(number_);
-  if (found == session().held.end())
-    throw Error("this object ended with its runtime, at convoy.stop()");
-  return found->second.get();
+  if (object_ != nullptr && era_ == session().era) return object_;
+  if (!is_stranded()) throw Error("this object ended with its runtime, at convoy.stop()");
+  throw Error(
+      "this plan was made before a fork, by a runtime that had a GPU, other ranks or a call under "
+      "way, or that convoy.start() has replaced; make it again in this process");
 }
 
 }  // namespace convoy::python

@@ -13,13 +13,16 @@ namespace convoy::python {
 void start(const Options& options);
 /// Destroys what is held, and then the runtime.
 void stop();
+/// Lets the last tasks end, so that a child can go on with the runtime. It waits for no call.
+void prepare_to_fork();
 
 /// Starts the runtime if need be. Calls take turns, and Ctrl-C cancels the main thread's.
 void call(const std::function<void(Runtime&)>& work);
+/// The same without the system calls that Ctrl-C needs, for work of under a second or so.
+void call_briefly(const std::function<void(Runtime&)>& work);
 
-/// These two neither start the runtime nor wait for a turn. In a forked child it cannot be called,
-/// and there, as before its start, the ranks are 1.
-bool can_call();
+/// Neither starts the runtime nor waits for a turn. It is 1 before the start, and in a forked
+/// child.
 int running_ranks();
 
 /// Something of the runtime's, which must be destroyed in its turn, and before the runtime is.
@@ -30,17 +33,25 @@ class Held {
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
 
-  /// These two are for inside `call`.
+  /// These are for inside `call`.
   void hold(std::shared_ptr<void> object);
   template <class T>
   T& as() const {
     return *static_cast<T*>(find());
   }
+  /// In a forked child that could not go on with its parent's runtime, what was held there. Its
+  /// memory can still be read. Otherwise null.
+  template <class T>
+  T* stranded() const {
+    return is_stranded() ? static_cast<T*>(object_) : nullptr;
+  }
 
  private:
   void* find() const;
+  bool is_stranded() const;
 
-  std::uint64_t number_ = 0;
+  void* object_ = nullptr;
+  std::uint64_t era_ = 0;
 };
 
 }  // namespace convoy::python

@@ -116,7 +116,7 @@ _product_at = define(
 )
 
 
-def _vectors(matrix: CsrArrays, name: str) -> Vectors:
+def vectors_of(matrix: CsrArrays, name: str) -> Vectors:
     for part, vector in zip(CsrArrays._fields[1:], matrix[1:], strict=True):
         if not isinstance(vector, Tensor) or vector.dim() != 1:
             raise TypeError(f"{name}.{part} must be a tensor with one axis")
@@ -147,7 +147,7 @@ def spgemm(
         mask is None or isinstance(mask, CsrArrays)
     ):
         return _sparse_spgemm(A, B, mask)
-    a, b = _vectors(A, "A"), _vectors(B, "B")
+    a, b = vectors_of(A, "A"), vectors_of(B, "B")
     _checks.floating(A.data, "A", (1, 1))
     _checks.same_kind(A.data, B.data, ("A", "B"))
     if A.shape[1] != B.shape[0]:
@@ -155,7 +155,7 @@ def spgemm(
     shape = (A.shape[0], B.shape[1])
     allowed: tuple[Any, ...] = (None, None)
     if mask is not None:
-        allowed = _vectors(mask, "mask")[:2]
+        allowed = vectors_of(mask, "mask")[:2]
         _checks.same_device(A.data, mask.data, ("A", "mask"))
         if tuple(mask.shape) != shape:
             raise InputError(
@@ -164,7 +164,7 @@ def spgemm(
     return CsrArrays(shape, *_product(*a, *b, shape[1], *allowed))
 
 
-def _as_arrays(given: Any, name: str) -> CsrArrays:
+def as_arrays(given: Any, name: str) -> CsrArrays:
     if isinstance(given, CsrArrays):
         return given
     matrix = _sparse.checked(given, name)
@@ -181,8 +181,8 @@ def _as_arrays(given: Any, name: str) -> CsrArrays:
 
 @uncompiled
 def _sparse_spgemm(A: Any, B: Any, mask: Any) -> Tensor | CsrArrays:
-    allowed = None if mask is None else _as_arrays(mask, "mask")
-    c = spgemm(_as_arrays(A, "A"), _as_arrays(B, "B"), mask=allowed)
+    allowed = None if mask is None else as_arrays(mask, "mask")
+    c = spgemm(as_arrays(A, "A"), as_arrays(B, "B"), mask=allowed)
     if isinstance(A, CsrArrays):
         return c
     return _sparse.assemble(c.data, torch.sparse_csr, c.shape, [c.indptr, c.indices])
