@@ -89,9 +89,7 @@ class Factorization {
   /// Whether one could be what rounding leaves of the last pivot of a singular matrix.
   bool has_pivot_near_zero() const { return pivots().smallest < near_zero(); }
   /// Whether they are in double precision, with no pivot raised.
-  bool are_factors_plain() const {
-    return arithmetic_ == Arithmetic::wide && pivots().raised == 0;
-  }
+  bool are_factors_plain() const { return arithmetic_ == Arithmetic::wide && pivots().raised == 0; }
   /// Whether one is no larger than rounding error.
   bool has_vanishing_pivot() const;
   /// Whether so many were raised that solves will hardly mend the factors.

@@ -28,6 +28,8 @@ double modulus(W x) {
   return refinement::modulus(for_tasks(x));
 }
 
+double squared(double x) { return x * x; }
+
 template <class W, int Count>
 struct Measurer {
   const CsrMatrix<W>& a;
@@ -80,28 +82,91 @@ struct Measurer {
     return extents.or_ones();
   }
 
-  void tally_one_vector(Index begin, Index end, const Scales<1> scales, Tally<1>& all) const {
-    Tally<1> clear;  // Of the rows that are far from needing the guard, and so the columns' scales.
-    const double guarded = 1000 * refinement::epsilon * scales.x[0];
-    for (Index row = begin; row < end; ++row) {
-      const Sums sums = sum_row(row, 0, 1);
-      const double miss = modulus(residual.values[row] = b.values[row] - sums.sum[0]);
-      const double wanted = modulus(b.values[row]);
-      double size = sums.size[0] + wanted;
-      if (sums.largest_entry > 0 && size > guarded * sums.largest_entry) [[likely]] {
-        const double evener = 1 / sums.largest_entry;
-        const double norms[] = {miss * scales.of_b[0], wanted * scales.of_b[0],
-                                miss * evener * scales.of_x[0], wanted * evener * scales.of_x[0]};
-        clear.strict[0] = larger(clear.strict[0], miss / (size + refinement::min_normal));
-        clear.misses[0] += norms[0] + 0 * size;
-        for (int norm = 0; norm < 4; ++norm) clear.squares[norm][0] += norms[norm] * norms[norm];
+  /// What a strip of rows of one vector has summed up to.
+  struct Strip {
+    static constexpr Index length = 128;
+
+    double miss[length];
+    double wanted[length];
+    double size[length];  // |A||x|
+    double largest_entry[length];
+  };
+
+  void sum_strip(Index first, Index count, Strip& strip) const {
+    const std::int64_t* const starts = a.row_starts.data() + first;
+    const Index* const columns = a.columns.data();
+    const W* const values = a.values.data();
+    const W* const known = x.values.data();
+    const W* const given = b.values.data() + first;
+    W* const rest = residual.values.data() + first;
+    for (Index row = 0; row < count; ++row) {
+      Sums sums;
+      if (starts[row + 1] - starts[row] > run_length) [[unlikely]] {
+        sums = sum_row(first + row, 0, 1);
       } else {
-        size = all.add_row(0, miss, wanted, sums.size[0], extents_of_row(row), scales);
+        for (auto at = starts[row], end = starts[row + 1]; at < end; ++at) {
+          const W term = values[at] * known[columns[at]];
+          sums.sum[0] += term;
+          sums.size[0] += modulus(term);
+          sums.largest_entry = larger(sums.largest_entry, rough_magnitude(values[at]));
+        }
       }
-      if (!sizes.empty()) sizes[row] = size;
+      strip.wanted[row] = modulus(given[row]);
+      strip.miss[row] = modulus(rest[row] = given[row] - sums.sum[0]);
+      strip.size[row] = sums.size[0];
+      strip.largest_entry[row] = sums.largest_entry;
     }
-    clear.backward[0] = clear.strict[0];
-    all.add(clear);
+  }
+
+  /// The divisions and norms of a row cost more than its products, so they go in vectors.
+  void tally_one_vector(Index begin, Index end, const Scales<1> scales, Tally<1>& all) const {
+    const double guarded = 1000 * refinement::epsilon * scales.x[0];
+    const double of_b = scales.of_b[0];
+    const double of_x = scales.of_x[0];
+    Strip strip;
+    // Whether a row is far from needing the guard, and so the columns' scales.
+    const auto is_clear = [&](Index row) {
+      const double largest = strip.largest_entry[row];
+      return (largest > 0 ? strip.size[row] + strip.wanted[row] : 0) > guarded * largest;
+    };
+    for (Index first = begin; first < end; first += Strip::length) {
+      const Index count = std::min(Strip::length, end - first);
+      sum_strip(first, count, strip);
+      double strict = 0;
+      double misses = 0;
+      double of_misses = 0;
+      double of_wanted = 0;
+      double of_even_misses = 0;
+      double of_even_wanted = 0;
+      double others = 0;
+#pragma omp simd reduction(max : strict) \
+    reduction(+ : misses, of_misses, of_wanted, of_even_misses, of_even_wanted, others)
+      for (Index row = 0; row < count; ++row) {
+        const bool counts = is_clear(row);
+        const double miss = counts ? strip.miss[row] : 0;
+        const double wanted = counts ? strip.wanted[row] : 0;
+        const double size = (counts ? strip.size[row] : 1) + wanted;
+        const double evener = 1 / (counts ? strip.largest_entry[row] : 1);
+        strict = larger(strict, miss / (size + refinement::min_normal));
+        misses += miss * of_b + 0 * size;
+        of_misses += squared(miss * of_b);
+        of_wanted += squared(wanted * of_b);
+        of_even_misses += squared(miss * evener * of_x);
+        of_even_wanted += squared(wanted * evener * of_x);
+        others += counts ? 0 : 1;
+      }
+      all.add({{strict},
+               {strict},
+               {misses},
+               {{of_misses}, {of_wanted}, {of_even_misses}, {of_even_wanted}}});
+      for (Index row = 0; (others > 0 || !sizes.empty()) && row < count; ++row) {
+        const double size = is_clear(row)
+                                ? strip.size[row] + strip.wanted[row]
+                                : all.add_row(0, strip.miss[row], strip.wanted[row],
+                                              strip.size[row], extents_of_row(first + row), scales);
+        if (!sizes.empty()) sizes[first + row] = size;
+      }
+    }
   }
 
   void tally_many_vectors(Index begin, Index end, std::span<const Scales<Count>> scales,
@@ -125,7 +190,8 @@ struct Measurer {
   void tally_rows(Index begin, Index end, std::span<const Scales<Count>> scales,
                   std::span<Tally<Count>> tallies) const {
     if constexpr (Count == 1) {
-      if (x.width == 1) return tally_one_vector(begin, end, scales[0], tallies[0]);
+      if (x.width == 1)
+        return in_wide_registers([&] { tally_one_vector(begin, end, scales[0], tallies[0]); });
       tally_many_vectors(begin, end, scales, tallies);
     } else {
       in_wide_registers([&] { tally_many_vectors(begin, end, scales, tallies); });

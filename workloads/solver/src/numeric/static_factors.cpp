@@ -81,29 +81,34 @@ class TypedFactors final : public StaticFactors<W> {
     for (double& shrink : shrinks) shrink = 1 / shrink;
     const Substitutions& plan = substitutions(b.width, sides.are_swapped);
 
-    fill_each(plan.unknowns, [&](Index node, View<T> x) {
-      const Index* at = in.at.data() + analysis_.nodes[node].first_unknown;
-      for (int j = 0; j < x.cols(); ++j) {
-        const W* given = b[at[j]];
-        const double scale = times_power_of_two(1.0, in.exponents[at[j]]);
-        for (int i = 0; i < x.rows(); ++i) {
-          const W value = given[i] * scale * shrinks[i];
-          x(i, j) = narrow<T>(sides.conjugates_in ? conjugate(value) : value);
+    // As a constant, a width of one leaves no inner loops.
+    const auto through = [&, values = b.values.data()](auto width) {
+      runtime_.modify(plan.unknowns, [&](std::size_t node, View<T> x) {
+        const Index* at = in.at.data() + analysis_.nodes[node].first_unknown;
+        for (int j = 0; j < x.cols(); ++j) {
+          const W* given = values + at[j] * width;
+          const double scale = times_power_of_two(1.0, in.exponents[at[j]]);
+          for (std::size_t i = 0; i < width; ++i) {
+            const W value = given[i] * scale * shrinks[i];
+            x.data()[j * width + i] = narrow<T>(sides.conjugates_in ? conjugate(value) : value);
+          }
         }
-      }
-    });
-    run_and_wait(runtime_, plan.graph);
-    read_all(plan.unknowns, [&](Index node, View<const T> x) {
-      const Index* at = out.at.data() + analysis_.nodes[node].first_unknown;
-      for (int j = 0; j < x.cols(); ++j) {
-        W* result = b[at[j]];
-        const double scale = times_power_of_two(1.0, out.exponents[at[j]]);
-        for (int i = 0; i < x.rows(); ++i) {
-          const W value = widen(x(i, j)) * sizes[i] * scale;
-          result[i] = sides.conjugates_out ? conjugate(value) : value;
+      });
+      run_and_wait(runtime_, plan.graph);
+      runtime_.inspect(plan.unknowns, [&](std::size_t node, View<const T> x) {
+        const Index* at = out.at.data() + analysis_.nodes[node].first_unknown;
+        for (int j = 0; j < x.cols(); ++j) {
+          W* result = values + at[j] * width;
+          const double scale = times_power_of_two(1.0, out.exponents[at[j]]);
+          for (std::size_t i = 0; i < width; ++i) {
+            const W value = widen(x.data()[j * width + i]) * sizes[i] * scale;
+            result[i] = sides.conjugates_out ? conjugate(value) : value;
+          }
         }
-      }
-    });
+      });
+    };
+    b.width == 1 ? through(std::integral_constant<std::size_t, 1>{})
+                 : through(static_cast<std::size_t>(b.width));
   }
 
   std::vector<int> swaps() override { return runtime_.gather(data_.swaps); }
@@ -167,12 +172,6 @@ class TypedFactors final : public StaticFactors<W> {
   void fill_each(const Collection<T>& pieces, Fill fill) {
     for (Index index = 0; index < static_cast<Index>(pieces.size()); ++index)
       runtime_.modify(pieces[index], [&](View<T> view) { fill(index, view); });
-  }
-
-  template <class Look>
-  void read_all(const Collection<T>& pieces, Look look) {
-    for (Index index = 0; index < static_cast<Index>(pieces.size()); ++index)
-      runtime_.inspect(pieces[index], [&](View<const T> view) { look(index, view); });
   }
 
   Runtime& runtime_;
