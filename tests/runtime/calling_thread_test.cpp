@@ -1,4 +1,5 @@
 // Tasks that the calling thread runs itself: short ones, and all of a forked child's.
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -167,6 +168,37 @@ TEST_CASE("runtimes that are alone live beside another, and take turns with the 
   }
   CHECK(has_workers(second));
   CHECK_FALSE(has_workers(first));
+}
+
+struct FillStack {
+  static constexpr const char* name = "test_fill_stack";
+  static Cost cost(Write<int>) { return {.flops = short_flops}; }
+  static void cpu(Write<int> pages) {
+    std::array<volatile char, 2U << 20U> bytes;  // NOLINT(*-member-init): set below
+    pages[0] = 0;
+    for (std::size_t end = bytes.size(); end > 0; end -= 4096, ++pages[0]) bytes.at(end - 1) = 1;
+  }
+};
+
+TEST_CASE("a task has a whole stack, even if the calling thread has a small one", "[api]") {
+  std::optional<Runtime> with_workers;
+  if (GENERATE(false, true)) with_workers.emplace(on_cpu());
+  const auto call = [](void* result) -> void* {
+    Runtime runtime({.device = Device::cpu, .is_alone = true});
+    const auto pages = runtime.collection<int>("pages", Layout(1));
+    runtime.submit<FillStack>(pages[0]);
+    *static_cast<int*>(result) = runtime.value(pages[0]);
+    return nullptr;
+  };
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 1U << 20U);
+  pthread_t thread{};
+  int pages = 0;
+  REQUIRE(pthread_create(&thread, &small, call, &pages) == 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&small);
+  CHECK(pages == 512);
 }
 
 TEST_CASE("a runtime that is alone keeps to its thread beside one with GPUs", "[api][gpu]") {

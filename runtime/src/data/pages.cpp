@@ -1,5 +1,6 @@
 #include "data/pages.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -37,6 +38,9 @@ class Promises {
       total_ -= static_cast<double>(mapping.mapped());
   }
 
+  void lock() { mutex_.lock(); }
+  void unlock() { mutex_.unlock(); }
+
  private:
   double untouched() const {
     std::array<unsigned char, 16384> states{};
@@ -61,6 +65,9 @@ class Promises {
 /// It is never destroyed, since a static Runtime may end after it would be.
 Promises& promises() {
   static auto* const all = new Promises;
+  // A forked child must not find it locked by a thread that is gone.
+  [[maybe_unused]] static const int watches_forks =
+      pthread_atfork([] { all->lock(); }, [] { all->unlock(); }, [] { all->unlock(); });
   return *all;
 }
 

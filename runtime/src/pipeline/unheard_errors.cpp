@@ -13,12 +13,20 @@ namespace {
 
 // A forked child inherits these, and has no part in the error.
 std::atomic<pid_t> failed_process = 0;
-std::atomic<pid_t> watching_process = 0;
-std::atomic<Failure*> watched = nullptr;
+
+/// One for each runtime that has lived at the same time as others. They are reused, never freed.
+struct Watch {
+  std::atomic<Failure*> failure;
+  std::atomic<pid_t> process;
+  Watch* next;
+};
+std::atomic<Watch*> watches = nullptr;
 
 void correct_status(int status, void*) {
-  if (Failure* failure = watched; failure != nullptr && watching_process == getpid())
-    report_unheard(nothing_waited, failure->first());
+  for (const Watch* watch = watches; watch != nullptr; watch = watch->next) {
+    if (Failure* failure = watch->failure; failure != nullptr && watch->process == getpid())
+      report_unheard(nothing_waited, failure->first());
+  }
   // glibc lets a handler call exit, and goes on to the remaining handlers with the new status.
   if (status == 0 && failed_process == getpid()) std::exit(EXIT_FAILURE);
 }
@@ -43,13 +51,19 @@ void report_unheard(const char* context, const std::exception_ptr& error) noexce
   if (print_unheard(context, error)) failed_process = getpid();
 }
 
-FailureAtExit::FailureAtExit(Failure& failure) : failure_(&failure) {
-  // Of several runtimes, the first is watched.
-  if (watched != nullptr && watching_process == getpid()) return;
-  watching_process = getpid();
-  watched = &failure;
+FailureAtExit::FailureAtExit(Failure& failure) {
+  Watch* watch = watches;
+  for (; watch != nullptr; watch = watch->next) {
+    if (Failure* none = nullptr; watch->failure.compare_exchange_strong(none, &failure)) break;
+  }
+  if (watch == nullptr) {
+    watch = new Watch{&failure, 0, watches};
+    while (!watches.compare_exchange_weak(watch->next, watch)) continue;
+  }
+  watch->process = getpid();
+  watched_ = &watch->failure;
 }
 
-FailureAtExit::~FailureAtExit() { watched.compare_exchange_strong(failure_, nullptr); }
+FailureAtExit::~FailureAtExit() { *watched_ = nullptr; }
 
 }  // namespace convoy::detail

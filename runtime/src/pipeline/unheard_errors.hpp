@@ -21,7 +21,7 @@ class FailureAtExit {
   FailureAtExit& operator=(const FailureAtExit&) = delete;
 
  private:
-  Failure* failure_;
+  std::atomic<Failure*>* watched_;
 };
 
 inline constexpr const char* nothing_waited = "nothing waited for this error";

@@ -371,7 +371,8 @@ void Dispatcher::on_fork(std::function<void()> if_stranded) {
 void Dispatcher::halt() { halt_workers(); }
 
 void Dispatcher::pause_if_idle() {
-  if (jobs_.unfinished() == held_.size()) session_.pause();
+  const std::size_t held = held_.size();
+  if (jobs_.unfinished() == held || jobs_.settled_unfinished() == held) session_.pause();
 }
 
 }  // namespace convoy::detail

@@ -1,6 +1,7 @@
 #include "starpu/held_jobs.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "batch/cpu_runner.hpp"
@@ -81,12 +82,28 @@ void HeldJobs::start() { submit_from(0); }
 void HeldJobs::submit_from(std::size_t first) {
   if (first == held_.size()) return clear();
   crew_.dismiss();
-  const bool has_workers = find_workers();
-  for (std::size_t index = first; index < held_.size(); ++index) {
-    const Held& held = held_[index];
-    has_workers ? submit_(*held.job, first_ + index, held.after) : run_here(*held.job);
+  size_.store(0, std::memory_order_relaxed);
+  if (find_workers()) {
+    for (std::size_t index = first; index < held_.size(); ++index)
+      submit_(*held_[index].job, first_ + index, held_[index].after);
+  } else {
+    run_without_workers(first);
   }
   clear();
+}
+
+void HeldJobs::run_without_workers(std::size_t first) {
+  const auto run_all = [&] {
+    while (first < held_.size()) run_here(*held_[first++].job);
+  };
+  if (!can_run_tasks_here()) {
+    const std::exception_ptr error = error_of([&] {
+      const RoomForThreads room(1);
+      std::thread(run_all).join();
+    });
+    if (error) failure_.note(error);
+  }
+  run_all();
 }
 
 void HeldJobs::end_replay() {
@@ -106,6 +123,7 @@ void HeldJobs::await_all() {
   note_return();
   if (held_.empty()) return;
   if (!can_run_tasks_here()) return start();
+  size_.store(0, std::memory_order_relaxed);
   const bool wants_help = parallel_gain() > spare_seconds();
   wants_help && (session_.has_workers() || find_workers()) ? run_with_crew() : run_alone();
 }

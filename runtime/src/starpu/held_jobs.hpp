@@ -29,7 +29,7 @@ class HeldJobs {
 
   /// Takes the latest job, and holds or starts it.
   void add(Job& job, std::vector<BatchId> after);
-  /// Safe from any thread.
+  /// Zero once they have begun to run. Safe from any thread.
   std::size_t size() const { return size_.load(std::memory_order_relaxed); }
 
   /// Gives them to the workers, or runs them now where there can be none.
@@ -58,6 +58,7 @@ class HeldJobs {
   void run_alone();
   void run_with_crew();
   void submit_from(std::size_t first);
+  void run_without_workers(std::size_t first);
   void run_here(Job& job);
   void clear();
 

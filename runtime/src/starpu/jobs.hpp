@@ -41,6 +41,11 @@ class Jobs {
   BatchId end() const { return begin_ + jobs_.size(); }
   std::uint64_t streamed_tasks() const { return streamed_tasks_; }
   std::size_t unfinished() const { return unfinished_; }
+  /// The same, once no worker is halfway through `complete`.
+  std::size_t settled_unfinished() {
+    const std::scoped_lock lock(mutex_);
+    return unfinished_;
+  }
   bool all_complete() const { return unfinished_ == 0; }
   bool is_complete(BatchId id) const { return id < begin_ || jobs_[id - begin_].done; }
 

@@ -131,6 +131,15 @@ Session::Session(Settings& settings, const Binding& binding)
     ++guests;
     return;
   }
+  try {
+    prepare_workers(settings);
+  } catch (...) {
+    shut_down();
+    throw;
+  }
+}
+
+void Session::prepare_workers(Settings& settings) {
   machine_ = describe_machine();
   if (machine_.gpus > 0) {
     callers_gpu_ = std::make_unique<KeptGpu>();

@@ -48,6 +48,7 @@ class Session {
 
   /// Checks the variables, and returns the number of workers' threads.
   int start(Device device, Start when);
+  void prepare_workers(Settings& settings);
   void shut_down();
   static void note_fork();
 
