@@ -9,4 +9,4 @@ exec "$(dirname "${BASH_SOURCE[0]}")/../../tools/machine-code" --check \
   --expect 'SampleTiles<sddmm::Brain' HMMA.16816.F32.BF16 \
   --expect MultiplyPanels HMMA.1688.F32.TF32 \
   --expect SampleTiles LDG.E.128 --expect SampleSegments LDG.E.128 --expect MultiplyRows LDG.E.128 \
-  --expect AddRows REDG --expect CountRows REDG --expect SumTopics REDG "$@"
+  --expect AddRows REDG --expect CountRows ATOMS.OR --expect SumTopics REDG "$@"
