@@ -1,5 +1,6 @@
 // Delayed pivots, the rank and the null space, against eigenvalues that are known in closed form.
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <numbers>
 
@@ -263,9 +264,119 @@ TEST_CASE("the null space is found however the matrix is singular", "[solver]") 
       entries.push_back({row, col, row == col ? row + 1.0 : std::min(row, col) - 1.0});
   }
   check(square(34, entries), 1, {.ordering = Ordering::given, .order = solver::identity(34)});
+
+  // Kahan's matrix is triangular, and one singular value is far below its smallest pivot.
+  entries.clear();
+  for (int row = 0; row < 150; ++row) {
+    for (int col = row; col < 150; ++col)
+      entries.push_back(
+          {row, col, std::pow(std::sin(1.2), row) * (row == col ? 1 : -std::cos(1.2))});
+  }
+  check(square(150, entries), 1);
+}
+
+/// A bidiagonal block, stored whole, that only the matching scales well; then [1 1; 1 `corner`].
+Matrix steep_chain_and_pair(double corner) {
+  Entries entries{{4, 4, 1}, {4, 5, 1}, {5, 4, 1}, {5, 5, corner}};
+  for (int row = 0; row < 4; ++row) {
+    for (int col = 0; col < 4; ++col)
+      entries.push_back({row, col, row == col ? 1.1 : (row == col + 1 ? -1e8 / 7 : 0)});
+  }
+  return square(6, entries);
+}
+
+TEST_CASE("a singular matrix leaves no mark on the next values", "[solver][ranks]") {
+  Runtime runtime(on_cpu());
+  SparseSolver solver = factorized(runtime, steep_chain_and_pair(1));
+  CHECK(solver.is_singular());
+  solver.factorize(steep_chain_and_pair(2));
+  CHECK(solver.log_determinant().sign == 1);
+  CHECK(solver.log_determinant().log_magnitude == Approx(4 * std::log(1.1)));
+  CHECK(solver.rank() == 6);
+}
+
+TEST_CASE("unlike units add nothing to the null space", "[solver][ranks]") {
+  Runtime runtime(on_cpu());
+  SparseSolver chain = factorized(runtime, steep_chain_and_pair(1));
+  CHECK(chain.rank() == 5);
+  const Vector basis = chain.null_space();
+  REQUIRE(basis.size() == 6);
+  CHECK(basis[4] * basis[5] == Approx(-0.5));
+
+  // The block has the eigenvalues -2 and 2 ± √32 before it is scaled.
+  const double block[3][3] = {{2, 4, 4}, {4, 0, 2}, {4, 2, 0}};
+  const double units[] = {1e-7, 1e6, 1e-10};
+  Entries entries;
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < 3; ++j) entries.push_back({i, j, units[i] * units[j] * block[i][j]});
+  }
+  const Matrix a = square(4, entries);
+  SparseSolver solver = factorized(runtime, a, {.allow_singular = true});
+  check_null_space(solver, a, 1);
+  CHECK(inertia_of(solver) == Counts{1, 2, 1});
+}
+
+TEMPLATE_TEST_CASE("a singular system that has solutions gets one", "[solver][ranks]", double,
+                   float) {
+  Runtime runtime(on_cpu());
+  const double rows[5][5] = {
+      {8, 0, -2, 9, -7}, {8, 0, -2, 9, -7}, {-6, 0, -4, 0, -4}, {2, 0, 8, -1, 0}, {-9, 0, 1, 3, 4}};
+  Entries entries;
+  for (int i = 0; i < 5; ++i) {
+    for (const int j : {0, 2, 3, 4}) {
+      if (rows[i][j] != 0) entries.push_back({i, j, static_cast<TestType>(rows[i][j] / 10)});
+    }
+  }
+  const auto check = [&](int size, bool is_transposed) {
+    CAPTURE(size, is_transposed);
+    const auto multiply = [&](const auto& x) {
+      Vector image(size);
+      for (const auto& [row, col, value] : entries)
+        image[is_transposed ? col : row] += value * x[is_transposed ? row : col];
+      return image;
+    };
+    // The second right-hand side is out of the range, and must stay so.
+    Vector b = multiply(Vector(size, 1));
+    for (int row = 0; row < size; ++row) b.push_back(std::sin(row + 1));
+    std::vector<TestType> x = converted<TestType>(b);
+    factorized(runtime, converted<TestType>(square(size, entries)), {.allow_singular = true})
+        .solve(x, x, is_transposed ? Transpose::transposed : Transpose::none);
+    CHECK(std::ranges::any_of(std::span(x).last(size),
+                              [](double value) { return std::abs(value) > 1e10; }));
+    b.resize(size);
+    CHECK_THAT(multiply(x),
+               Catch::Approx(b).margin(1e3 * std::numeric_limits<TestType>::epsilon()).epsilon(0));
+  };
+  for (const bool is_transposed : {false, true}) check(5, is_transposed);
+  entries = {{0, 0, 0.2F},  {0, 1, 0.2F}, {1, 0, 0.2F}, {1, 1, 0.2F},
+             {2, 0, -0.3F}, {2, 1, 0.6F}, {2, 2, -0.2F}};
+  for (const bool is_transposed : {false, true}) check(3, is_transposed);
 }
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_CASE("a rank whose factors would not fit in memory is refused", "[memory]") {
+  const Variables one_core{{"STARPU_NCPU", "1"}};
+  Runtime runtime(on_cpu());
+  // Each triangular block fills a front that would fit by itself.
+  constexpr int block = 3000;
+  constexpr int size = 40 * block;
+  std::mt19937 random(Catch::rngSeed());
+  Entries entries;
+  for (int row = 0; row < size; ++row) {
+    if (row != size / 2) entries.push_back({row, row, 1});
+    for (int k = 0; k < 4 && row % block > 0; ++k)
+      entries.push_back({row, row - 1 - static_cast<int>(random() % (row % block)), 0.2});
+  }
+  SparseSolver solver = factorized(runtime, square(size, entries), {.allow_singular = true});
+  REQUIRE(solver.is_singular());
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit tight{static_cast<rlim_t>(own_memory("VmSize:") + 0x1p28), before.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_AS, &tight) == 0);
+  CHECK_REFUSED(std::bad_alloc, "GiB more is needed", solver.rank());
+  setrlimit(RLIMIT_AS, &before);
+}
+
 TEST_CASE("the analysis predicts the peak of main memory", "[memory]") {
   const Variables one_core{{"STARPU_NCPU", "1"}};
   Runtime runtime(on_cpu());

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/products.hpp"
+#include "common/random.hpp"
 
 namespace convoy::solver {
 namespace {
@@ -58,16 +59,22 @@ CheckedSolver<W>::CheckedSolver(Runtime& runtime, SolverOptions options, CsrMatr
       whole_{0, factorization_.rows()} {}
 
 template <class W>
+void CheckedSolver<W>::forget_factors() {
+  probe_.reset();
+  null_space_.reset();
+}
+
+template <class W>
 void CheckedSolver<W>::factorize(bool have_changed) {
   if (have_changed) findings_ = {};
-  probe_.reset();
+  forget_factors();
   factorization_.factorize();
 }
 
 template <class W>
 bool CheckedSolver<W>::factorize_taken(const typename Factorization<W>::StartTaking& start_taking) {
   Findings earlier = std::exchange(findings_, {});
-  probe_.reset();
+  forget_factors();
   const std::optional<bool> have_changed = factorization_.factorize_taken(start_taking);
   if (!have_changed.value_or(true)) findings_ = std::move(earlier);
   return have_changed.has_value();
@@ -76,14 +83,16 @@ bool CheckedSolver<W>::factorize_taken(const typename Factorization<W>::StartTak
 template <class W>
 bool CheckedSolver<W>::make_safer() {
   if (!factorization_.make_safer()) return false;
-  probe_.reset();
+  forget_factors();
   return true;
 }
 
 template <class W>
 bool CheckedSolver<W>::rescale(Scaling scaling) {
+  // One scaling that shows the matrix regular is enough, whatever the next would show.
+  if (!findings_.is_singular && probe().finding == Probe::regular) findings_.is_singular = false;
   if (!factorization_.rescale(scaling)) return false;
-  probe_.reset();
+  forget_factors();
   return true;
 }
 
@@ -138,7 +147,8 @@ bool CheckedSolver<W>::is_singular() {
                 }).finding;
     }
     if (finding == Probe::nothing && probe().instability > stable && make_safer()) continue;
-    // The scaling alone may have made it look singular.
+    // The scaling alone may have made it look singular, and may be that of earlier values.
+    if (finding != Probe::regular && !factorization_.is_fresh() && make_safer()) continue;
     if (finding != Probe::regular && rescale(Scaling::equilibration)) continue;
     if (finding == Probe::nothing && probe().instability > grown) throw_growth();
     findings_.is_singular = finding != Probe::regular;
@@ -149,6 +159,11 @@ bool CheckedSolver<W>::is_singular() {
 template <class W>
 bool CheckedSolver<W>::is_seen_singular() {
   return (findings_.is_singular || factorization_.has_pivot_near_zero()) && is_singular();
+}
+
+template <class W>
+bool CheckedSolver<W>::is_nearly_singular() {
+  return probe().error > no_digits;
 }
 
 /// Goes down the chain, for the present scaling. Returns whether it came to factors that will do.
@@ -270,7 +285,7 @@ Solution<W> CheckedSolver<W>::attempt(const Vectors<W>& b, bool is_transposed) {
         "no trustworthy solution: the matrix is singular or nearly so; {}", accept_hint));
   }
   if (is_matrix_singular) {
-    if (factorization_.stop_raising_pivots()) probe_.reset();
+    if (factorization_.stop_raising_pivots()) forget_factors();
     while (probe().residual > grown && make_safer()) {
     }
   }
@@ -283,9 +298,70 @@ Solution<W> CheckedSolver<W>::attempt(const Vectors<W>& b, bool is_transposed) {
   scale_vectors(centred, exponents, 1);
   solution = attempt_in_range(centred, is_transposed, is_matrix_singular);
   scale_vectors(solution.x, exponents, -1);
-  if (share().over_ranks(std::ranges::all_of(solution.x.values, is_finite<W>) ? 0 : 1) > 0)
-    solution.errors[0].backward = solution.errors[0].residual = infinity;
+  for (int index = 0; index < b.width; ++index) {
+    const bool fits = std::ranges::all_of(solution.x.vector(index).values, is_finite<W>);
+    if (share().over_ranks(fits ? 0 : 1) > 0)
+      solution.errors[index].backward = solution.errors[index].residual = infinity;
+  }
   return solution;
+}
+
+/// Of a singular matrix, and beyond doubt. This spares an eigensolver the null space's cost.
+template <class W>
+bool CheckedSolver<W>::is_out_of_range(const Vectors<W>& b, int index, bool is_transposed) {
+  std::vector<W>& normal = findings_.normals.at(is_transposed);
+  if (share().over_ranks(normal.empty() ? 0 : 1) == 0) {
+    // One step of inverse iteration.
+    Vectors<W> y(b.size(), 1);
+    Random random(share().first_row());
+    for (Index row = 0; row < b.size(); ++row) {
+      y.values[row] = times_power_of_two(random.below(1 << 20) / 0x1p19 - 1,
+                                         -factorization_.exponents(!is_transposed)[row]);
+    }
+    for (const Index unknown : factorization_.options().schur_unknowns) y.values[unknown] = 0;
+    factorization_.apply(y, !is_transposed);
+    normal = std::move(y.values);
+  }
+  const std::vector<int>& exponents = factorization_.exponents(is_transposed);
+  W product = 0;
+  double length = 0;
+  double largest = 0;
+  for (Index row = 0; row < b.size(); ++row) {
+    product += normal[row] * b[row][index];
+    length += times_power_of_two(rough_magnitude(normal[row]), -exponents[row]);
+    largest = std::max(largest, times_power_of_two(rough_magnitude(b[row][index]), exponents[row]));
+  }
+  const double along = std::abs(share().over_ranks(product));
+  length = share().over_ranks(length);
+  return along > std::sqrt(limits_.epsilon) * length * share().over_ranks(largest, Reduction::max);
+}
+
+/// Null pivots can blow mere rounding up into an x so huge that it solves nothing. Where the system
+/// has solutions, the other pivots give one.
+template <class W>
+void CheckedSolver<W>::mend_consistent(const Vectors<W>& b, bool is_transposed,
+                                       Solution<W>& solution) {
+  const auto miss = [](const Errors& errors) {
+    return std::max(errors.residual, errors.even_residual);
+  };
+  const double noticeable = std::sqrt(limits_.epsilon);
+  for (int index = 0; index < b.width; ++index) {
+    Errors& errors = solution.errors[index];
+    if ((miss(errors) <= noticeable && errors.backward <= limits_.backward) ||
+        is_out_of_range(b, index, is_transposed))
+      continue;
+    if (!null_space_) null_space_.emplace(NullSpace<W>::of(factorization_));
+    const Vectors<W> own = b.vector(index);
+    Solution<W> one = solve_and_refine<W>(
+        systems(is_transposed), own,
+        [&](Vectors<W>& x) { null_space_->solve_in_range(x, is_transposed); }, limits_.enough);
+    round_for_user(systems(is_transposed), own, one);
+    if (!(one.errors[0].backward <= std::min(limits_.backward, noticeable)) ||
+        (errors.backward <= limits_.backward && miss(errors) <= miss(one.errors[0])))
+      continue;
+    for (Index row = 0; row < b.size(); ++row) solution.x[row][index] = one.x.values[row];
+    errors = one.errors[0];
+  }
 }
 
 /// Skeel's bound, ‖ |A⁻¹|·(|A||x| + |b|) ‖ / ‖x‖, is how much x magnifies the rounding of A and b.
@@ -340,13 +416,16 @@ Solution<W> CheckedSolver<W>::solve(Vectors<W>& b, bool is_transposed) {
     Solution<W> next = attempt(b, is_transposed);
     if (backward_error(next) < backward_error(best)) best = std::move(next);
   }
-  if (backward_error(best) == infinity)
-    throw SingularError("no trustworthy solution: it overflows, or its residual does");
+  const bool has_overflowed = backward_error(best) == infinity;
   round_for_user(systems(is_transposed), b, best);
+  if (findings_.is_singular.value_or(false)) mend_consistent(b, is_transposed, best);
 
   const SolveReport report = report_of(best.errors, best.steps);
-  if (report.backward_error == infinity)
-    throw SingularError("no trustworthy solution: it is out of single precision's range");
+  if (report.backward_error == infinity) {
+    throw SingularError(has_overflowed
+                            ? "no trustworthy solution: it overflows, or its residual does"
+                            : "no trustworthy solution: it is out of single precision's range");
+  }
   if (report.backward_error > limits_.backward) {
     if (probe().instability > grown) throw_growth();
     throw SingularError(

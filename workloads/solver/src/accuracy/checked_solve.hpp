@@ -4,6 +4,7 @@
 
 #include "accuracy/factorization.hpp"
 #include "accuracy/limits.hpp"
+#include "accuracy/null_space.hpp"
 #include "accuracy/probe.hpp"
 #include "common/own_rows.hpp"
 
@@ -37,6 +38,9 @@ class CheckedSolver {
   bool is_singular();
   /// The same where a pivot gives cause to ask, and otherwise false at no cost.
   bool is_seen_singular();
+  /// For a regular matrix: whether a solve can still lose every digit. A triangular one can be so,
+  /// however far its entries are from making it singular.
+  bool is_nearly_singular();
   /// For a regular matrix: makes the factors safer until their relative error is within
   /// `tolerance`, or is all due to the matrix's condition.
   void require_accurate_factors(double tolerance);
@@ -57,6 +61,8 @@ class CheckedSolver {
     bool are_scalings_compared = false;
     /// For A and Aᵀ: whether rounding A and b leaves digits of every x.
     std::array<std::optional<bool>, 2> is_benign;
+    /// For a singular A and Aᵀ: a vector to which the range is orthogonal.
+    std::array<std::vector<W>, 2> normals;
   };
 
   Systems<W> systems(bool is_transposed, std::span<const Index> starts = {});
@@ -64,10 +70,13 @@ class CheckedSolver {
   Solution<W> iterate(const Vectors<W>& b, bool is_transposed, double enough);
   Solution<W> attempt(const Vectors<W>& b, bool is_transposed);
   Solution<W> attempt_in_range(const Vectors<W>& b, bool is_transposed, bool is_matrix_singular);
+  bool is_out_of_range(const Vectors<W>& b, int index, bool is_transposed);
+  void mend_consistent(const Vectors<W>& b, bool is_transposed, Solution<W>& solution);
   void round_for_user(const Systems<W>& systems, const Vectors<W>& b, Solution<W>& solution);
   void require_digits(const Vectors<W>& b, const Solution<W>& solution, bool is_transposed);
   Probe probe_with(const ApplyInverse<W>& inverse);
   const Probe& probe();
+  void forget_factors();
   bool rescale(Scaling scaling);
   bool settle(double tolerance);
   [[noreturn]] void throw_growth();
@@ -76,7 +85,9 @@ class CheckedSolver {
   Limits limits_;
   std::array<Index, 2> whole_;
   Findings findings_;
-  std::optional<Probe> probe_;  // Of the present factors.
+  // Of the present factors.
+  std::optional<Probe> probe_;
+  std::optional<NullSpace<W>> null_space_;
 };
 
 SolveReport report_of(std::span<const Errors> errors, int steps);

@@ -157,15 +157,15 @@ void Factorization<W>::reuse_delays() {
 }
 
 template <class W>
-std::shared_ptr<ThresholdFactors<W>> Factorization<W>::threshold_factors() {
+std::shared_ptr<ThresholdFactors<W>> Factorization<W>::threshold_factors(const Matching* other) {
   share_.require_whole();
   pivots();
-  if (delayed_factors_) return delayed_factors_;
+  if (delayed_factors_ && other == nullptr) return delayed_factors_;
   const Form pivoted = form() == Form::cholesky ? Form::ldlh : form();
   const auto order = blocks_ ? std::span<const Index>{} : slots().col_at;
   auto factors = std::make_shared<ThresholdFactors<W>>(
-      runtime_, delay_tree_ ? delay_tree_ : make_delay_tree(pivoted, order), matrix(), pivoting_,
-      ThresholdRule{pivoted, usual_threshold});
+      runtime_, delay_tree_ ? delay_tree_ : make_delay_tree(pivoted, order), matrix(),
+      other != nullptr ? *other : pivoting_, ThresholdRule{pivoted, usual_threshold});
   factors->compute();
   return factors;
 }
@@ -175,7 +175,7 @@ std::shared_ptr<ThresholdFactors<W>> Factorization<W>::threshold_factors() {
   template void Factorization<W>::delay_pivots();     \
   template void Factorization<W>::settle(PivotOrder); \
   template void Factorization<W>::reuse_delays();     \
-  template std::shared_ptr<ThresholdFactors<W>> Factorization<W>::threshold_factors()
+  template std::shared_ptr<ThresholdFactors<W>> Factorization<W>::threshold_factors(const Matching*)
 CONVOY_FOR_EACH_WIDE(CONVOY_INSTANTIATE);
 
 }  // namespace convoy::solver

@@ -39,13 +39,13 @@ std::int64_t negative_eigenvalues(CheckedSolver<W>& regular) {
 /// Two shifted matrices count the eigenvalues on either side of a narrow gap around zero. GPUs and
 /// ranks can share that work.
 template <class W>
-Inertia inertia_by_shifts(Factorization<W>& singular, std::int64_t size) {
-  singular.share().require_whole();
+std::optional<Inertia> inertia_by_shifts(Factorization<W>& singular, const Matching& scaling,
+                                         std::int64_t size) {
   const auto count_below = [&](double bound) -> std::optional<std::int64_t> {
     CheckedSolver<W> shifted(
         singular.runtime(),
         {.method = Method::ldlt, .schur_unknowns = singular.options().schur_unknowns},
-        scaled_and_shifted(singular.interior(), singular.pivoting().row_exponents, -bound), false);
+        scaled_and_shifted(singular.interior(), scaling.row_exponents, -bound), false);
     shifted.factorize(false);
     if (shifted.is_singular()) return std::nullopt;
     return negative_eigenvalues(shifted);
@@ -54,28 +54,39 @@ Inertia inertia_by_shifts(Factorization<W>& singular, std::int64_t size) {
     const auto negative = count_below(-gap);
     const auto not_positive = negative ? count_below(gap) : std::nullopt;
     if (negative && not_positive)
-      return {size - *not_positive, *negative, *not_positive - *negative};
+      return Inertia{size - *not_positive, *negative, *not_positive - *negative};
   }
-  throw SingularError("no trustworthy inertia: no gap parts the zero eigenvalues from the others");
+  return std::nullopt;
 }
 
 template <class W>
 Inertia inertia_of_singular(Factorization<W>& singular, std::int64_t size) {
   if (singular.is_on_own_cores()) {
-    const NullSpace<W> null(singular);
+    const auto null = NullSpace<W>::of(singular);
     if (const auto negative = null.negative_eigenvalues())
       return {size - *negative - null.dimension(), *negative, null.dimension()};
   }
-  return inertia_by_shifts(singular, size);
+  singular.share().require_whole();
+  std::optional<Inertia> least = inertia_by_shifts(singular, singular.pivoting(), size);
+  if (least && least->zero <= 1) return *least;
+  // As for the null space, the scaling that shows fewer zeros is right.
+  if (const std::optional<Matching> other = singular.other_scaling(Scaling::by_matching)) {
+    const std::optional<Inertia> matched = inertia_by_shifts(singular, *other, size);
+    if (matched && matched->zero > 0 && (!least || matched->zero < least->zero)) least = matched;
+  }
+  if (least) return *least;
+  throw SingularError("no trustworthy inertia: no gap parts the zero eigenvalues from the others");
 }
 
+/// Nothing for a matrix of full rank.
 template <class W>
-NullSpace<W> null_space_of(Factorization<W>& singular) {
-  NullSpace<W> null(singular);
-  if (null.dimension() == 0)
-    throw SingularError(
-        "no trustworthy rank: the matrix is nearly singular, but has no null vector");
-  return null;
+std::optional<NullSpace<W>> null_space_of(CheckedSolver<W>& solver) {
+  const bool is_singular = solver.is_singular();
+  if (!is_singular && !solver.is_nearly_singular()) return std::nullopt;
+  auto null = NullSpace<W>::of(solver.factorization(), is_singular ? 1 : 0);
+  if (null.dimension() > 0) return null;
+  if (!is_singular) return std::nullopt;
+  throw SingularError("no trustworthy rank: the matrix is nearly singular, but has no null vector");
 }
 
 template <class W>
@@ -136,14 +147,14 @@ Inertia checked_inertia(CheckedSolver<W>& solver) {
 
 template <class W>
 std::int64_t checked_rank(CheckedSolver<W>& solver) {
-  const std::int64_t size = interior_size(solver.factorization());
-  return solver.is_singular() ? size - null_space_of(solver.factorization()).dimension() : size;
+  const std::optional<NullSpace<W>> null = null_space_of(solver);
+  return interior_size(solver.factorization()) - (null ? null->dimension() : 0);
 }
 
 template <class W>
 std::vector<W> checked_null_space(CheckedSolver<W>& solver, bool is_transposed) {
-  if (!solver.is_singular()) return {};
-  return null_space_of(solver.factorization()).basis(is_transposed);
+  const std::optional<NullSpace<W>> null = null_space_of(solver);
+  return null ? null->basis(is_transposed) : std::vector<W>{};
 }
 
 template <class W>

@@ -136,12 +136,12 @@ bool Factorization<W>::suits(Form form) const {
 }
 
 template <class W>
-Pivoting Factorization<W>::pivoting_for(Form form) const {
+Pivoting Factorization<W>::pivoting_for(Form form, Scaling scaling) const {
   std::vector<LogCost> costs(interior().values.size());
   std::ranges::transform(interior().values, costs.begin(),
                          [](W value) { return cost_of(rough_magnitude(value)); });
   if (share_.is_whole())
-    return choose_pivoting(interior(), costs, form, scaling_, options_.allow_singular);
+    return choose_pivoting(interior(), costs, form, scaling, options_.allow_singular);
   std::optional<Pivoting> pivoting = pivot_on_diagonal(matrix_, costs, form, share_.ghosts());
   if (!pivoting || (form == Form::lu && options_.ordering == Ordering::automatic &&
                     looks_triangular(runtime_, matrix_)))
@@ -394,13 +394,21 @@ bool Factorization<W>::make_safer() {
 }
 
 template <class W>
-bool Factorization<W>::rescale(Scaling scaling) {
-  if (form() == Form::cholesky || std::exchange(scaling_, scaling) == scaling) return false;
+std::optional<Matching> Factorization<W>::other_scaling(Scaling scaling) const {
+  if (form() == Form::cholesky) return std::nullopt;
   share_.require_whole();
-  const Pivoting other = pivoting_for(form());
+  Matching other = pivoting_for(form(), scaling);
   if (spread_between(other.row_exponents, pivoting_.row_exponents) +
           spread_between(other.col_exponents, pivoting_.col_exponents) <=
       negligible_spread)
+    return std::nullopt;
+  return other;
+}
+
+template <class W>
+bool Factorization<W>::rescale(Scaling scaling) {
+  if (form() == Form::cholesky || std::exchange(scaling_, scaling) == scaling ||
+      !other_scaling(scaling))
     return false;
   renew(form());
   compute();

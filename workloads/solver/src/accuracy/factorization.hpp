@@ -60,6 +60,8 @@ class Factorization {
   /// Starts again with that scaling, until the values change. Returns false, and does nothing, if
   /// it is much the same as the present one.
   bool rescale(Scaling scaling);
+  /// That scaling of the whole matrix, unless it is much the same as the present one.
+  std::optional<Matching> other_scaling(Scaling scaling) const;
   /// For a singular matrix that is to be solved: factorizes again, if pivots were raised or are in
   /// single precision. Returns whether it did.
   bool stop_raising_pivots();
@@ -80,6 +82,8 @@ class Factorization {
     return of_cols ? pivoting_.col_exponents : pivoting_.row_exponents;
   }
   Form form() const { return slots().form; }
+  /// Whether the pivoting and the scaling were chosen for the present values.
+  bool is_fresh() const { return is_fresh_; }
 
   /// These throw UsageError where there are no factors.
   Factors<W>& factors();
@@ -99,7 +103,8 @@ class Factorization {
   /// The columns of the pivots near zero.
   std::vector<Index> columns_near_zero();
   /// The present factors if their pivots were delayed, and otherwise such factors beside them.
-  std::shared_ptr<ThresholdFactors<W>> threshold_factors();
+  /// Those for an `other` scaling, which must outlive them, are always new.
+  std::shared_ptr<ThresholdFactors<W>> threshold_factors(const Matching* other = nullptr);
   /// Whether the factors are all in this process's main memory, and its cores do all the work.
   bool is_on_own_cores() const { return runtime_.ranks() == 1 && !runtime_.has_gpu(); }
   /// The factors' own.
@@ -126,7 +131,8 @@ class Factorization {
   void values_changed();
   Form choose_form() const;
   bool suits(Form form) const;
-  Pivoting pivoting_for(Form form) const;
+  Pivoting pivoting_for(Form form) const { return pivoting_for(form, scaling_); }
+  Pivoting pivoting_for(Form form, Scaling scaling) const;
   void analyze(Form form, Pivoting pivoting, std::span<const Index> order = {});
   bool analyze_blocks(Form form, Pivoting& pivoting);
   bool make_blocks_safer();

@@ -68,11 +68,39 @@ void orthonormalize_to(const std::vector<std::vector<W>>& known, Vectors<W>& x) 
 }  // namespace
 
 template <class W>
-NullSpace<W>::NullSpace(Factorization<W>& singular)
-    : factorization_(singular), factors_(singular.threshold_factors()) {
-  find_null_pivots();
-  while (dimension() < singular.rows() && find_hidden_vector()) {
+NullSpace<W> NullSpace<W>::of(Factorization<W>& singular, std::int64_t at_least) {
+  std::optional<NullSpace> best = NullSpace(singular, nullptr, singular.rows());
+  for (const Scaling scaling : {Scaling::by_matching, Scaling::equilibration}) {
+    if (best->dimension() == at_least) break;
+    std::optional<Matching> other = singular.other_scaling(scaling);
+    if (!other) continue;
+    const std::int64_t to_beat = best->dimension() > at_least ? best->dimension() : singular.rows();
+    NullSpace next(singular, std::make_unique<const Matching>(*std::move(other)), to_beat);
+    if (next.dimension() >= at_least && next.dimension() < to_beat) best.emplace(std::move(next));
   }
+  return *std::move(best);
+}
+
+template <class W>
+NullSpace<W>::NullSpace(Factorization<W>& singular, std::unique_ptr<const Matching> other,
+                        std::int64_t enough)
+    : factorization_(singular),
+      other_scaling_(std::move(other)),
+      factors_(singular.threshold_factors(other_scaling_.get())) {
+  find_null_pivots();
+  while (dimension() < enough && find_hidden_vector()) {
+  }
+}
+
+template <class W>
+const std::vector<int>& NullSpace<W>::exponents(bool of_cols) const {
+  if (!other_scaling_) return factorization_.exponents(of_cols);
+  return of_cols ? other_scaling_->col_exponents : other_scaling_->row_exponents;
+}
+
+template <class W>
+void NullSpace<W>::solve_in_range(Vectors<W>& b, bool is_transposed) const {
+  factors_->apply_without(b, is_transposed, null_slots_);
 }
 
 /// A pivot adds x·yᵀ / pivot to the inverse, for its two directions x and y.
@@ -115,7 +143,7 @@ bool NullSpace<W>::find_hidden_vector() {
   step(false);
   Vectors<W> image(a.rows, 1);
   Pattern(a).for_each([&](Index row, Index col, auto at) {
-    const int exponent = factorization_.exponents(false)[row] + factorization_.exponents(true)[col];
+    const int exponent = exponents(false)[row] + exponents(true)[col];
     image.values[row] += times_power_of_two(a.values[at], exponent) * x.values[col];
   });
   if (!(lengths_of(image)[0] <= negligible)) return false;
@@ -134,14 +162,14 @@ std::optional<std::int64_t> NullSpace<W>::negative_eigenvalues() const {
 template <class W>
 std::vector<W> NullSpace<W>::basis(bool is_transposed) const {
   const Index size = factorization_.rows();
-  const std::vector<int>& exponents = factorization_.exponents(!is_transposed);
+  const std::vector<int>& powers = exponents(!is_transposed);
   Vectors<ForTasks<W>> all(size, static_cast<int>(dimension()));
   int count = 0;
   const auto append = [&](const std::vector<W>& across, int width) {
     for (Index row = 0; row < size; ++row) {
       for (int i = 0; i < width; ++i) {
         all[row][count + i] =
-            for_tasks(times_power_of_two(across[std::size_t{1} * row * width + i], exponents[row]));
+            for_tasks(times_power_of_two(across[std::size_t{1} * row * width + i], powers[row]));
       }
     }
     count += width;

@@ -35,6 +35,7 @@ class Eliminator {
       if (waiting_[subtree] == 0) ready_.insert(subtree);
       room_ = std::max(room_, elements_of(subtree));
     }
+    if (keeps_values) require_room_for_factors();
   }
 
   /// In rounds: each takes the next stage of all that is under way.
@@ -71,6 +72,19 @@ class Eliminator {
     Index front;  // Its last.
     Stage stage;
   };
+
+  /// The matrix's own analysis may have foreseen none of this fill, as for a triangular one.
+  void require_room_for_factors() const {
+    const FrontTree& plan = tree_.fronts;
+    double entries = 0;
+    double largest = 0;
+    for (Index front = 0; front < plan.size(); ++front) {
+      entries += front_entries(rule_.form, plan.pivots(front), plan.boundary_size(front));
+      largest = std::max<double>(largest, plan.pivots(front) + plan.boundary_size(front));
+    }
+    const double bytes = (entries + largest * largest) * sizeof(T);
+    if (bytes >= surely_available) require_available(bytes);
+  }
 
   double elements_of(Index subtree) const {
     const Index front = tasks_.nodes_of(subtree).back();

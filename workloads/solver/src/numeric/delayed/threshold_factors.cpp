@@ -238,9 +238,10 @@ void ThresholdFactors<W>::apply_scaled(Vectors<W>& b, bool is_transposed,
 }
 
 template <class W>
-void ThresholdFactors<W>::apply(Vectors<W>& b, bool is_transposed) {
+void ThresholdFactors<W>::apply_without(Vectors<W>& b, bool is_transposed,
+                                        std::span<const int> dropped) const {
   scale(b, is_transposed ? scaling_.col_exponents : scaling_.row_exponents);
-  apply_scaled(b, is_transposed, {});
+  apply_scaled(b, is_transposed, dropped);
   scale(b, is_transposed ? scaling_.row_exponents : scaling_.col_exponents);
 }
 

@@ -15,12 +15,14 @@ class ThresholdFactors final : public Factors<W> {
                    const CsrMatrix<W>& matrix, const Matching& scaling, ThresholdRule rule);
 
   PivotSummary compute() override;
-  void apply(Vectors<W>& b, bool is_transposed) override;
+  void apply(Vectors<W>& b, bool is_transposed) override { apply_without(b, is_transposed, {}); }
   PivotList<W> pivots() override;
   bool is_permutation_odd() override;
   std::vector<W> kept_front() override { return elimination_.kept_front; }
 
-  /// As `apply`, but for the scaled matrix, and with the pivots in `dropped` taken as infinite.
+  /// As `apply`, but with the pivots in `dropped` taken as infinite.
+  void apply_without(Vectors<W>& b, bool is_transposed, std::span<const int> dropped) const;
+  /// The same for the scaled matrix.
   void apply_scaled(Vectors<W>& b, bool is_transposed, std::span<const int> dropped) const;
   /// For each slot, the x that is one at its unknown and zero at all later ones, and that the
   /// scaled matrix, or its transpose, takes to that pivot times its multipliers.
