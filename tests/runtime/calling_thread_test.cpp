@@ -223,7 +223,7 @@ TEST_CASE("random graphs equal serial execution on the calling thread", "[random
 }
 
 TEST_CASE("a forked child goes on with an idle runtime, on its own thread", "[api]") {
-  std::optional<Runtime> runtime(on_cpu());
+  auto runtime = std::make_unique<Runtime>(on_cpu());
   const auto threads = runtime->collection<pid_t>("threads", Layout(50));
   const Graph graph = runtime->record([&] {
     for (std::size_t i = 0; i < threads.size(); ++i)
@@ -238,26 +238,27 @@ TEST_CASE("a forked child goes on with an idle runtime, on its own thread", "[ap
     runtime->parallel("note", 10, [&](int index) { found[50 + index] = gettid(); });
     const bool is_right = found == std::vector(60, gettid());
     runtime.reset();
-    runtime.emplace(on_cpu());
+    runtime = std::make_unique<Runtime>(on_cpu());
     return is_right && !has_workers(*runtime) &&
            holds_in_child([&] { return !has_workers(*runtime); });
   }));
   CHECK(has_workers(*runtime));
 }
 
-bool is_refused_but_replaceable(std::optional<Runtime>& runtime) {
+bool is_refused_but_replaceable(std::unique_ptr<Runtime>& runtime) {
   try {
     runtime->wait();
     return false;
   } catch (const UsageError& error) {
-    runtime.emplace();
+    runtime.reset();
+    runtime = std::make_unique<Runtime>();
     return std::string_view(error.what()).find("forked") != std::string_view::npos &&
            !runtime->has_gpu() && !has_workers(*runtime);
   }
 }
 
 TEST_CASE("a child that is forked while tasks run needs a runtime of its own", "[api]") {
-  std::optional<Runtime> runtime(on_cpu());
+  auto runtime = std::make_unique<Runtime>(on_cpu());
   const auto flag = runtime->collection<int>("flag", Layout(1));
   is_released = false;
   runtime->submit<AwaitRelease>(flag[0]);
@@ -268,7 +269,7 @@ TEST_CASE("a child that is forked while tasks run needs a runtime of its own", "
 }
 
 TEST_CASE("a child that is forked from a runtime with GPUs works on its core", "[api][gpu]") {
-  std::optional<Runtime> runtime(on_gpu());
+  auto runtime = std::make_unique<Runtime>(on_gpu());
   CHECK(holds_in_child([&] { return is_refused_but_replaceable(runtime); }));
 }
 

@@ -34,7 +34,7 @@ struct Caller {
   Caller(SolverOptions options, const Options& device = on_cpu()) : runtime(device) {
     options.takes_row_blocks = has_blocks = GENERATE(false, true);
     options.ordering = GENERATE(Ordering::amd, Ordering::dissection);
-    solver.emplace(runtime, options);
+    solver = std::make_unique<SparseSolver<Number>>(runtime, options);
   }
 
   RowRange rows(const Complex& a) const {
@@ -54,7 +54,7 @@ struct Caller {
 
   Runtime runtime;
   bool has_blocks;
-  std::optional<SparseSolver<Number>> solver;
+  std::unique_ptr<SparseSolver<Number>> solver;
 };
 
 const Matrix& laplacian() {
