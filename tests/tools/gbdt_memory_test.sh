@@ -16,7 +16,7 @@ with open("tall.npy", "wb") as file:
 END
 
 # shellcheck disable=SC2016 # the inner shell expands these
-capped=(bash -c 'ulimit -d 520000 && exec "$@"' capped "$2" gbdt)
+capped=(bash -c 'ulimit -d 330000 && exec "$@"' capped "$2" gbdt)
 train=(train tall.npy --targets 41 --rounds 1 --depth 3 --device cpu)
 says 1 '^convoy: .*memory' "${capped[@]}" "${train[@]}" -o none
 quietly "${eight[@]}" "${capped[@]}" "${train[@]}" -o ranks.json

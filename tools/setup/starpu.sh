@@ -64,34 +64,54 @@ fprintf(stderr, "StarPU-MPI: %s\\n", text); MPI_Abort(MPI_COMM_WORLD, 1); }/' \
 END
 }
 
+# filter_source LIBRARY SONAME: for an ELF auxiliary filter. The loader takes every function from
+# NVIDIA's library where it finds that, and otherwise these, which all fail.
+filter_source() {
+  echo 'static int fail(void) { return 303; /* cudaErrorSharedObjectInitFailed */ }'
+  echo "static const char* explain(void) { return \"$2 was not found\"; }"
+  nm -D --defined-only "$1" | awk -F '[ @]' '
+    $2 == "T" && $3 ~ /Error(String|Name)$/ {
+      print "const char* " $3 "(void) __attribute__((alias(\"explain\")));"
+      next
+    }
+    $2 == "T" { print "int " $3 "(void) __attribute__((alias(\"fail\")));" }'
+}
+
+# forwarder_source LIBRARY SONAME: the few functions that StarPU and Convoy call, which load the
+# library at their first call: that takes longer than all the rest of a start. They have at most 14
+# arguments, all integers or pointers, and each of those is passed in a word.
+forwarder_source() {
+  cat <<END
+#include <dlfcn.h>
+#define WORDS(T) T a, T b, T c, T d, T e, T f, T g, T h, T i, T j, T k, T l, T m, T n
+#define FORWARD(name) int name(WORDS(long)) { \\
+  void* library = dlopen("$2", RTLD_LAZY); \\
+  int (*real)(WORDS(long)) = library ? dlsym(library, #name) : 0; \\
+  return real ? real(WORDS()) : 1; /* NOT_INITIALIZED */ }
+END
+  nm -D --defined-only "$1" | awk -F '[ @]' '$2 == "T" &&
+    $3 ~ /(Create|Destroy|Init|Shutdown|Stream|GetProperty)(_v2)?$|^cublas[SD]gemm_v2$/ {
+      print "FORWARD(" $3 ")"
+    }'
+}
+
 # make_cuda_optional CUDA_HOME FOLDER: StarPU and Convoy link these in place of NVIDIA's libraries.
-# Each is an ELF auxiliary filter: the loader takes every function from NVIDIA's library where it
-# finds that, and otherwise from the filter, whose functions all return an error.
 make_cuda_optional() {
-  local name real soname filter error
+  local name real soname stand_in write_source filter
   mkdir -p "$2/optional"
   for name in cudart cublas cusolver cusparse; do
     real=$1/lib64/lib$name.so
     [[ -e $real ]] || real=$("${CC:-cc}" "-print-file-name=lib$name.so")
     soname=$(objdump -p "$real" | awk '$1 == "SONAME" { print $2 }')
     [[ -n $soname ]] || die "the CUDA Toolkit in $1 has no lib$name.so"
-    filter=liboptional-${soname#lib}
-    # cudaErrorSharedObjectInitFailed, and the others' status NOT_INITIALIZED.
-    if [[ $name == cudart ]]; then error=303; else error=1; fi
-    nm -D --defined-only "$real" | awk -F '[ @]' -v error="$error" -v soname="$soname" '
-      BEGIN {
-        print "static int fail(void) { return " error "; }"
-        print "static const char* explain(void) { return \"" soname " was not found\"; }"
-      }
-      $2 == "T" && $3 ~ /(Error|Status)(String|Name)$/ {
-        print "const char* " $3 "(void) __attribute__((alias(\"explain\")));"
-        next
-      }
-      $2 == "T" { print "int " $3 "(void) __attribute__((alias(\"fail\")));" }' |
-      "${CC:-cc}" -x c - -shared -fPIC -o "$2/$filter" \
-        "-Wl,-soname,$filter,--auxiliary,$soname,-rpath,$1/lib64,--enable-new-dtags" \
+    stand_in=liboptional-${soname#lib}
+    write_source=forwarder_source filter=''
+    [[ $name != cudart ]] || write_source=filter_source filter=,--auxiliary,$soname
+    "$write_source" "$real" "$soname" |
+      "${CC:-cc}" -x c - -shared -fPIC -o "$2/$stand_in" -ldl \
+        "-Wl,-soname,$stand_in$filter,-rpath,$1/lib64,--enable-new-dtags" \
         -Wl,--version-script,<(echo "$soname { global: *; };")
-    ln -s "../$filter" "$2/optional/lib$name.so"
+    ln -s "../$stand_in" "$2/optional/lib$name.so"
   done
 }
 
@@ -148,7 +168,7 @@ require_starpu() {
   recipe=$({
     echo "$checksum" "${flags[@]}"
     [[ -z $mpicc ]] || "$mpicc" -show || true # One path can stand for different MPIs.
-    declare -f patch_starpu make_cuda_optional
+    declare -f patch_starpu filter_source forwarder_source make_cuda_optional
   } | sha256sum | cut -c 1-12)
   prefix=$cache/starpu-$recipe
   mkdir -p "$cache"

@@ -9,19 +9,31 @@
 #include <filesystem>
 
 namespace convoy::detail {
+namespace {
+
+/// The library that this function's stands in for. Empty if it is NVIDIA's own.
+template <class Function>
+std::string stood_in_for(Function* function) {
+  constexpr std::string_view stand_in = "liboptional-";
+  Dl_info place{};
+  if (dladdr(reinterpret_cast<const void*>(function), &place) == 0) return "";
+  const std::string file = std::filesystem::path(place.dli_fname).filename();
+  return file.starts_with(stand_in) ? "lib" + file.substr(stand_in.size()) : "";
+}
+
+}  // namespace
 
 std::string missing_cuda_library() {
-  constexpr std::string_view stand_in = "liboptional-";
-  for (const void* function : {reinterpret_cast<const void*>(cudaGetDeviceCount),
-                               reinterpret_cast<const void*>(cublasCreate),
-                               reinterpret_cast<const void*>(cusolverDnCreate)}) {
-    Dl_info place{};
-    if (dladdr(function, &place) == 0) continue;
-    const std::string file = std::filesystem::path(place.dli_fname).filename();
-    if (file.starts_with(stand_in))
-      return "lib" + file.substr(stand_in.size()) + " was not found (see LD_LIBRARY_PATH)";
+  std::string name = stood_in_for(cudaGetDeviceCount);
+  // These calls load their libraries, which only a GPU is worth.
+  if (int version = 0; name.empty() && gpus_of_driver() > 0) {
+    if (cublasGetProperty(MAJOR_VERSION, &version) != CUBLAS_STATUS_SUCCESS) {
+      name = stood_in_for(cublasGetProperty);
+    } else if (cusolverGetProperty(MAJOR_VERSION, &version) != CUSOLVER_STATUS_SUCCESS) {
+      name = stood_in_for(cusolverGetProperty);
+    }
   }
-  return "";
+  return name.empty() ? "" : name + " was not found (see LD_LIBRARY_PATH)";
 }
 
 int gpus_of_driver() {
