@@ -94,9 +94,8 @@ class ByteReader::Gzip {
         stream_.crc_flag = ISAL_GZIP;
       }
       const std::size_t before = stream_.avail_in + stream_.avail_out;
-      if (isal_inflate(&stream_) != ISAL_DECOMP_OK ||
-          (stream_.avail_in + stream_.avail_out == before &&
-           stream_.block_state != ISAL_BLOCK_FINISH))
+      if (inflate() != ISAL_DECOMP_OK || (stream_.avail_in + stream_.avail_out == before &&
+                                          stream_.block_state != ISAL_BLOCK_FINISH))
         throw InputError(file_.path_ + ": the gzip data is damaged or cut short");
     }
     return most - stream_.avail_out;
@@ -105,6 +104,16 @@ class ByteReader::Gzip {
  private:
   /// ISA-L loses its place in a header that it gets in two pieces.
   static constexpr std::size_t longest_header = 70'000;
+
+  /// ISA-L leaves the upper halves of the vector registers in use, which slows all of this thread's
+  /// later SSE arithmetic up to three times.
+  int inflate() {
+    const int status = isal_inflate(&stream_);
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+#endif
+    return status;
+  }
 
   void take_input() {
     stream_.next_in = reinterpret_cast<std::uint8_t*>(input_.data());

@@ -1,5 +1,9 @@
 #include <zlib.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "convoy/io/matrix_files.hpp"
 #include "support/testing.hpp"
 
@@ -67,6 +71,22 @@ TEST_CASE("gzip is read however well it packs", "[io]") {
   CHECK(whole.size() == 10 * text.size());
   CHECK(whole.find_first_not_of('a') == std::string::npos);
 }
+
+#ifdef __x86_64__
+TEST_CASE("gzip leaves the vector registers as SSE code needs them", "[io]") {
+  unsigned features = 0;
+  unsigned unused = 0;
+  __get_cpuid_count(0xd, 1, &features, &unused, &unused, &unused);
+  if ((features & 4U) == 0) return;  // This processor does not say which are in use.
+  const ScratchFolder folder;
+  const std::string path = folder.write("a.gz", member_of(std::string(100000, 'a')));
+  io::read_text(path);
+  unsigned in_use = 0;
+  asm volatile("xgetbv" : "=a"(in_use), "=d"(unused) : "c"(1));
+  constexpr unsigned upper_halves = 0x44;
+  CHECK((in_use & upper_halves) == 0);
+}
+#endif
 
 }  // namespace
 }  // namespace convoy::testing
