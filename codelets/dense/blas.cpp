@@ -1,10 +1,12 @@
 #include "dense/blas.hpp"
 
 #include <cblas.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <new>
 #include <shared_mutex>
@@ -125,6 +127,13 @@ void subtract_square(In<T> a, View<T> c) {
   template void subtract_product(In<T>, Oriented<T>, View<T>); \
   template void subtract_square(In<T>, View<T>)
 CONVOY_FOR_EACH_SCALAR(CONVOY_INSTANTIATE);
+
+bool has_avx512() {
+  static const bool has = std::ranges::any_of(
+      std::array{"SkylakeX", "Cooperlake", "SapphireRapids"},
+      [](const char* core) { return strcasecmp(core, openblas_get_corename()) == 0; });
+  return has;
+}
 
 OneThread::OneThread() : threads_before_(openblas_get_num_threads()) {
   openblas_set_num_threads(1);

@@ -13,6 +13,9 @@ void subtract_product(In<T> a, Oriented<T> b, View<T> c);
 template <class T>
 void subtract_square(In<T> a, View<T> c);
 
+/// Whether OpenBLAS has chosen kernels that use AVX-512.
+bool has_avx512();
+
 /// While one exists, BLAS runs each call on the calling thread. StarPU's workers are the threads.
 class OneThread {
  public:

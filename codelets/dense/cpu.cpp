@@ -173,12 +173,13 @@ class LdlFactorization {
 template <class T>
 void subtract_product(In<T> a, const Oriented<T>& b, View<T> c, Wanted wanted) {
   if (c.size() == 0 || a.cols() == 0) return;
-  if (c.rows() == 1 && a.stride() == 1 && c.stride() == 1 && b.op != Op::adjoint) {
-    if (b.is_plain()) return loops<T>().subtract_dots(a.data(), b.stored, c.data());
-    return subtract_matrix_vector<T>(b.stored, {{a.data(), a.cols()}}, View<T>(c.data(), c.cols()));
-  }
+  if (c.rows() == 1 && a.stride() == 1 && c.stride() == 1 && b.op != Op::adjoint)
+    return loops<T>().subtract_row_product(a.data(), b, c.data());
   if (c.cols() == 1) return subtract_matrix_vector<T>(a, b, c);
   if (!is_worth_blas(a, c)) return loops<T>().subtract_product(a, b, c, wanted);
+  // An OpenBLAS that is older than the processor takes vectors of half the width.
+  if (!is_complex<T> && loops<T>().vector_bytes == 64 && !blas::has_avx512())
+    return loops<T>().subtract_packed_product(a, b, c, wanted);
   if (wanted == Wanted::all) return blas::subtract_product(a, b, c);
   const bool is_square = a.data() == b.stored.data() && c.rows() == c.cols() &&
                          (is_complex<T> ? b.op == Op::adjoint : !b.is_plain());
@@ -197,6 +198,8 @@ void subtract_product(In<T> a, const Oriented<T>& b, View<T> c, Wanted wanted) {
 template <class T>
 void solve_on_right(const Triangle<T>& t, View<T> b) {
   if (b.size() == 0) return;
+  if (b.rows() == 1 && b.stride() == 1 && t.matrix.op != Op::adjoint)
+    return loops<T>().solve_row(t, b.data());
   if (b.cols() <= leaf) return loops<T>().solve_on_right(t, b);
   const int half = split_point(b.cols());
   const int sizes[] = {half, b.cols() - half};
@@ -248,6 +251,8 @@ void divide(View<T> a, BlockDiagonal<T> pivots) {
     if (pivots.starts_pair(k)) {
       const auto inverse = pivots.pair_inverse(k++);
       for (int i = 0; i < a.rows(); ++i) inverse.apply(a(i, k - 1), a(i, k));
+    } else if (a.rows() == 1) {
+      a(0, k) *= reciprocal(pivots.d(0, k));
     } else {
       scale(&a(0, k), a.rows(), reciprocal(pivots.d(0, k)));
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
+#include <memory>
 #include <tuple>
 
 // Highway compiles this file once for each instruction set, and picks one at run time.
@@ -18,6 +20,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 // Capped, so that the lane count is a constant and vectors fit in arrays.
 template <class T>
 constexpr int widest = static_cast<int>(hn::MaxLanes(hn::CappedTag<T, 64 / sizeof(T)>{}));
+
+/// A product with one row reads this many columns side by side, which the prefetcher can follow.
+constexpr int streams = 16;
 
 /// c -= a·b for real numbers and at least `Lanes` rows.
 template <class T, int Lanes>
@@ -106,34 +111,179 @@ void subtract_product(const View<const T>& a, const Oriented<T>& b, const View<T
   }
 }
 
-template <int Cols, class T>
-HWY_INLINE void subtract_some_dots(const T* x, View<const T> b, T* c, int col) {
-  T sums[Cols] = {};
-  int i = 0;
-  if constexpr (!is_complex<T>) {
-    const hn::CappedTag<T, widest<T>> tag;
-    if (b.rows() >= 2 * widest<T>) {
-      hn::Vec<decltype(tag)> partial[Cols];
-      for (auto& sum : partial) sum = hn::Zero(tag);
-      for (; i + widest<T> <= b.rows(); i += widest<T>) {
-        for (int j = 0; j < Cols; ++j)
-          partial[j] =
-              hn::MulAdd(hn::LoadU(tag, x + i), hn::LoadU(tag, &b(i, col + j)), partial[j]);
+/// After Goto and van de Geijn (2008): a block of `a` stays in the second cache, in strips as tall
+/// as a tile, and a few columns of `b` in the first.
+template <class T>
+class PackedProduct {
+ public:
+  static void subtract(const View<const T>& a, const Oriented<T>& b, const View<T>& c,
+                       Wanted wanted) {
+    if (c.rows() < lanes) return subtract_product(a, b, c, wanted);
+    thread_local const auto room = std::make_unique_for_overwrite<PackedProduct>();
+    const int depth = parts_of(a.cols(), parts_of(a.cols(), max_depth));
+    for (int k = 0; k < a.cols(); k += depth) {
+      const int count = std::min(depth, a.cols() - k);
+      for (int row = 0, rows = 0; row < c.rows(); row += rows) {
+        rows = next_part(c.rows() - row, block_rows);
+        room->run(a.part(row, k, rows, count), b.part(k, 0, count, c.cols()),
+                  c.part(row, 0, rows, c.cols()), wanted == Wanted::lower ? row : c.cols());
       }
-      for (int j = 0; j < Cols; ++j) sums[j] = hn::GetLane(hn::SumOfLanes(tag, partial[j]));
     }
   }
-  for (; i < b.rows(); ++i) {
-    for (int j = 0; j < Cols; ++j) sums[j] += x[i] * b(i, col + j);
+
+ private:
+  static constexpr int lanes = widest<T>;
+  static constexpr int strip_rows = 3 * lanes;
+  static constexpr int tile_cols = lanes * sizeof(T) == 64 ? 8 : 4;  // As many as registers allow.
+  static constexpr int block_rows = 11 * strip_rows;
+  static constexpr int max_depth = 192;
+
+  /// No part is shorter than a vector.
+  static int next_part(int left, int usual) { return left < usual + lanes ? left : usual; }
+
+  /// Nothing is wanted right of column `diagonal` in the first row, and one further in each next.
+  void run(View<const T> a, Oriented<T> b, View<T> c, int diagonal) {
+    const int depth = a.cols();
+    pack_left(a);
+    for (int col = 0; col < std::min(c.cols(), diagonal + c.rows()); col += tile_cols) {
+      const int cols = std::min(tile_cols, c.cols() - col);
+      pack_right(b.part(0, col, depth, cols));
+      for (int row = 0, rows = 0; row < c.rows(); row += rows) {
+        rows = next_part(c.rows() - row, strip_rows);
+        if (col >= diagonal + row + rows) continue;
+        const Product<T, lanes> strip{
+            {left_ + row * depth, rows, depth}, right_, tile_cols, 1, c.part(row, col, rows, cols)};
+        for (int j = 0; j < cols; ++j) {
+          for (int i = 0; i < rows; i += lanes) __builtin_prefetch(&strip.c(i, j), 1);
+        }
+        cols == tile_cols ? strip.template columns<tile_cols>(0, 0) : strip.run(Wanted::all);
+      }
+    }
   }
-  for (int j = 0; j < Cols; ++j) c[col + j] -= sums[j];
+
+  void pack_left(View<const T> a) {
+    const hn::CappedTag<T, lanes> tag;
+    for (int k = 0; k < a.cols(); ++k) {
+      for (int row = 0, rows = 0; row < a.rows(); row += rows) {
+        rows = next_part(a.rows() - row, strip_rows);
+        T* const packed = left_ + row * a.cols() + k * rows;
+        for (int i = 0; i < rows; i += lanes) {
+          const int at = std::min(i, rows - lanes);
+          hn::StoreU(hn::LoadU(tag, &a(row + at, k)), tag, packed + at);
+        }
+      }
+    }
+  }
+
+  void pack_right(Oriented<T> b) {
+    for (int k = 0; k < b.rows(); ++k) {
+      T* const packed = right_ + k * tile_cols;
+      if (b.cols() < tile_cols) {
+        for (int j = 0; j < b.cols(); ++j) packed[j] = b(k, j);
+      } else if (b.is_plain()) {
+        for (int j = 0; j < tile_cols; ++j) packed[j] = b.stored(k, j);
+      } else {
+        std::memcpy(packed, &b.stored(0, k), tile_cols * sizeof(T));
+      }
+    }
+  }
+
+  alignas(64) T left_[(block_rows + lanes) * max_depth];
+  alignas(64) T right_[tile_cols * max_depth];
+};
+
+/// c[j] -= x·b(:, j) for `Cols` columns, of at least `Lanes` real numbers. As in Product, the last
+/// vector steps back.
+template <int Lanes, int Cols, class T>
+HWY_INLINE void subtract_some_dots(const T* x, View<const T> b, T* c, int col) {
+  const hn::CappedTag<T, Lanes> tag;
+  const int last = b.rows() - Lanes;
+  const auto tail =
+      hn::IfThenZeroElse(hn::FirstN(tag, -last & (Lanes - 1)), hn::LoadU(tag, x + last));
+  hn::Vec<decltype(tag)> sums[Cols];
+  for (int j = 0; j < Cols; ++j) sums[j] = hn::Mul(tail, hn::LoadU(tag, &b(last, col + j)));
+  for (int i = 0; i < last; i += Lanes) {
+    for (int j = 0; j < Cols; ++j)
+      sums[j] = hn::MulAdd(hn::LoadU(tag, x + i), hn::LoadU(tag, &b(i, col + j)), sums[j]);
+  }
+  for (int j = 0; j < Cols; ++j) c[col + j] -= hn::GetLane(hn::SumOfLanes(tag, sums[j]));
+}
+
+template <int Lanes, class T>
+HWY_INLINE void subtract_dots(const T* x, View<const T> b, T* c) {
+  if constexpr (Lanes > 1) {
+    if (b.rows() < Lanes) return subtract_dots<Lanes / 2>(x, b, c);
+  }
+  int col = 0;
+  for (; col + 4 <= b.cols(); col += 4) subtract_some_dots<Lanes, 4>(x, b, c, col);
+  for (; col < b.cols(); ++col) subtract_some_dots<Lanes, 1>(x, b, c, col);
+}
+
+template <int Lanes, class T>
+HWY_INLINE void subtract_columns(const T* x, View<const T> b, T* c) {
+  if constexpr (Lanes > 1) {
+    if (b.rows() < Lanes) return subtract_columns<Lanes / 2>(x, b, c);
+  }
+  for (int first = 0; first < b.cols(); first += streams) {
+    const View<const T> some = cols_of(b, first, std::min(streams, b.cols() - first));
+    Product<T, Lanes>{some, x + first, 1, 0, {c, b.rows()}}.template columns<1>(0, 0);
+  }
 }
 
 template <class T>
-void subtract_dots(const T* x, const View<const T>& b, T* c) {
-  int col = 0;
-  for (; col + 4 <= b.cols(); col += 4) subtract_some_dots<4>(x, b, c, col);
-  for (; col < b.cols(); ++col) subtract_some_dots<1>(x, b, c, col);
+void subtract_row_product(const T* x, const Oriented<T>& b, T* c) {
+  const View<const T> stored = b.stored;
+  if (stored.size() == 0) return;
+  if constexpr (is_complex<T>) {
+    for (int j = 0; j < stored.cols(); ++j) {
+      T sum = 0;
+      for (int i = 0; b.is_plain() && i < stored.rows(); ++i) sum += x[i] * stored(i, j);
+      for (int i = 0; !b.is_plain() && i < stored.rows(); ++i) c[i] -= x[j] * stored(i, j);
+      if (b.is_plain()) c[j] -= sum;
+    }
+  } else if (b.is_plain()) {
+    subtract_dots<widest<T>>(x, stored, c);
+  } else {
+    subtract_columns<widest<T>>(x, stored, c);
+  }
+}
+
+/// With the unknowns in registers. `Step` is 1 for an upper triangle, and -1 for a lower one.
+template <int Step, class T>
+HWY_INLINE void solve_row_leaf(const Triangle<T>& t, int first, int size, T* x) {
+  const std::ptrdiff_t stride = t.matrix.stored.stride();
+  const std::ptrdiff_t down = Step * (t.matrix.is_plain() ? 1 : stride);
+  const std::ptrdiff_t across = Step * (t.matrix.is_plain() ? stride : 1);
+  const int start = Step > 0 ? first : first + size - 1;
+  const T* const corner = &t.matrix.stored(start, start);
+  const bool divides = t.diagonal == Diagonal::stored;
+  T known[leaf];
+#pragma GCC unroll 8
+  for (int j = 0; j < leaf; ++j) {
+    if (j >= size) break;
+    const T* const column = corner + j * across;
+    T sum = x[start + Step * j];
+#pragma GCC unroll 8
+    for (int k = 0; k < j; ++k) sum -= known[k] * column[k * down];
+    x[start + Step * j] = known[j] = divides ? sum * reciprocal(column[j * down]) : sum;
+  }
+}
+
+/// Leaf by leaf, and always along the stored columns: sums before a leaf, or updates after it.
+template <class T>
+void solve_row(const Triangle<T>& t, T* x) {
+  const int size = t.matrix.stored.cols();
+  const bool is_upper = t.half == Half::upper;
+  for (int done = 0; done < size; done += leaf) {
+    const int own = std::min(leaf, size - done);
+    const int rest = size - done - own;
+    const int first = is_upper ? done : rest;
+    if (const int known = is_upper ? 0 : size - done; done > 0 && t.matrix.is_plain())
+      subtract_row_product(x + known, t.matrix.part(known, first, done, own), x + first);
+    is_upper ? solve_row_leaf<1>(t, first, own, x) : solve_row_leaf<-1>(t, first, own, x);
+    if (const int later = is_upper ? done + own : 0; rest > 0 && !t.matrix.is_plain())
+      subtract_row_product(x + first, t.matrix.part(first, later, own, rest), x + later);
+  }
 }
 
 /// A triangle as an upper one, with reciprocals on its diagonal. A lower one is turned round.
@@ -212,12 +362,21 @@ int index_of_largest(const T* x, int size) {
 }
 
 template <class T>
-constexpr Loops<T> loops_of{subtract_product<T>, subtract_dots<T>, solve_on_right<T>,
-                            index_of_largest<T>};
+constexpr Loops<T> loops_of() {
+  Loops<T> all{subtract_product<T>,
+               nullptr,
+               subtract_row_product<T>,
+               solve_row<T>,
+               solve_on_right<T>,
+               index_of_largest<T>,
+               widest<float> * sizeof(float)};
+  if constexpr (!is_complex<T>) all.subtract_packed_product = PackedProduct<T>::subtract;
+  return all;
+}
 
 const auto* all_loops() {
-  static constexpr std::tuple all{loops_of<float>, loops_of<double>, loops_of<Complex<float>>,
-                                  loops_of<Complex<double>>};
+  static constexpr std::tuple all{loops_of<float>(), loops_of<double>(), loops_of<Complex<float>>(),
+                                  loops_of<Complex<double>>()};
   return &all;
 }
 

@@ -13,12 +13,17 @@ struct Loops {
   /// c -= a·b, without packing. With Wanted::lower it skips most of what lies above the diagonal.
   void (*subtract_product)(const View<const T>& a, const Oriented<T>& b, const View<T>& c,
                            Wanted wanted);
-  /// c[j] -= x·b(:, j)
-  void (*subtract_dots)(const T* x, const View<const T>& b, T* c);
+  /// The same for large operands, in packed blocks. Null for complex numbers.
+  void (*subtract_packed_product)(const View<const T>& a, const Oriented<T>& b, const View<T>& c,
+                                  Wanted wanted);
+  /// c -= x·b and x = x·t⁻¹, for one row. Neither takes an adjoint.
+  void (*subtract_row_product)(const T* x, const Oriented<T>& b, T* c);
+  void (*solve_row)(const Triangle<T>& t, T* x);
   /// b = b·t⁻¹ for a triangle of at most `leaf`.
   void (*solve_on_right)(const Triangle<T>& t, const View<T>& b);
   /// The first of the largest magnitude.
   int (*index_of_largest)(const T* x, int size);
+  int vector_bytes;
 };
 
 template <class T>

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "dense/cpu.hpp"
+#include "dense/simd.hpp"
 #include "frontal/solve_kinds.hpp"
 
 namespace convoy::frontal {
@@ -54,39 +55,36 @@ void substitute(In<T> diagonal, Swaps swaps, View<T> x, Sweep sweep) {
   if (sweep.uses_lower() && !sweep.is_forward()) swap_cols(x, swaps, sweep.direction);
 }
 
-/// For one vector through a front with so few pivots that calls would cost more than its work.
-constexpr int max_plain_pivots = 16;
+/// The same through a small front. One vector goes straight to the innermost loops, since most
+/// fronts are so small that the way there would cost more than their work.
+template <class T>
+[[gnu::always_inline]] inline void substitute(SmallFront front, In<T> factors, Swaps swaps,
+                                              View<T> x, Sweep sweep) {
+  const In<T> diagonal = diagonal_block(front.columns(factors), 0);
+  if (x.rows() > 1) return substitute<T>(diagonal, swaps, x, sweep);
+  const Triangle<T> triangle = sweep.triangle(diagonal);
+  if (front.pivots == 1) {
+    if (triangle.diagonal == Diagonal::stored) x[0] *= dense::reciprocal(factors[0]);
+    return;
+  }
+  const auto swap = [&](int k) {
+    if (swaps[k] != 0) dense::exchange(x[k], x[k + swaps[k]]);
+  };
+  const int count = sweep.uses_lower() ? swaps.size() : 0;
+  for (int k = 0; sweep.is_forward() && k < count; ++k) swap(k);
+  loops<T>().solve_row(triangle, x.data());
+  for (int k = count - 1; !sweep.is_forward() && k >= 0; --k) swap(k);
+}
 
 template <class T>
-[[gnu::always_inline]] inline void substitute_plainly(SmallFront front, In<T> factors, Swaps swaps,
-                                                      T* x, Sweep sweep) {
-  const Triangle<T> t = sweep.triangle(front.columns(factors));
-  const int size = front.pivots;
-  const int stride = t.matrix.stored.stride();
-  const int down = t.matrix.is_plain() ? 1 : stride;
-  const int across = t.matrix.is_plain() ? stride : 1;
-  const auto solve_for = [&](int j, int first, int end) {
-    const T* column = t.matrix.stored.data() + j * across;
-    T sum = x[j];
-    for (int k = first; k < end; ++k) sum -= x[k] * column[k * down];
-    x[j] = t.diagonal == Diagonal::ones ? sum : sum * dense::reciprocal(column[j * down]);
-  };
-  const int swap_count = sweep.uses_lower() ? swaps.size() : 0;
-  if (sweep.is_forward()) {
-    for (int k = 0; k < swap_count; ++k) dense::exchange(x[k], x[k + swaps[k]]);
-    for (int j = 0; j < size; ++j) solve_for(j, 0, j);
-  } else {
-    for (int j = size - 1; j >= 0; --j) solve_for(j, j + 1, size);
-    for (int k = swap_count - 1; k >= 0; --k) dense::exchange(x[k], x[k + swaps[k]]);
-  }
+[[gnu::always_inline]] inline void couple(In<T> from, const Oriented<T>& coupling, View<T> to) {
+  if (from.rows() > 1) return subtract_product(from, coupling, to);
+  loops<T>().subtract_row_product(from.data(), coupling, to.data());
 }
 
-bool has_plain_triangle(SmallFront front, int systems) {
-  return systems == 1 && front.pivots <= max_plain_pivots;
-}
-
+/// Whether even that call would.
 bool is_plain_work(SmallFront front, int systems) {
-  return has_plain_triangle(front, systems) && front.pivots * front.boundary <= 64;
+  return systems == 1 && front.pivots * front.boundary <= 16;
 }
 
 /// `parent` is a list of vectors, whose unknowns follow one another.
@@ -132,13 +130,8 @@ template <class T>
     if (!is_set) std::ranges::fill(update, T{0});
     return;
   }
-  if (has_plain_triangle(front, x.rows())) {
-    substitute_plainly(front, factors, swaps, x.data(), sweep);
-  } else {
-    substitute(diagonal_block(front.columns(factors), 0), swaps, x, sweep);
-  }
-  if (!is_plain_work(front, x.rows()))
-    return subtract_product<T>(x, sweep.coupling(front, factors), update);
+  substitute(front, factors, swaps, x, sweep);
+  if (!is_plain_work(front, x.rows())) return couple<T>(x, sweep.coupling(front, factors), update);
   const In<T> coupling = sweep.coupling(front, factors).stored;
   for (int j = 0; j < front.boundary; ++j) {
     T sum = is_set ? update[j] : T{0};
@@ -163,13 +156,9 @@ template <class T>
       for (int k = 0; k < front.pivots; ++k) x[k] -= coupling(j, k) * value;
     }
   } else {
-    subtract_product<T>(known, sweep.coupling(front, factors), x);
+    couple<T>(known, sweep.coupling(front, factors), x);
   }
-  if (has_plain_triangle(front, x.rows())) {
-    substitute_plainly(front, factors, swaps, x.data(), sweep);
-  } else {
-    substitute(diagonal_block(front.columns(factors), 0), swaps, x, sweep);
-  }
+  substitute(front, factors, swaps, x, sweep);
   if (passed > 0) std::copy_n(x.data(), x.rows() * passed, task.output.data());
 }
 

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "dense/cpu.hpp"
+#include "dense/simd.hpp"
 #include "support/testing.hpp"
 
 namespace convoy::testing {
@@ -70,21 +71,28 @@ struct Checks {
 
   Padded<T> make(int rows, int cols) { return {rows, cols, random}; }
 
-  void product(int m, int n, int k, Op op, Wanted wanted) {
+  template <class Subtract = decltype(&cpu::subtract_product<T>)>
+  void product(int m, int n, int k, Op op, Wanted wanted,
+               Subtract subtract = cpu::subtract_product<T>) {
     Padded a = make(m, k);
     Padded b = op == Op::plain ? make(k, n) : make(n, k);
     Padded before = make(m, n);
     Padded after = before;
-    cpu::subtract_product<T>(a.view(), {b.view(), op}, after.view(), wanted);
+    subtract(a.view(), {b.view(), op}, after.view(), wanted);
     before.check_equals(a.view(), {b.view(), op}, after.view(), wanted);
     CHECK(after.padding_is_whole());
   }
 
-  void solves(int size, int count, Op op) {
-    Padded lu = make(size, size);
-    lu.for_each([&](int i, int j, T& value) {
+  Padded<T> dominant(int size) {
+    Padded a = make(size, size);
+    a.for_each([&](int i, int j, T& value) {
       value = i == j ? value + T{3} : value * T(Real<T>(1) / size);
     });
+    return a;
+  }
+
+  void solves(int size, int count, Op op) {
+    Padded lu = dominant(size);
     Padded full = lu;
     Padded b = make(count, size);
     for (const Half half : {Half::lower, Half::upper}) {
@@ -101,6 +109,35 @@ struct Checks {
     cpu::solve_unit_lower(lu.view(), x.view());
     full.fill_from({{lu.view()}, Half::lower, Diagonal::ones});
     b.check_equals(full.view(), {x.view()});
+  }
+
+  /// Its elements are contiguous, which has loops of its own.
+  void one_row(int size, int cols, Op op) {
+    const auto as_row = [](Padded<T>& column) {
+      return View<T>(column.view().data(), 1, column.view().rows());
+    };
+    const Op back = op == Op::plain ? Op::transposed : Op::plain;
+    Padded x = make(size, 1);
+    Padded b = op == Op::plain ? make(size, cols) : make(cols, size);
+    Padded before = make(cols, 1);
+    Padded after = before;
+    cpu::subtract_product<T>(as_row(x), {b.view(), op}, as_row(after));
+    Padded turned = make(cols, size);
+    turned.for_each([&](int i, int j, T& value) { value = Oriented<T>{b.view(), back}(i, j); });
+    before.check_equals(turned.view(), {x.view()}, after.view());
+    CHECK(after.padding_is_whole());
+
+    Padded lu = dominant(size);
+    for (const Half half : {Half::lower, Half::upper}) {
+      const Diagonal diagonal = random() % 2 == 0 ? Diagonal::ones : Diagonal::stored;
+      Padded solved = x;
+      cpu::solve_on_right<T>({{lu.view(), op}, half, diagonal}, as_row(solved));
+      Padded full = lu;
+      full.fill_from(
+          {{lu.view(), back}, half == Half::lower ? Half::upper : Half::lower, diagonal});
+      x.check_equals(full.view(), {solved.view()});
+      CHECK(solved.padding_is_whole());
+    }
   }
 
   void lu(int rows, int cols) {
@@ -176,12 +213,22 @@ TEMPLATE_TEST_CASE("dense routines meet their definitions", "[kinds]", float, do
         CAPTURE(n, op);
         checks.product(m, n, 6, op, Wanted::all);
         checks.solves(m, n, op);
+        for (const Op plain_or_not : {Op::plain, Op::transposed})
+          checks.one_row(m, n, plain_or_not);
         checks.lu(m + n - 1, m);
       }
       checks.product(m, m, 5, Op::adjoint, Wanted::lower);
       checks.cholesky(m);
       checks.ldl(m, true);
       checks.ldl(m, false);
+    }
+    // Around the ends of strips and blocks, in double precision and in single.
+    const auto packed = cpu::loops<TestType>().subtract_packed_product;
+    for (const int m : {1, 17, 49, 265, 279, 550}) {
+      if (is_complex<TestType>) break;
+      CAPTURE(hwy::TargetName(target), m);
+      checks.product(m, 19, 200, Op::plain, Wanted::all, packed);
+      checks.product(m, m, 9, Op::transposed, Wanted::lower, packed);
     }
   }
   hwy::SetSupportedTargetsForTest(0);
