@@ -93,7 +93,7 @@ class ColumnFactors<W>::PivotSearch {
     for (const Index row : pivoted()) {
       const Index earlier = slot_of_[row];
       const T value = std::exchange(column_[row], T{0});
-      append(upper_.items, earlier, slot_, value * factors_.reciprocals_[earlier]);
+      append(upper_.items, earlier, value * factors_.reciprocals_[earlier]);
       subtract_column<T>(column_, lower_[earlier], value);
     }
     upper_.end_list();
@@ -102,8 +102,7 @@ class ColumnFactors<W>::PivotSearch {
     d_[slot_] = dense::raised_if_below(tiny_, std::exchange(column_[pivot_row], T{0}));
     const T scale = factors_.reciprocals_[slot_] = dense::reciprocal(d_[slot_]);
     for (const Index row : candidates()) {
-      if (row != pivot_row)
-        append(lower_.items, row, slot_, std::exchange(column_[row], T{0}) * scale);
+      if (row != pivot_row) append(lower_.items, row, std::exchange(column_[row], T{0}) * scale);
     }
     lower_.end_list();
     for (const Term<T>& term : upper_[slot_]) {
@@ -192,29 +191,31 @@ ColumnFactors<W>::ColumnFactors(const Pattern& pattern, const BlockPlan& plan,
   std::ranges::copy_if(plan.runs, std::back_inserter(runs_),
                        [](Run run) { return run.kind == BlockPlan::Kind::by_columns; });
   const std::vector<Index> slot_of_col = inverse(plan.col_at);
-  struct Row {
-    Index slot;
-    Index first;  // The earliest slot of a column that it has here.
-  };
-  std::vector<Row> rows(pattern.size, {none, none});
+  entries_.starts.reserve(pattern.size + 1UL);
+  std::size_t room = 0;
   for (const Run run : runs_) {
     for (Index slot = run.begin; slot < run.end; ++slot)
-      rows[plan.row_at[slot]] = {slot, plan.form == Form::lu ? run.begin : slot};
+      room += pattern.row(plan.row_at[slot]).size();
   }
-  entries_ = group<Entry>(pattern.size, [&, columns = pattern.columns.data(),
-                                         slots = slot_of_col.data(),
-                                         exponents = pivoting.col_exponents.data()](auto add) {
-    for (Index row = 0; row < pattern.size; ++row) {
-      const auto [slot, first] = rows[row];
-      if (slot == none) continue;
+  entries_.items.resize(room);
+  Entry* next = entries_.items.data();
+  for (const Run run : runs_) {
+    entries_.starts.resize(run.begin + 1UL, entries_.starts.back());
+    for (Index slot = run.begin; slot < run.end; ++slot) {
+      const Index row = plan.row_at[slot];
       const int exponent = pivoting.row_exponents[row];
+      const Index last = plan.form == Form::lu ? run.end - 1 : slot;
       for (auto at = pattern.row_starts[row], end = pattern.row_starts[row + 1]; at < end; ++at) {
-        const Index col = columns[at];
-        if (slots[col] < first) continue;
-        add(slots[col], Entry{slot, {static_cast<std::uint32_t>(at), exponent + exponents[col]}});
+        const Index col = pattern.columns[at];
+        const Index own = slot_of_col[col];
+        *next = {own, {static_cast<std::uint32_t>(at), exponent + pivoting.col_exponents[col]}};
+        next += own >= run.begin && own <= last ? 1 : 0;
       }
+      entries_.starts.push_back(next - entries_.items.data());
     }
-  });
+  }
+  entries_.starts.resize(pattern.size + 1UL, entries_.starts.back());
+  entries_.items.resize(entries_.starts.back());
 }
 
 /// Column j of U has the paths of the elimination tree from its entries up to j, and L mirrors U.
@@ -240,11 +241,13 @@ void ColumnFactors<W>::lay_out_symmetric() {
       // A later path ends below an earlier one, and so must come before it.
       while (length > 0) found[--first] = found[--length];
     }
-    for (; first < size; ++first) append(upper_.items, found[first], slot, T{0});
+    for (; first < size; ++first) append(upper_.items, found[first], T{0});
     upper_.end_list();
   }
   lower_ = group<Term<T>>(size, [&](auto add) {
-    for (const Term<T>& term : upper_.items) add(term.row, Term<T>{term.col, term.row, T{0}});
+    for (Index slot = 0; slot < size; ++slot) {
+      for (const Term<T>& term : upper_[slot]) add(term.row, Term<T>{slot, T{0}});
+    }
   });
   slot_of_row_ = identity(size);
 }

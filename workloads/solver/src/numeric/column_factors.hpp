@@ -1,12 +1,15 @@
 // L·D·U a column at a time, for blocks so sparse that fronts would be nearly all overhead.
 #pragma once
 
+#include <ranges>
+
 #include "numeric/terms.hpp"
 #include "symbolic/block_plan.hpp"
 
 namespace convoy::solver {
 
-/// Of a plan's runs by columns, scaled. L and U have ones on their diagonals.
+/// Of a plan's runs by columns, scaled and transposed: a row of the matrix is a column here. So the
+/// entries need no sorting, and a solve is sums in registers. L and U have ones on their diagonals.
 template <class W>
 class ColumnFactors {
  public:
@@ -25,32 +28,23 @@ class ColumnFactors {
   /// For OneVector or ManyVectors, by slot.
   template <class Unknowns>
   void solve(Run run, Unknowns x) const {
-    for (const auto [slot, other] : swaps_in(run)) x.swap(slot, other);
-    if (std::ssize(terms_in(lower_, run)) >= long_column * (run.end - run.begin)) {
-      for (Index slot = run.begin; slot < run.end; ++slot) {
-        x.subtract_multiples(lower_[slot], slot);
-        x.multiply(slot, reciprocals_[slot]);
-      }
-      for (Index slot = run.end - 1; slot > run.begin; --slot)
-        x.subtract_multiples(upper_[slot], slot);
-      return;
+    for (Index slot = run.begin; slot < run.end; ++slot) x.subtract_sum(slot, upper_[slot]);
+    for (Index slot = run.end - 1; slot >= run.begin; --slot) {
+      x.multiply(slot, reciprocals_[slot]);
+      x.subtract_sum(slot, lower_[slot] | std::views::reverse);
     }
-    for (const Term<T>& term : terms_in(lower_, run)) x.subtract(term.row, term.value, term.col);
-    for (Index slot = run.begin; slot < run.end; ++slot) x.multiply(slot, reciprocals_[slot]);
-    const std::span<const Term<T>> upper = terms_in(upper_, run);
-    for (auto term = upper.rbegin(); term != upper.rend(); ++term)
-      x.subtract(term->row, term->value, term->col);
+    for (const auto [slot, other] : swaps_in(run) | std::views::reverse) x.swap(slot, other);
   }
 
   template <class Unknowns>
   void solve_transposed(Run run, Unknowns x) const {
-    for (Index slot = run.begin; slot < run.end; ++slot) x.subtract_sum(slot, upper_[slot]);
-    for (Index slot = run.end - 1; slot >= run.begin; --slot) {
+    for (const auto [slot, other] : swaps_in(run)) x.swap(slot, other);
+    for (Index slot = run.begin; slot < run.end; ++slot) {
+      x.subtract_multiples(lower_[slot], slot);
       x.multiply(slot, reciprocals_[slot]);
-      x.subtract_sum(slot, lower_[slot]);
     }
-    const std::span<const Swap> swaps = swaps_in(run);
-    for (auto swap = swaps.rbegin(); swap != swaps.rend(); ++swap) x.swap(swap->slot, swap->other);
+    for (Index slot = run.end - 1; slot > run.begin; --slot)
+      x.subtract_multiples(upper_[slot], slot);
   }
 
   bool has_odd_swaps() const { return swaps_.size() % 2 == 1; }
@@ -69,13 +63,6 @@ class ColumnFactors {
   };
   class PivotSearch;
 
-  /// From this mean length on, a loop for each column beats one through all terms.
-  static constexpr std::int64_t long_column = 5;
-
-  static std::span<const Term<T>> terms_in(const Lists<Term<T>>& lists, Run run) {
-    return {lists.items.data() + lists.starts[run.begin],
-            lists.items.data() + lists.starts[run.end]};
-  }
   std::span<const Swap> swaps_in(Run run) const {
     if (swaps_.empty()) return {};
     return {std::ranges::lower_bound(swaps_, run.begin, {}, &Swap::slot),

@@ -19,21 +19,17 @@ struct Source {
   }
 };
 
-/// Each knows its column, so that a sweep through short columns can be one loop.
 template <class T>
 struct Term {
   Index row;
-  Index col;
   T value;
 };
 
 /// Field by field: a copy of a whole term would wait for the stores that made it.
 template <class T>
-[[gnu::always_inline]] inline void append(std::vector<Term<T>>& terms, Index row, Index col,
-                                          T value) {
+[[gnu::always_inline]] inline void append(std::vector<Term<T>>& terms, Index row, T value) {
   Term<T>& term = terms.emplace_back();
   term.row = row;
-  term.col = col;
   term.value = value;
 }
 
@@ -41,18 +37,24 @@ template <class T>
 struct OneVector {
   T* x;
 
-  void subtract(Index to, T factor, Index from) const { x[to] -= factor * x[from]; }
   /// For the terms of column `from`.
   void subtract_multiples(std::span<const Term<T>> terms, Index from) const {
     const T known = x[from];
 #pragma GCC unroll 2
     for (const Term<T>& term : terms) x[term.row] -= term.value * known;
   }
-  /// For the terms of column `to`.
-  void subtract_sum(Index to, std::span<const Term<T>> terms) const {
-    T sum = x[to];
-    for (const Term<T>& term : terms) sum -= term.value * x[term.row];
-    x[to] = sum;
+  /// For the terms of column `to`. The last may depend on the latest result.
+  template <class Terms>
+  void subtract_sum(Index to, Terms terms) const {
+    T even = x[to];
+    T odd = 0;
+    auto term = terms.begin();
+    for (auto pairs = terms.size() / 2; pairs > 0; --pairs, term += 2) {
+      even -= term[0].value * x[term[0].row];
+      odd += term[1].value * x[term[1].row];
+    }
+    if (term != terms.end()) odd += term->value * x[term->row];
+    x[to] = even - odd;
   }
   void multiply(Index at, T factor) const { x[at] *= factor; }
   void swap(Index a, Index b) const { std::swap(x[a], x[b]); }
@@ -72,7 +74,8 @@ struct ManyVectors {
   void subtract_multiples(std::span<const Term<T>> terms, Index from) const {
     for (const Term<T>& term : terms) subtract(term.row, term.value, from);
   }
-  void subtract_sum(Index to, std::span<const Term<T>> terms) const {
+  template <class Terms>
+  void subtract_sum(Index to, Terms terms) const {
     for (const Term<T>& term : terms) subtract(to, term.value, term.row);
   }
   void multiply(Index at, T factor) const {
