@@ -100,6 +100,36 @@ TEST_CASE("saddle points are factorized from blocks of rows", "[many]") {
   }
 }
 
+TEST_CASE("assembly's noise beside a zero diagonal is no asymmetry, but a small entry is") {
+  Runtime runtime(on_cpu());
+  const Matrix stokes = problems::stokes(6);
+  for (const double unit : {1e-9, 1.0, 1e9}) {
+    for (const auto& [gap, method] : {std::pair(1e-16, Method::ldlt), {1e-11, Method::lu}}) {
+      Entries entries = entries_of(stokes);
+      const int last = stokes.rows - 1;
+      entries.push_back({last, 0, gap});
+      entries.push_back({0, last, -gap});
+      for (auto& [row, col, value] : entries) value *= row == last || col == last ? unit : 1;
+      CAPTURE(unit, gap);
+      SparseSolver solver(runtime, in_blocks);
+      solver.analyze(own_block(runtime, square(stokes.rows, entries)));
+      CHECK(solver.summary().method == method);
+    }
+  }
+}
+
+TEST_CASE("a tiny diagonal entry excuses no asymmetry beside zeros") {
+  Runtime runtime(on_cpu());
+  const Entries border{{0, 2, 1}, {2, 0, 1}, {1, 2, 1}, {2, 1, 1}, {2, 2, 1e-30}, {1, 0, 3}};
+  for (const int row : {0, 1}) {
+    Entries entries = border;
+    entries.push_back({row, 1, 1});
+    SparseSolver solver(runtime, in_blocks);
+    solver.analyze(own_block(runtime, square(3, entries)));
+    CHECK(solver.summary().method == Method::lu);
+  }
+}
+
 TEST_CASE("each number type works on blocks of rows") {
   Runtime runtime(on_cpu());
   const Matrix laplacian = convection_diffusion(3, 17, 0);
@@ -134,6 +164,29 @@ TEST_CASE("the ranks' dissection leaves the fill of one rank's, and shares it ou
   const solver::Adjacency graph = solver::symmetric_pattern(a, solver::identity(a.rows));
   const auto alone = solver::order_pattern(graph, {.ordering = Ordering::dissection}).elimination;
   CHECK(summary.flops < 1.35 * alone.lu_flops() / 2);
+}
+
+/// Each entry becomes a full 3 x 3 block. The result is definite if `a` is.
+Matrix with_three_unknowns_a_point(const Matrix& a) {
+  Entries entries;
+  for (const auto [row, col, value] : entries_of(a)) {
+    for (int at = 0; at < 9; ++at)
+      entries.push_back({3 * row + at / 3, 3 * col + at % 3, value * (at % 4 == 0 ? 4 : 1)});
+  }
+  return square(3 * a.rows, entries);
+}
+
+TEST_CASE("a mesh point's unknowns are dissected as one, even where ranks part them", "[many]") {
+  Runtime runtime(on_cpu());
+  const Matrix mesh = convection_diffusion(3, 16, 0);
+  const Matrix a = with_three_unknowns_a_point(mesh);
+  check_method(runtime, a, Method::cholesky);
+  const auto flops_of = [&](const Matrix& matrix) {
+    SparseSolver solver(runtime, in_blocks);
+    solver.analyze(own_block(runtime, matrix));
+    return solver.summary().flops;
+  };
+  CHECK(flops_of(a) < 1.2 * 27 * flops_of(mesh));
 }
 
 TEST_CASE("graphs of any shape and numbering are dissected") {

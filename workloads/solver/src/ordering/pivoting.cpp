@@ -61,7 +61,8 @@ void equilibrate(const Pattern& pattern, std::span<const LogCost> costs, Matchin
   std::vector<int>& of_cols = matching.col_exponents;
   std::ranges::fill(of_rows, 0);
   std::ranges::fill(of_cols, 0);
-  for (int round = 0; round < rounds; ++round) {
+  bool has_moved = true;
+  for (int round = 0; has_moved && round < rounds; ++round) {
     std::vector<LogCost> least_in_row(pattern.size, cost_of_zero);
     std::vector<LogCost> least_in_col(pattern.size, cost_of_zero);
     pattern.for_each([&](Index row, Index col, auto at) {
@@ -73,7 +74,9 @@ void equilibrate(const Pattern& pattern, std::span<const LogCost> costs, Matchin
     const auto half = [](LogCost least) {
       return least == cost_of_zero ? 0 : least / (2 * cost_of_halving);
     };
+    has_moved = false;
     for (Index at = 0; at < pattern.size; ++at) {
+      has_moved = has_moved || half(least_in_row[at]) != 0 || half(least_in_col[at]) != 0;
       of_rows[at] += half(least_in_row[at]);
       of_cols[at] += half(least_in_col[at]);
     }

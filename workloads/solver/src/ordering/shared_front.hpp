@@ -48,8 +48,8 @@ inline Index row_in(const SharedFront& front, Index label) {
 }
 
 inline Index front_of(const std::vector<SharedFront>& fronts, Index label) {
-  return static_cast<Index>(std::ranges::upper_bound(fronts, label, {}, &SharedFront::end) -
-                            fronts.begin());
+  const auto is_before = [label](const SharedFront& front) { return front.end() <= label; };
+  return static_cast<Index>(std::ranges::partition_point(fronts, is_before) - fronts.begin());
 }
 
 }  // namespace convoy::solver

@@ -14,23 +14,27 @@ constexpr double strictness = 2;
 /// Vertices stay on their ranks throughout, so a level's work is as even as the rows are.
 class SpreadDissector {
  public:
-  SpreadDissector(const Pattern& rows, const Ghosts& ghosts)
-      : runtime_(ghosts.runtime()),
-        graph_(spread_graph_of(rows, ghosts)),
-        front_of_(rows.size, none) {}
+  SpreadDissector(GraphOfRows of_rows, Index all_rows)
+      : runtime_(of_rows.graph.runtime()),
+        all_rows_(all_rows),
+        graph_(std::move(of_rows.graph)),
+        vertex_of_row_(std::move(of_rows.vertex_of_row)),
+        front_of_(graph_.own.size(), none) {}
 
   SpreadDissection run(const Ghosts& ghosts, std::span<const Tie> ties) {
     start();
     for (std::uint64_t level = 0; !parts_.empty(); ++level) cut_parts(level);
+    std::vector<Index> front_of_row(vertex_of_row_.size());
+    std::ranges::transform(vertex_of_row_, front_of_row.begin(),
+                           [&](Index vertex) { return front_of_[vertex]; });
     // Of two neighbours' fronts one is at or above the other, and so was made no later.
-    std::vector<bool> follows(front_of_.size());
-    ghosts.fill(front_of_);
+    std::vector<bool> follows(front_of_row.size());
+    ghosts.fill(front_of_row);
     for (const auto [follower, leader] : ties) {
-      front_of_[follower] = std::min(front_of_[follower], front_of_[leader]);
+      front_of_row[follower] = std::min(front_of_row[follower], front_of_row[leader]);
       follows[follower] = true;
     }
-    front_of_.resize(follows.size());
-    return labelled(follows);
+    return labelled(front_of_row, follows);
   }
 
  private:
@@ -68,8 +72,13 @@ class SpreadDissector {
 
   /// Vertices with very many neighbours belong in the root, and would spoil every cut.
   void start() {
-    const auto is_dense = [&, limit = 100 + 10 * std::sqrt(graph_.ghosts.total())](Index vertex) {
-      return static_cast<double>(graph_.own.neighbours[vertex].size()) > limit;
+    std::vector<Index> weights = graph_.own.weights;
+    if (graph_.ghosts.total() < all_rows_) graph_.ghosts.fill(weights);
+    weights.resize(graph_.ghosts.size(), 1);
+    const auto is_dense = [&, limit = 100 + 10 * std::sqrt(all_rows_)](Index vertex) {
+      double degree = weights[vertex] - 1;
+      for (const Index other : graph_.own.neighbours[vertex]) degree += weights[other];
+      return degree > limit;
     };
     const std::int64_t own_dense = std::ranges::count_if(identity(graph_.own.size()), is_dense);
     Home root;
@@ -113,13 +122,14 @@ class SpreadDissector {
 
   /// The fronts were made from the root down, and are now turned round. In each, the
   /// followers are counted apart, and come last.
-  SpreadDissection labelled(const std::vector<bool>& follows) {
+  SpreadDissection labelled(const std::vector<Index>& front_of_row,
+                            const std::vector<bool>& follows) {
     const auto turned = [&](Index front) {
       return front == none ? none : static_cast<Index>(fronts_.size()) - 1 - front;
     };
     std::ranges::reverse(fronts_);
     const auto group_of = [&](std::size_t row) {
-      return 2 * turned(front_of_[row]) + (follows[row] ? 1 : 0);
+      return 2 * turned(front_of_row[row]) + (follows[row] ? 1 : 0);
     };
     std::vector<Index> counts(2 * fronts_.size());
     for (std::size_t row = 0; row < follows.size(); ++row) ++counts[group_of(row)];
@@ -140,8 +150,10 @@ class SpreadDissector {
   }
 
   Runtime& runtime_;
+  Index all_rows_;
   SpreadGraph graph_;
-  std::vector<Index> front_of_;
+  std::vector<Index> vertex_of_row_;
+  std::vector<Index> front_of_;  // By vertex.
   std::vector<SharedFront> fronts_;
   std::vector<Part> parts_;
 };
@@ -150,7 +162,7 @@ class SpreadDissector {
 
 SpreadDissection dissect_over_ranks(const Pattern& rows, const Ghosts& ghosts,
                                     std::span<const Tie> ties) {
-  return SpreadDissector(rows, ghosts).run(ghosts, ties);
+  return SpreadDissector(spread_graph_of(rows, ghosts), ghosts.total()).run(ghosts, ties);
 }
 
 }  // namespace convoy::solver

@@ -142,9 +142,7 @@ CoarseNames name_pairs(const SpreadGraph& fine, const std::vector<Index>& mates)
   return names;
 }
 
-}  // namespace
-
-SpreadGraph spread_graph_of(const Pattern& rows, const Ghosts& ghosts) {
+SpreadGraph symmetric_graph(const Pattern& rows, const Ghosts& ghosts, std::vector<Index> weights) {
   struct Arc {
     Index from;
     Index to;
@@ -164,7 +162,7 @@ SpreadGraph spread_graph_of(const Pattern& rows, const Ghosts& ghosts) {
     });
     for (const auto [from, to] : mirrored) add(from - ghosts.first(), to);
   });
-  WeightedGraph own{{}, std::vector<Index>(rows.size, 1)};
+  WeightedGraph own{{}, std::move(weights)};
   for (Index vertex = 0; vertex < rows.size; ++vertex) {
     const std::span<Index> list = with_repeats[vertex];
     std::ranges::sort(list);
@@ -172,6 +170,39 @@ SpreadGraph spread_graph_of(const Pattern& rows, const Ghosts& ghosts) {
   }
   Ghosts around(ghosts.runtime(), rows.size, own.neighbours.items);
   return {std::move(around), std::move(own), std::vector<int>(rows.size, none)};
+}
+
+}  // namespace
+
+GraphOfRows spread_graph_of(const Pattern& rows, const Ghosts& ghosts) {
+  Runtime& runtime = ghosts.runtime();
+  std::vector<Index> vertex_of_row(rows.size);
+  std::vector<Index> weights;
+  for (Index row = 0; row < rows.size; ++row) {
+    if (row == 0 || rows.row(row).empty() || !std::ranges::equal(rows.row(row), rows.row(row - 1)))
+      weights.push_back(0);
+    ++weights.back();
+    vertex_of_row[row] = static_cast<Index>(weights.size() - 1);
+  }
+  const auto count = static_cast<Index>(weights.size());
+  const std::vector<Index> bounds = bounds_over_ranks(runtime, count);
+  if (bounds.back() == ghosts.total())
+    return {symmetric_graph(rows, ghosts, std::move(weights)), std::move(vertex_of_row)};
+
+  std::vector<Index> names = vertex_of_row;
+  for (Index& name : names) name += bounds[runtime.rank()];
+  ghosts.fill(names);
+  Lists<Index> merged;
+  for (Index row = 0; row < rows.size; row += weights[vertex_of_row[row]]) {
+    Index last = none;
+    for (const Index col : rows.row(row)) {
+      if (std::exchange(last, names[col]) != names[col]) merged.items.push_back(last);
+    }
+    merged.end_list();
+  }
+  const Ghosts of_merged(runtime, count, merged.items);
+  return {symmetric_graph(Pattern(merged), of_merged, std::move(weights)),
+          std::move(vertex_of_row)};
 }
 
 void keep_edges_within_parts(SpreadGraph& graph) {

@@ -34,8 +34,14 @@ struct SpreadGraph {
   }
 };
 
+/// A run of a rank's rows with the same columns, such as those of one mesh point, is one vertex.
+struct GraphOfRows {
+  SpreadGraph graph;
+  std::vector<Index> vertex_of_row;
+};
+
 /// Of A + Aᵀ, from each rank's rows of A, whose columns are indices. It has no parts yet.
-SpreadGraph spread_graph_of(const Pattern& rows, const Ghosts& ghosts);
+GraphOfRows spread_graph_of(const Pattern& rows, const Ghosts& ghosts);
 
 /// Drops the edges that are not within a part.
 void keep_edges_within_parts(SpreadGraph& graph);

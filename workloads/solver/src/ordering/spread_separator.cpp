@@ -186,7 +186,7 @@ class Cutter {
 
   SpreadCuts run() {
     const Index alone = std::min(max_cut_alone, graph_.ghosts.total() / 3);
-    if (std::ranges::max(totals_) <= std::max(max_gathered_, alone))
+    if (std::ranges::max(sizes_of(graph_)) <= std::max(max_gathered_, alone))
       return weighed(graph_, on_leaders(graph_));
     SpreadCuts best = weighed(graph_, by_coarsening(graph_, unreached));
     const SpreadCuts other = weighed(graph_, by_search());
@@ -204,6 +204,10 @@ class Cutter {
   }
 
  private:
+  static std::vector<std::int64_t> sizes_of(const SpreadGraph& graph) {
+    return graph.by_part(Reduction::sum, [](Index) { return 1; });
+  }
+
   SpreadCuts weighed(const SpreadGraph& graph, std::vector<Side> sides) const {
     std::vector<std::int64_t> sums(3UL * runtime_.ranks());
     for (Index vertex = 0; vertex < graph.own.size(); ++vertex) {
@@ -218,7 +222,7 @@ class Cutter {
   }
 
   std::vector<Side> by_coarsening(const SpreadGraph& graph, double finer_size) {
-    const std::vector<std::int64_t> sizes = graph.by_part(Reduction::sum, [](Index) { return 1; });
+    const std::vector<std::int64_t> sizes = sizes_of(graph);
     const auto largest = static_cast<double>(std::ranges::max(sizes));
     if (largest <= max_gathered_ || largest > 0.85 * finer_size) return on_leaders(graph);
     std::vector<std::int64_t> heaviest(sizes.size());

@@ -25,13 +25,40 @@ W diagonal_entry(const CsrMatrix<W>& matrix, const RowShare& share, Index row) {
                   [&](Index col) { return share.ghosts().name_of(col); });
 }
 
-/// `diagonals()` returns the magnitudes of those in the entry's row and column.
-template <class W, class Diagonals>
-bool differs(W value, W mirrored, bool conjugated, Diagonals diagonals) {
+/// What the noise of assembly in a row is judged by.
+struct RowSizes {
+  double diagonal = -1;  // Until it is known.
+  // Only where that is zero, as in a constraint: the largest entry, and neighbour's diagonal.
+  double entry = 0;
+  double neighbour = 0;
+
+  /// `diagonal_of(col)` is a magnitude.
+  template <class W, class DiagonalOf>
+  static RowSizes of(const CsrMatrix<W>& matrix, Index row, DiagonalOf diagonal_of) {
+    RowSizes sizes{diagonal_of(row)};
+    for (auto at = matrix.row_starts[row]; sizes.diagonal == 0 && at < matrix.row_starts[row + 1];
+         ++at) {
+      sizes.entry = std::max(sizes.entry, rough_magnitude(matrix.values[at]));
+      sizes.neighbour = std::max(sizes.neighbour, diagonal_of(matrix.columns[at]));
+    }
+    return sizes;
+  }
+
+  /// Less where the other's diagonal shows it to be in smaller units than the neighbours.
+  bool has_as_noise(double gap, const RowSizes& other) const {
+    return neighbour > 0 &&
+           gap <= 1e-14 * entry * std::sqrt(std::min(other.diagonal / neighbour, 1.0));
+  }
+};
+
+/// `sizes()` returns those of the entry's row and column.
+template <class W, class Sizes>
+bool differs(W value, W mirrored, bool conjugated, Sizes sizes) {
   const double gap = rough_magnitude(value - (conjugated ? conjugate(mirrored) : mirrored));
   if (refinement::is_rounding(gap, rough_magnitude(value))) return false;
-  const auto [of_row, of_col] = diagonals();
-  return !refinement::is_assembly_noise(gap, of_row, of_col);
+  const auto [of_row, of_col] = sizes();
+  return !refinement::is_assembly_noise(gap, of_row.diagonal, of_col.diagonal) &&
+         !of_row.has_as_noise(gap, of_col) && !of_col.has_as_noise(gap, of_row);
 }
 
 /// Each entry is compared on the rank that has its mirror image.
@@ -41,7 +68,7 @@ std::optional<Place> find_asymmetry_over_ranks(const CsrMatrix<W>& block, const 
   struct Entry {
     Place place;
     W value;
-    double row_diagonal;
+    RowSizes of_row;
   };
   constexpr std::int64_t nowhere = std::numeric_limits<std::int64_t>::max();
   const Ghosts& ghosts = share.ghosts();
@@ -49,16 +76,20 @@ std::optional<Place> find_asymmetry_over_ranks(const CsrMatrix<W>& block, const 
   std::vector<double> diagonal(block.rows);
   for (Index row = 0; row < block.rows; ++row)
     diagonal[row] = rough_magnitude(diagonal_entry(block, share, row));
+  ghosts.fill(diagonal);
+  std::vector<RowSizes> sizes(block.rows);
+  for (Index row = 0; row < block.rows; ++row)
+    sizes[row] = RowSizes::of(block, row, [&](Index col) { return diagonal[col]; });
   std::int64_t first = nowhere;
   const auto compare = [&](const Entry& entry) {
     const Index col = entry.place.col - ghosts.first();
     if (differs(entry.value, entry_at(block, col, entry.place.row, name_of), conjugated,
-                [&] { return std::pair(entry.row_diagonal, diagonal[col]); }))
+                [&] { return std::pair(entry.of_row, sizes[col]); }))
       first = std::min(first, std::int64_t{entry.place.row} << 32U | entry.place.col);
   };
   std::vector<Entry> leaving;
   Pattern(block).for_each([&](Index row, Index col, auto at) {
-    const Entry entry{{name_of(row), name_of(col)}, block.values[at], diagonal[row]};
+    const Entry entry{{name_of(row), name_of(col)}, block.values[at], sizes[row]};
     col < block.rows ? compare(entry) : leaving.push_back(entry);
   });
   const Route route(ghosts.runtime(), std::ssize(leaving),
@@ -84,11 +115,17 @@ template <class W>
 std::optional<Place> find_asymmetry(const CsrMatrix<W>& matrix, const RowShare& share,
                                     bool conjugated) {
   if (!share.is_whole()) return find_asymmetry_over_ranks(matrix, share, conjugated);
+  std::vector<RowSizes> sizes;  // Most matrices need none.
+  const auto size_of = [&](Index row) {
+    sizes.resize(matrix.rows);
+    if (sizes[row].diagonal >= 0) return sizes[row];
+    return sizes[row] = RowSizes::of(matrix, row, [&](Index col) {
+             return rough_magnitude(diagonal_entry(matrix, share, col));
+           });
+  };
   const auto differ = [&](Index row, Index col, W value, W mirrored) {
-    return differs(value, mirrored, conjugated, [&] {
-      return std::pair(rough_magnitude(diagonal_entry(matrix, share, row)),
-                       rough_magnitude(diagonal_entry(matrix, share, col)));
-    });
+    return differs(value, mirrored, conjugated,
+                   [&] { return std::pair(size_of(row), size_of(col)); });
   };
   // Each row's first entry that no earlier row has mirrored.
   std::vector<std::int64_t> next = matrix.row_starts;
