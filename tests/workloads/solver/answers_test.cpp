@@ -188,6 +188,25 @@ TEST_CASE("a singular matrix that is allowed serves for shift and invert", "[sol
   if (solver.summary().has_inertia) CHECK(inertia_of(solver) == Counts{143, 0, size - 143});
 }
 
+TEST_CASE("an allowed singular system with solutions costs only its solve", "[solver]") {
+  Runtime runtime(on_cpu());
+  const Matrix a = neumann_laplacian(60);
+  const auto tasks_to_solve = [&](const Matrix& matrix) {
+    SparseSolver solver = factorized(runtime, matrix, {.allow_singular = true});
+    const KnownSystems known(converted<Number>(matrix), 1, Transpose::none, false);
+    Vector x = converted<double>(known.b);
+    const auto before = runtime.statistics().tasks;
+    const int solves = 1 + solver.solve(x, x).refinement_steps;
+    const auto tasks = runtime.statistics().tasks - before;
+    CHECK(known.relative_residual(converted<Number>(x), known.b) < 1e-12);
+    CHECK(solver.is_singular() == (&matrix == &a));
+    return tasks / solves;
+  };
+  const auto of_regular = tasks_to_solve(shifted(a, 1));
+  CHECK(of_regular > 0);
+  CHECK(tasks_to_solve(a) < 1.1 * of_regular);
+}
+
 TEMPLATE_TEST_CASE("underflow is no failure", "[solver]", double, float) {
   Runtime runtime(on_cpu());
   Matrix a = laplacian(20);

@@ -16,6 +16,8 @@ constexpr double stable = 1e-14;
 constexpr double grown = 1e-11;
 /// An x whose relative error may be this large has no digits.
 constexpr double no_digits = 0.25;
+/// A relative residual that no larger x could hide.
+constexpr double no_residual = 1e-11;
 constexpr const char* accept_hint = "the option allow_singular (--allow-singular) accepts it";
 
 /// The power of two by which to multiply b, so that neither it nor x is near the end of the range.
@@ -276,6 +278,27 @@ Solution<W> CheckedSolver<W>::attempt_in_range(const Vectors<W>& b, bool is_tran
   return solution;
 }
 
+/// Where a singular matrix is allowed, an x that leaves no residual needs no verdict on the matrix,
+/// which takes several solves and often a second factorization.
+template <class W>
+std::optional<Solution<W>> CheckedSolver<W>::solve_without_verdict(const Vectors<W>& b,
+                                                                   bool is_transposed) {
+  const SolverOptions& options = factorization_.options();
+  if (!options.allow_singular || !options.checks_solutions || options.single_precision_factors ||
+      findings_.is_singular || !factorization_.has_pivot_near_zero() ||
+      factorization_.has_many_raised_pivots())
+    return std::nullopt;
+  Solution<W> solution =
+      solve_and_refine(systems(is_transposed), b, inverse(is_transposed), limits_.enough);
+  const auto stands = [&](const Errors& errors) {
+    return errors.backward <= limits_.backward && centring_exponent(errors) == 0 &&
+           errors.residual <= std::min(no_residual, limits_.residual) &&
+           errors.even_residual <= no_residual;
+  };
+  if (!std::ranges::all_of(solution.errors, stands)) return std::nullopt;
+  return solution;
+}
+
 /// The best that the present factors give. Underflow in x is not counted as an error.
 template <class W>
 Solution<W> CheckedSolver<W>::attempt(const Vectors<W>& b, bool is_transposed) {
@@ -398,6 +421,8 @@ template <class W>
 Solution<W> CheckedSolver<W>::solve(Vectors<W>& b, bool is_transposed) {
   for (const Index unknown : factorization_.options().schur_unknowns)
     std::fill_n(b[unknown], b.width, W{0});
+  if (std::optional<Solution<W>> solution = solve_without_verdict(b, is_transposed))
+    return *std::move(solution);
   if (!factorization_.options().checks_solutions && !is_seen_singular() &&
       factorization_.are_factors_plain()) {
     Solution<W> plain{b.clone(), {Errors{}}};

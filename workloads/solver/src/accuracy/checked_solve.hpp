@@ -68,6 +68,7 @@ class CheckedSolver {
   Systems<W> systems(bool is_transposed, std::span<const Index> starts = {});
   ApplyInverse<W> inverse(bool is_transposed);
   Solution<W> iterate(const Vectors<W>& b, bool is_transposed, double enough);
+  std::optional<Solution<W>> solve_without_verdict(const Vectors<W>& b, bool is_transposed);
   Solution<W> attempt(const Vectors<W>& b, bool is_transposed);
   Solution<W> attempt_in_range(const Vectors<W>& b, bool is_transposed, bool is_matrix_singular);
   bool is_out_of_range(const Vectors<W>& b, int index, bool is_transposed);

@@ -14,7 +14,7 @@ constexpr int run_length = 32;
 /// Wide vectors go this many at a time, in registers.
 constexpr int lanes = 8;
 /// Terms of the product that are worth a core.
-constexpr std::int64_t terms_per_part = 60000;
+constexpr std::int64_t terms_per_part = 150000;
 
 using refinement::col_scale_of;
 using refinement::Extents;
@@ -43,7 +43,6 @@ struct Measurer {
   struct Sums {
     W sum[Count] = {};
     double size[Count] = {};
-    double largest_entry = 0;
   };
 
   /// For the vectors from `first`, of `width`.
@@ -53,7 +52,6 @@ struct Measurer {
       for (auto at = begin; at < end; ++at) {
         const W* known = x.values.data() + a.columns[at] * width + first;
         const W value = a.values[at];
-        if (Count == 1) sums.largest_entry = larger(sums.largest_entry, rough_magnitude(value));
 #pragma omp simd
         for (int i = 0; i < Count; ++i) {
           const W term = value * known[i];
@@ -73,6 +71,45 @@ struct Measurer {
       }
     }
     return sums;
+  }
+
+  /// The same for a single vector, with the row's largest entry.
+  struct RowSums {
+    W sum = 0;
+    double size = 0;
+    double largest_entry = 0;
+
+    [[gnu::always_inline]] void add(W value, W known) {
+      sum += value * known;
+      size += modulus(value * known);
+      largest_entry = larger(largest_entry, rough_magnitude(value));
+    }
+  };
+
+  /// In two sums at once, each of which has runs as above.
+  [[gnu::always_inline]] RowSums sum_long_row(std::int64_t at, std::int64_t end) const {
+    const Index* const columns = a.columns.data();
+    const W* const values = a.values.data();
+    const W* const known = x.values.data();
+    RowSums all;
+    if ((end - at) % 2 == 1) {
+      all.add(values[at], known[columns[at]]);
+      ++at;
+    }
+    for (W lost = 0; at < end;) {
+      RowSums even;
+      RowSums odd;
+      for (const auto stop = std::min(at + 2 * run_length, end); at < stop; at += 2) {
+        even.add(values[at], known[columns[at]]);
+        odd.add(values[at + 1], known[columns[at + 1]]);
+      }
+      lost += even.sum + odd.sum;
+      const W before = std::exchange(all.sum, all.sum + lost);
+      lost -= all.sum - before;
+      all.size += even.size + odd.size;
+      all.largest_entry = larger(all.largest_entry, larger(even.largest_entry, odd.largest_entry));
+    }
+    return all;
   }
 
   RowExtents extents_of_row(Index row) const {
@@ -100,20 +137,16 @@ struct Measurer {
     const W* const given = b.values.data() + first;
     W* const rest = residual.values.data() + first;
     for (Index row = 0; row < count; ++row) {
-      Sums sums;
-      if (starts[row + 1] - starts[row] > run_length) [[unlikely]] {
-        sums = sum_row(first + row, 0, 1);
+      RowSums sums;
+      if (starts[row + 1] - starts[row] > run_length / 2) {
+        sums = sum_long_row(starts[row], starts[row + 1]);
       } else {
-        for (auto at = starts[row], end = starts[row + 1]; at < end; ++at) {
-          const W term = values[at] * known[columns[at]];
-          sums.sum[0] += term;
-          sums.size[0] += modulus(term);
-          sums.largest_entry = larger(sums.largest_entry, rough_magnitude(values[at]));
-        }
+        for (auto at = starts[row], end = starts[row + 1]; at < end; ++at)
+          sums.add(values[at], known[columns[at]]);
       }
       strip.wanted[row] = modulus(given[row]);
-      strip.miss[row] = modulus(rest[row] = given[row] - sums.sum[0]);
-      strip.size[row] = sums.size[0];
+      strip.miss[row] = modulus(rest[row] = given[row] - sums.sum);
+      strip.size[row] = sums.size;
       strip.largest_entry[row] = sums.largest_entry;
     }
   }
