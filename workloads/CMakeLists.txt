@@ -110,6 +110,7 @@ convoy_add_workload(solver
   accuracy/task_solver.cpp
   api/batch_solver.cpp
   api/entry_places.cpp
+  api/host_solve.cpp
   api/input.cpp
   api/row_blocks.cpp
   api/solver.cpp

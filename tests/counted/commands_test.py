@@ -108,6 +108,7 @@ class Counts(unittest.TestCase):
         moved = gpu["bytes_to_device"] + gpu["bytes_from_device"]
         self.assertGreater(gpu["copy_seconds"], moved / 50e9)
         phases = gpu["phases"]
+        self.assertEqual(phases.pop("eliminate")["launches"], phases["factorize"]["launches"])
         self.assertEqual(sum(phase["launches"] for phase in phases.values()), gpu["launches"])
         self.assertEqual(phases["read"]["floor_seconds"], 0)
         self.assertTrue(0 < phases["factorize"]["floor_seconds"] < gpu["floor_seconds"])

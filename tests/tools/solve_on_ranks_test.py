@@ -58,7 +58,7 @@ class Files(Case):
 
 class Capped(Case):
     def test_eight_ranks_solve_what_one_cannot_hold(self) -> None:
-        capped = ["prlimit", f"--data={500 << 20}", CONVOY, "solve", "cube.mtx", "-o", "x.csv"]
+        capped = ["prlimit", f"--data={430 << 20}", CONVOY, "solve", "cube.mtx", "-o", "x.csv"]
         Path("x.csv").unlink(missing_ok=True)  # An earlier case's.
         self.assertIn("memory", run(1, *capped).stderr)
         self.assertFalse(Path("x.csv").exists())
@@ -74,6 +74,7 @@ class Counts(Case):
             output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
             return int(json.loads(output)["simulated"]["bytes_sent"])
 
+        self.assertEqual(sent(1), 0)
         self.assertLess(sent(16), min(0.95 * sent(4), 34 << 20))
 
 

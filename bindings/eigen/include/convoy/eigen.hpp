@@ -81,7 +81,7 @@ class EigenSolves : public Eigen::SparseSolverBase<Derived> {
   /// Eigen's own would take four columns at a time.
   template <class B, class X>
   void _solve_impl(const Eigen::SparseMatrixBase<B>& b, Eigen::SparseMatrixBase<X>& x) const {
-    constexpr Eigen::Index panel = 96;
+    constexpr Eigen::Index panel = 192;
     using Columns = Eigen::SparseMatrix<Scalar, Eigen::ColMajor, typename X::StorageIndex>;
     const Columns sides = b;
     Columns solutions(b.rows(), b.cols());

@@ -3,9 +3,9 @@
 #include "accuracy/derived.hpp"
 #include "accuracy/task_solver.hpp"
 #include "api/entry_places.hpp"
+#include "api/host_solve.hpp"
 #include "api/row_blocks.hpp"
 #include "api/same_on_ranks.hpp"
-#include "common/large_vectors.hpp"
 
 namespace convoy {
 
@@ -15,14 +15,6 @@ namespace {
 
 /// Below this many rows, ranks order a matrix sooner each by itself than together.
 constexpr Index min_rows_to_share = 10000;
-
-/// How many right-hand sides go through the factors together, padded to whole SIMD vectors.
-int block_width(std::int64_t count, Index rows) {
-  if (count == 1) return 1;
-  const std::int64_t widest = std::clamp((1 << 25) / rows, 8, 96);
-  const std::int64_t blocks = (count + widest - 1) / widest;
-  return static_cast<int>(((count + blocks - 1) / blocks + 7) / 8 * 8);
-}
 
 template <class T>
 SegmentedMatrix<T> segmented(const Csr<T>& matrix) {
@@ -201,65 +193,14 @@ struct SparseSolver<T>::State {
     }
   }
 
-  /// Calls `visit(where it lies across, where it lies in turn)` for each element of `count`
-  /// vectors.
-  template <class Visit>
-  void for_each_element(Index rows, std::size_t count, std::size_t width, Visit visit) {
-    constexpr Index strip = 64;  // Rows that stay in cache on both sides.
-    if (width == 1) {
-      for (Index row = 0; row < rows; ++row) visit(row, row);
-      return;
-    }
-    Runtime* const cores = rows * count > 200000 ? &runtime : nullptr;
-    for_each_part(cores, "transpose_vectors", dense::parts_of(rows, strip), [&](int part) {
-      const Index end = part * strip + std::min(strip, rows - part * strip);
-      for (std::size_t i = 0; i < count; ++i) {
-        for (Index row = part * strip; row < end; ++row) visit(row * width + i, row + i * rows);
-      }
-    });
-  }
-
-  /// For checked vectors with the rows that the factorization has. Aᴴ·x = b is the conjugate of a
-  /// transposed system.
-  SolveReport solve_on_host(std::span<const T> b, std::span<T> x, std::int64_t count,
-                            Transpose transpose) {
-    const Index rows = solver().factorization().rows();
-    const int width = block_width(count, block.all_rows());
-    const auto turn = [transpose](W value) {
-      return transpose == Transpose::adjoint ? conjugate(value) : value;
-    };
-    const auto count_from = [&](std::int64_t first) {
-      return std::min<std::int64_t>(width, count - first);
-    };
-    Vectors<W> across = zero_vectors<W>(&runtime, rows, width);
-    std::vector<Vectors<W>> solved;  // A late failure must leave x alone.
-    SolveReport worst;
-    for (std::int64_t first = 0; first < count; first += width) {
-      if (first > 0 && count_from(first) < width) std::ranges::fill(across.values, W{0});
-      for_each_element(rows, count_from(first), width,
-                       [&, to = across.values.data(), from = b.data() + first * rows](
-                           std::size_t own, std::size_t given) { to[own] = turn(from[given]); });
-      Solution<W> solution = solver().solve(across, transpose != Transpose::none);
-      worst = worst_of(worst, report_of(solution.errors, solution.steps));
-      solved.push_back(std::move(solution.x));
-    }
-    for (std::int64_t first = 0; first < count; first += width) {
-      for_each_element(
-          rows, count_from(first), width,
-          [&, to = x.data() + first * rows, from = solved[first / width].values.data()](
-              std::size_t own, std::size_t given) { to[given] = static_cast<T>(turn(from[own])); });
-    }
-    return worst;
-  }
-
   /// Replaces this rank's rows of the right-hand sides with those of the solutions.
   SolveReport solve_own_rows(std::vector<T>& vectors, std::int64_t count, Transpose transpose) {
     check_on_each_rank(runtime,
                        [&] { check_right_hand_sides<T>(vectors, block.rows(), block.first()); });
     return joining_if_needed([&] {
-      if (!holds_whole()) return solve_on_host(vectors, vectors, count, transpose);
+      if (!holds_whole()) return solve_on_host<T>(solver(), vectors, vectors, count, transpose);
       std::vector<T> whole = block.join<T>(runtime, vectors);
-      const SolveReport report = solve_on_host(whole, whole, count, transpose);
+      const SolveReport report = solve_on_host<T>(solver(), whole, whole, count, transpose);
       vectors = block.slice<T>(whole);
       return report;
     });
@@ -286,7 +227,7 @@ struct SparseSolver<T>::State {
   SolveReport solve_whole(std::span<const T> b, std::span<T> x, std::int64_t count,
                           Transpose transpose) {
     check_right_hand_sides(b, block.all_rows());
-    if (holds_whole()) return solve_on_host(b, x, count, transpose);
+    if (holds_whole()) return solve_on_host(solver(), b, x, count, transpose);
     std::vector<T> vectors = block.slice(b);
     const SolveReport report = solve_own_rows(vectors, count, transpose);
     std::ranges::copy(block.join<T>(runtime, vectors), x.begin());

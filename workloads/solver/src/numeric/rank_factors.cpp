@@ -31,10 +31,7 @@ class RankFactors final : public StaticFactors<W> {
 
   PivotSummary compute() override {
     deal_entries();
-    {
-      const Phase phase = runtime_.phase("eliminate");
-      run_and_wait(runtime_, factorization_);
-    }
+    eliminate(runtime_, factorization_);
     PivotSummary own = own_pivots().summary();
     if (own.first_failure < infinity)
       own.first_failure = analysis_.label_at[static_cast<Index>(own.first_failure)];

@@ -39,6 +39,7 @@ class TypedFactors final : public StaticFactors<W> {
     if (pivot_tasks_) {
       const dense::blas::OneThread one_thread;
       resident_->update_resident();
+      const Phase phase = runtime_.phase("eliminate");
       runtime_.run(factorization_);
       return runtime_.value(pivot_tasks_->summary());
     }
@@ -51,7 +52,7 @@ class TypedFactors final : public StaticFactors<W> {
         entries[at] = narrow<T>(times_power_of_two(values[sources[at]], exponents[at]));
       next += entries.size();
     });
-    run_and_wait(runtime_, factorization_);
+    eliminate(runtime_, factorization_);
     return pivots().summary();
   }
 

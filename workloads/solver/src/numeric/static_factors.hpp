@@ -26,6 +26,12 @@ inline void run_and_wait(Runtime& runtime, const Graph& graph) {
   runtime.wait();
 }
 
+/// A simulation without values stops after this phase, before the pivots are looked at.
+inline void eliminate(Runtime& runtime, const Graph& factorization) {
+  const Phase phase = runtime.phase("eliminate");
+  run_and_wait(runtime, factorization);
+}
+
 template <class W>
 class StaticFactors : public Factors<W> {
  public:
