@@ -19,6 +19,6 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_library(convoy_petsc MODULE factor_matrix.cpp options.cpp own_rows.cpp plugin.cpp row_solver.cpp
-                                runtimes.cpp)
+                                runtimes.cpp solve_failures.cpp waiting_cores.cpp)
 target_link_libraries(convoy_petsc PRIVATE Convoy::hosted PkgConfig::PETSC MPI::MPI_CXX)
 set_target_properties(convoy_petsc PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -3,6 +3,7 @@
 
 #include "factor_matrix.hpp"
 #include "row_solver.hpp"
+#include "solve_failures.hpp"
 
 namespace convoy::petsc {
 namespace {
@@ -57,10 +58,13 @@ PetscErrorCode finalize() {
 extern "C" [[gnu::visibility("default")]] PetscErrorCode PetscDLLibraryRegister_convoy_petsc() {
   using namespace convoy::petsc;
   PetscCall(check_same_petsc());
+  // Where registering is what starts the package, PETSc 3.18 loses all its other solvers.
+  PetscCall(MatInitializePackage());
   for (const MatType format :
        {MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ}) {
     PetscCall(MatSolverTypeRegister(solver_type, format, MAT_FACTOR_LU, make_factor));
     PetscCall(MatSolverTypeRegister(solver_type, format, MAT_FACTOR_CHOLESKY, make_factor));
   }
+  PetscCall(pass_on_solve_failures());
   return PetscRegisterFinalize(finalize);
 }

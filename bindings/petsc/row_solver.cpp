@@ -15,6 +15,8 @@ namespace {
 
 /// Below this, a solve's messages take longer than one rank's work.
 constexpr int min_rows_to_distribute = 10000;
+/// The same where that rank has all the cores anyway.
+constexpr int min_rows_to_distribute_on_one_host = 1000000;
 
 /// In the order of their making, which is the same on all their ranks.
 std::vector<RowSolver*> distributed;
@@ -82,12 +84,14 @@ RowSolver::RowSolver(MPI_Comm communicator, int own_rows, const FactorOptions& o
   MPI_Allgather(&own_rows, 1, MPI_INT, row_counts_.data(), 1, MPI_INT, communicator);
   first_rows_ = starts_of(row_counts_);
   const bool has_ranks = row_counts_.size() > 1;
+  const bool do_others_wait = size_of(MPI_COMM_WORLD) == std::ssize(row_counts_);
+  if (has_ranks && do_others_wait) waiting_cores_.emplace(communicator);
   if (has_ranks && try_to_distribute(options)) return;
   is_gathered_ = has_ranks;
   run([&] {
-    const bool do_others_wait = size_of(MPI_COMM_WORLD) == std::ssize(row_counts_);
-    solver_ = std::make_unique<HostedSolver<Scalar>>(runtime_alone(do_others_wait), options.solver,
-                                                     options.is_symmetric);
+    const std::shared_ptr<Runtime> runtime = runtime_alone(do_others_wait);
+    solver_ = std::make_unique<HostedSolver<Scalar>>(runtime, options.solver, options.is_symmetric);
+    placement_ += "; CPU workers: " + std::to_string(runtime->machine().cpu_workers);
   });
 }
 
@@ -101,7 +105,11 @@ void RowSolver::end_all_distributed() {
 
 bool RowSolver::try_to_distribute(const FactorOptions& options) {
   placement_ = "gathered on the first rank";
-  if (!options.is_distributed.value_or(first_rows_.back() >= min_rows_to_distribute)) return false;
+  // While distributed factors live, their runtime has the workers.
+  const bool has_all_cores = waiting_cores_ && waiting_cores_->are_all() && distributed.empty();
+  int min_rows = has_all_cores ? min_rows_to_distribute_on_one_host : min_rows_to_distribute;
+  MPI_Bcast(&min_rows, 1, MPI_INT, 0, communicator_);
+  if (!options.is_distributed.value_or(first_rows_.back() >= min_rows)) return false;
   std::shared_ptr<Runtime> runtime;
   const Outcome start = Outcome::of([&] { runtime = runtime_on(communicator_); });
   if (start.kind != Outcome::done) {
@@ -132,8 +140,11 @@ HostedSolver<Scalar>& RowSolver::solver() {
 
 /// On the ranks that have a solver.
 void RowSolver::run(const std::function<void()>& work) {
-  Outcome outcome = !is_gathered_ || rank_ == 0 ? Outcome::of(work) : Outcome{};
-  if (is_gathered_) broadcast_gently(outcome, communicator_);
+  if (!is_gathered_) return Outcome::of(work).raise();
+  Outcome outcome;
+  if (rank_ == 0)
+    outcome = Outcome::of([&] { waiting_cores_ ? waiting_cores_->lend_to(work) : work(); });
+  broadcast_gently(outcome, communicator_);
   outcome.raise();
 }
 

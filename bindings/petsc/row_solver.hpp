@@ -3,11 +3,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "convoy/hosted_solver.hpp"
 #include "options.hpp"
+#include "waiting_cores.hpp"
 
 namespace convoy::petsc {
 
@@ -49,6 +51,7 @@ class RowSolver {
   std::vector<int> row_counts_;  // By rank.
   std::vector<int> first_rows_;  // And the end.
   bool is_gathered_ = false;
+  std::optional<WaitingCores> waiting_cores_;  // If the matrix is on all the ranks that there are.
   std::string placement_ = "on one rank";
   std::unique_ptr<HostedSolver<Scalar>> solver_;  // Null on the ranks that only wait.
   Figures figures_;

@@ -46,16 +46,26 @@ class Petsc(unittest.TestCase):
     def agree(self, problem):
         theirs = HOSTS.petsc("mumps", 1, problem)
         self.assertEqual(theirs["status"], 0)
-        for solver, ranks, words in (
-            ("convoy", 1, "on one rank"),
-            ("convoy", 4, "gathered on the first rank, since MPI lacks MPI_THREAD_MULTIPLE"),
-            ("preloaded", 4, "distributed over 4 ranks"),
+        for solver, ranks, workers, words in (
+            ("convoy", 1, "1", "on one rank"),
+            ("convoy", 4, "1", "gathered on the first rank, since MPI lacks MPI_THREAD_MULTIPLE"),
+            ("preloaded", 4, "1", "distributed over 4 ranks"),
+            ("preloaded", 4, "", "gathered on the first rank; CPU"),
         ):
-            with self.subTest(solver=solver, ranks=ranks):
-                ours = HOSTS.petsc(solver, ranks, f"{problem} -ksp_view")
+            with self.subTest(solver=solver, ranks=ranks, workers=workers):
+                ours = HOSTS.petsc(solver, ranks, f"{problem} -ksp_view", STARPU_NCPU=workers)
                 self.assertIn(words, ours["output"])
                 self.assertEqual(fault_of(ours, theirs), "")
                 self.assertLess(ours["residual"], 1e-9)
+
+    def test_the_first_rank_has_the_cores_of_those_that_wait(self):
+        def workers(ranks, launcher=()):
+            options = "-side 20 -pc_type lu -ksp_view"
+            output = HOSTS.petsc("convoy", ranks, options, *launcher, STARPU_NCPU="")["output"]
+            return int(output.partition("CPU workers: ")[2].split()[0])
+
+        ranks = min(2, workers(1))
+        self.assertEqual(workers(ranks, ("--bind-to", "core")), ranks)
 
     def test_poisson(self):
         self.agree("-dimensions 3 -side 22 -pc_type cholesky")

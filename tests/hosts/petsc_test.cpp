@@ -372,12 +372,25 @@ void test_bad_input() {
   OK(MatSolve(lu, b, x));
   REQUIRE(!std::isfinite(norm_of(x)));
   require_inverse(a, lu);
+}
 
-  const Solver ksp = direct_solver_for(a, "exact_", "-pc_type lu -mat_convoy_max_residual 1e-30");
-  MatFactorError error = MAT_FACTOR_NOERROR;
-  OK(KSPSolve(ksp, vector_for(a), x));
-  OK(MatFactorGetError(factor_in(ksp), &error));
-  REQUIRE(error == MAT_FACTOR_NUMERIC_ZEROPIVOT && !std::isfinite(norm_of(x)));
+void test_refused_solution(const std::string& type) {
+  context = "a solution that misses its limit, by " + type;
+  const Matrix a = matrix_of({});
+  require_failure(
+      a, direct_solver_for(a, "exact_", "-mat_convoy_max_residual 1e-30 -pc_type " + type));
+}
+
+void test_other_solvers() {
+  for (const char* options :
+       {"lu", "lu -pc_factor_in_place", "cholesky", "ilu -pc_factor_levels 99"}) {
+    context = std::string("PETSc's own ") + options;
+    const Matrix a = matrix_of({.ranks = PETSC_COMM_SELF});
+    const Matrix operand = matrix_of({.ranks = PETSC_COMM_SELF});
+    require_inverse(
+        a, solver_for(operand, "own_", "-ksp_type preonly -pc_type " + std::string(options)));
+    OK(PetscOptionsClearValue(nullptr, "-own_pc_factor_in_place"));
+  }
 }
 
 void test_options_and_patterns() {
@@ -448,8 +461,11 @@ int main(int argc, char** argv) {
   test_formats();
   test_many_sides();
   test_inertia();
-  test_singular("lu");
-  test_singular("cholesky");
+  for (const char* type : {"lu", "cholesky"}) {
+    test_singular(type);
+    test_refused_solution(type);
+  }
+  test_other_solvers();
   test_null_space();
   test_bad_input();
   test_options_and_patterns();

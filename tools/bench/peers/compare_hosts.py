@@ -52,12 +52,14 @@ class Hosts:
             command = [str(self.build / "bin/ipopt-problems"), problem, str(size)]
             return result_of(command, variables, folder)
 
-    def petsc(self, solver: str, ranks: int, options: str, **variables: str) -> Result:
+    def petsc(
+        self, solver: str, ranks: int, options: str, *for_mpiexec: str, **variables: str
+    ) -> Result:
         """The solver is mumps, convoy or preloaded."""
         plugin = self.build / "lib/convoy/petsc/libconvoy_petsc.so"
         cache = (self.build / "CMakeCache.txt").read_text()
         mpiexec = cache.partition("\nMPIEXEC_EXECUTABLE:")[2].partition("=")[2].splitlines()[0]
-        command = [str(ROOT / "tools/bench/launch"), mpiexec, str(ranks)]
+        command = [str(ROOT / "tools/bench/launch"), mpiexec, str(ranks), *for_mpiexec]
         command += ["env", f"LD_PRELOAD={plugin}"] if solver == "preloaded" else []
         command += [str(self.build / "bin/petsc-problems"), *options.split()]
         command += ["-dll_append", str(plugin)] if solver == "convoy" else []
@@ -115,7 +117,8 @@ def race_petsc(hosts: Hosts) -> Iterator[Row]:
             threads = {"OPENBLAS_NUM_THREADS": "1"} if ranks > 1 else {}
             orderings = [f"{options} -mat_mumps_icntl_7 {number}" for number in (7, 2)]
             theirs = fastest([hosts.petsc("mumps", ranks, one, **threads) for one in orderings])
-            ours = hosts.petsc("convoy", ranks, options, STARPU_NCPU="")
+            ours = hosts.petsc("preloaded", ranks, options, STARPU_NCPU="")
+            options += " -mat_convoy_distribute"
             shared = hosts.petsc("preloaded", ranks, options, **threads) if ranks > 1 else None
             cells = {
                 "Problem": name,
@@ -123,8 +126,8 @@ def race_petsc(hosts: Hosts) -> Iterator[Row]:
                 "Ranks": str(ranks),
                 "Iterations, MUMPS's": f"{ours['iterations']}, {theirs['iterations']}",
                 "MUMPS, s": f"{theirs['seconds']:.2f}",
-                "Convoy on one rank, s": compared(ours, theirs),
-                "Convoy distributed, s": compared(shared, theirs) if shared else "",
+                "Convoy, s": compared(ours, theirs),
+                "Made to distribute, s": compared(shared, theirs) if shared else "",
             }
             yield Row(dict(cells), [])
 
@@ -133,12 +136,12 @@ def main() -> None:
     races = {"petsc": race_petsc, "ipopt": race_ipopt}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("host", choices=races)
-    parser.add_argument("--write", action="store_true", help="into docs/benchmarks.md")
+    parser.add_argument("--write", action="store_true", help="into docs/solver-benchmarks.md")
     arguments = parser.parse_args()
     table = "\n".join(table_of(list(races[arguments.host](Hosts(ROOT / "build")))))
     print(table)
     if arguments.write:
-        rewrite(ROOT / "docs/benchmarks.md", arguments.host, lambda _: table)
+        rewrite(ROOT / "docs/solver-benchmarks.md", arguments.host, lambda _: table)
 
 
 if __name__ == "__main__":
