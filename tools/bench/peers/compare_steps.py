@@ -254,7 +254,7 @@ def main() -> None:
     )
     print(text)
     if arguments.write:
-        rewrite(PAGE, "steps", lambda _: text)
+        rewrite(PAGE.with_name("solver-benchmarks.md"), "steps", lambda _: text)
 
 
 if __name__ == "__main__":
