@@ -13,8 +13,9 @@ namespace {
 constexpr int run_length = 32;
 /// Wide vectors go this many at a time, in registers.
 constexpr int lanes = 8;
-/// Terms of the product that are worth a core.
-constexpr std::int64_t terms_per_part = 150000;
+/// Terms of the product that are worth a core. A matrix that is factorized by columns has fewer, so
+/// a solve with it starts no workers.
+constexpr std::int64_t terms_per_part = 450000;
 
 using refinement::col_scale_of;
 using refinement::Extents;

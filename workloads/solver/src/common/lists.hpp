@@ -12,10 +12,10 @@ using Index = std::int32_t;
 inline constexpr Index none = -1;
 
 /// Many lists in one array.
-template <class T>
+template <class T, class Allocator = std::allocator<T>>
 struct Lists {
   std::vector<std::int64_t> starts{0};
-  std::vector<T> items;
+  std::vector<T, Allocator> items;
 
   Index size() const { return static_cast<Index>(starts.size() - 1); }
   void end_list() { starts.push_back(std::ssize(items)); }
@@ -34,9 +34,9 @@ struct Lists {
 
 /// Sorts items into `count` lists, keeping their order. `visit_all(add)` calls `add(list, item)`
 /// for each item, and is called twice.
-template <class T, class VisitAll>
-Lists<T> group(Index count, VisitAll visit_all) {
-  Lists<T> lists;
+template <class T, class Allocator = std::allocator<T>, class VisitAll>
+Lists<T, Allocator> group(Index count, VisitAll visit_all) {
+  Lists<T, Allocator> lists;
   lists.starts.assign(count + 2UL, 0);
   visit_all([&](Index list, const T&) { ++lists.starts[list + 2UL]; });
   std::partial_sum(lists.starts.begin(), lists.starts.end(), lists.starts.begin());

@@ -43,7 +43,7 @@ class ColumnFactors<W>::PivotSearch {
         path_(std::make_unique_for_overwrite<Visit[]>(slot_of_.size())),
         found_(std::make_unique_for_overwrite<Index[]>(slot_of_.size())) {
     factors.swaps_.clear();
-    for (Lists<Term<T>>* lists : {&lower_, &upper_}) {
+    for (Columns<Term<T>>* lists : {&lower_, &upper_}) {
       lists->starts.reserve(slot_of_.size() + 1);
       lists->starts.resize(1);
       lists->items.clear();
@@ -54,7 +54,7 @@ class ColumnFactors<W>::PivotSearch {
   /// Returns false once the factors have more than `max_terms`.
   bool run(double max_terms) {
     const auto skip_to = [&](std::size_t slot) {
-      for (Lists<Term<T>>* lists : {&lower_, &upper_})
+      for (Columns<Term<T>>* lists : {&lower_, &upper_})
         lists->starts.resize(slot + 1, lists->starts.back());
     };
     for (const Run block : factors_.runs_) {
@@ -166,8 +166,8 @@ class ColumnFactors<W>::PivotSearch {
   }
 
   ColumnFactors& factors_;
-  Lists<Term<T>>& lower_;
-  Lists<Term<T>>& upper_;
+  Columns<Term<T>>& lower_;
+  Columns<Term<T>>& upper_;
   std::vector<Index>& slot_of_;
   T* column_;
   const W* values_;
@@ -244,7 +244,7 @@ void ColumnFactors<W>::lay_out_symmetric() {
     for (; first < size; ++first) append(upper_.items, found[first], T{0});
     upper_.end_list();
   }
-  lower_ = group<Term<T>>(size, [&](auto add) {
+  lower_ = group<Term<T>, HugePageAllocator<Term<T>>>(size, [&](auto add) {
     for (Index slot = 0; slot < size; ++slot) {
       for (const Term<T>& term : upper_[slot]) add(term.row, Term<T>{slot, T{0}});
     }

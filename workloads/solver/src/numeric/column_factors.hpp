@@ -3,6 +3,7 @@
 
 #include <ranges>
 
+#include "common/huge_page_allocator.hpp"
 #include "numeric/terms.hpp"
 #include "symbolic/block_plan.hpp"
 
@@ -62,6 +63,8 @@ class ColumnFactors {
     Index other;
   };
   class PivotSearch;
+  template <class Item>
+  using Columns = Lists<Item, HugePageAllocator<Item>>;
 
   std::span<const Swap> swaps_in(Run run) const {
     if (swaps_.empty()) return {};
@@ -76,10 +79,10 @@ class ColumnFactors {
 
   const BlockPlan& plan_;
   std::vector<Run> runs_;
-  Lists<Entry> entries_;  // By column. For Cholesky, those on and above the diagonal.
+  Columns<Entry> entries_;  // By column. For Cholesky, those on and above the diagonal.
   /// By column. Those of U are in an order in which they can be found.
-  Lists<Term<T>> lower_;
-  Lists<Term<T>> upper_;
+  Columns<Term<T>> lower_;
+  Columns<Term<T>> upper_;
   std::vector<T> reciprocals_;  // Of D.
   std::vector<Swap> swaps_;
   std::vector<Index> slot_of_row_;  // After the swaps.

@@ -26,8 +26,9 @@ struct Term {
 };
 
 /// Field by field: a copy of a whole term would wait for the stores that made it.
-template <class T>
-[[gnu::always_inline]] inline void append(std::vector<Term<T>>& terms, Index row, T value) {
+template <class T, class Allocator>
+[[gnu::always_inline]] inline void append(std::vector<Term<T>, Allocator>& terms, Index row,
+                                          T value) {
   Term<T>& term = terms.emplace_back();
   term.row = row;
   term.value = value;

@@ -115,13 +115,15 @@ template <class W>
 std::optional<Place> find_asymmetry(const CsrMatrix<W>& matrix, const RowShare& share,
                                     bool conjugated) {
   if (!share.is_whole()) return find_asymmetry_over_ranks(matrix, share, conjugated);
-  std::vector<RowSizes> sizes;  // Most matrices need none.
+  std::vector<RowSizes> sizes;  // Kept once an entry has proved to be noise.
+  int asked = 0;
   const auto size_of = [&](Index row) {
-    sizes.resize(matrix.rows);
-    if (sizes[row].diagonal >= 0) return sizes[row];
-    return sizes[row] = RowSizes::of(matrix, row, [&](Index col) {
-             return rough_magnitude(diagonal_entry(matrix, share, col));
-           });
+    if (!sizes.empty() && sizes[row].diagonal >= 0) return sizes[row];
+    const RowSizes found = RowSizes::of(matrix, row, [&](Index col) {
+      return rough_magnitude(diagonal_entry(matrix, share, col));
+    });
+    if (++asked > 2) sizes.resize(matrix.rows);
+    return sizes.empty() ? found : sizes[row] = found;
   };
   const auto differ = [&](Index row, Index col, W value, W mirrored) {
     return differs(value, mirrored, conjugated,
