@@ -28,7 +28,8 @@ SolverProblem with_many_sides(int side) {
   return problem;
 }
 
-/// Each solver's first solve with them, in a process of its own.
+/// Each solver's first solve with them, in the faster of two processes. A virtual machine may have
+/// given idle pages back to its host, and then the earlier process pays for them.
 void many_sides_beside_peers(const SolverProblem& problem, cli::Report& report) {
   const auto peer = [](auto solve, auto settings) -> std::function<Solve()> {
     return [=]() -> Solve { return [=](const SolverCall& call) { return solve(call, settings); }; };
@@ -41,13 +42,17 @@ void many_sides_beside_peers(const SolverProblem& problem, cli::Report& report) 
   const int threads = Runtime({.device = Device::cpu}).machine().cpu_workers;
   std::vector<double> seconds;
   for (const auto& [name, make] : solvers) {
-    const Outcome outcome = run_isolated(problem, {threads, 1e4, false}, make);
+    Outcome outcome = run_isolated(problem, {threads, 1e4, false}, make);
+    const double earlier = outcome.times.solve;
+    outcome.keep_best_of(run_isolated(problem, {threads, 1e4, false}, make));
     const bool counts =
         !outcome.has_failed() && outcome.backward_error < (seconds.empty() ? 1e-14 : 1e-6);
     if (!counts && seconds.empty()) throw Error("Convoy has failed");
     if (counts) seconds.push_back(outcome.times.solve);
-    report.line(counts ? fmt::format("{}: each of {} right-hand sides takes {:.2f} ms", name, sides,
-                                     1e3 * outcome.times.solve / sides)
+    report.line(counts ? fmt::format("{}: each of {} right-hand sides takes {:.2f} ms, and {:.2f} "
+                                     "in the earlier process",
+                                     name, sides, 1e3 * outcome.times.solve / sides,
+                                     1e3 * earlier / sides)
                        : fmt::format("{} has failed: {}", name, outcome.failure.data()));
   }
   if (seconds.size() == 1) return;
