@@ -144,7 +144,9 @@ std::optional<Place> find_asymmetry(const CsrMatrix<W>& matrix, const RowShare& 
           return Place{col, matrix.columns[other]};
         }
       }
-      if (differ(row, col, matrix.values[at], mirrored)) return Place{row, col};
+      const W value = matrix.values[at];
+      const bool is_exact = value == (conjugated ? conjugate(mirrored) : mirrored);
+      if (!is_exact && differ(row, col, value, mirrored)) return Place{row, col};
     }
   }
   return std::nullopt;
