@@ -30,6 +30,8 @@ struct HugePageAllocator {
     if (!is_large(count)) return std::allocator<T>().deallocate(array, count);
     operator delete(array, std::align_val_t{page});
   }
+  /// New elements are left unset, so that room which is not needed is never touched.
+  void construct(T* element) { new (element) T; }
 
  private:
   static constexpr std::size_t page = std::size_t{2} << 20U;

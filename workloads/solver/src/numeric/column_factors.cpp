@@ -192,12 +192,7 @@ ColumnFactors<W>::ColumnFactors(const Pattern& pattern, const BlockPlan& plan,
                        [](Run run) { return run.kind == BlockPlan::Kind::by_columns; });
   const std::vector<Index> slot_of_col = inverse(plan.col_at);
   entries_.starts.reserve(pattern.size + 1UL);
-  std::size_t room = 0;
-  for (const Run run : runs_) {
-    for (Index slot = run.begin; slot < run.end; ++slot)
-      room += pattern.row(plan.row_at[slot]).size();
-  }
-  entries_.items.resize(room);
+  entries_.items.resize(pattern.columns.size());
   Entry* next = entries_.items.data();
   for (const Run run : runs_) {
     entries_.starts.resize(run.begin + 1UL, entries_.starts.back());
