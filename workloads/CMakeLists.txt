@@ -102,6 +102,7 @@ convoy_add_workload(solver
   accuracy/checked_solve.cpp
   accuracy/delays.cpp
   accuracy/derived.cpp
+  accuracy/factor_figures.cpp
   accuracy/factorization.cpp
   accuracy/null_space.cpp
   accuracy/probe.cpp

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <memory>
 #include <tuple>
+#include <utility>
 
 // Highway compiles this file once for each instruction set, and picks one at run time.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL)
@@ -119,14 +119,14 @@ class PackedProduct {
   static void subtract(const View<const T>& a, const Oriented<T>& b, const View<T>& c,
                        Wanted wanted) {
     if (c.rows() < lanes) return subtract_product(a, b, c, wanted);
-    thread_local const auto room = std::make_unique_for_overwrite<PackedProduct>();
+    PackedProduct& room = of_this_thread();
     const int depth = parts_of(a.cols(), parts_of(a.cols(), max_depth));
     for (int k = 0; k < a.cols(); k += depth) {
       const int count = std::min(depth, a.cols() - k);
       for (int row = 0, rows = 0; row < c.rows(); row += rows) {
         rows = next_part(c.rows() - row, block_rows);
-        room->run(a.part(row, k, rows, count), b.part(k, 0, count, c.cols()),
-                  c.part(row, 0, rows, c.cols()), wanted == Wanted::lower ? row : c.cols());
+        room.run(a.part(row, k, rows, count), b.part(k, 0, count, c.cols()),
+                 c.part(row, 0, rows, c.cols()), wanted == Wanted::lower ? row : c.cols());
       }
     }
   }
@@ -137,6 +137,16 @@ class PackedProduct {
   static constexpr int tile_cols = lanes * sizeof(T) == 64 ? 8 : 4;  // As many as registers allow.
   static constexpr int block_rows = 11 * strip_rows;
   static constexpr int max_depth = 192;
+
+  /// A global's destructor may still solve, after the main thread's own objects have gone.
+  static PackedProduct& of_this_thread() {
+    thread_local PackedProduct* room = nullptr;
+    thread_local const struct Owner {
+      ~Owner() { delete std::exchange(room, nullptr); }
+    } owner;
+    if (room == nullptr) room = new PackedProduct;
+    return *room;
+  }
 
   /// No part is shorter than a vector.
   static int next_part(int left, int usual) { return left < usual + lanes ? left : usual; }

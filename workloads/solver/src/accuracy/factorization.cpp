@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numbers>
 
 #include "ordering/symmetry.hpp"
-#include "symbolic/summary.hpp"
 
 namespace convoy::solver {
 namespace {
@@ -16,8 +14,6 @@ constexpr double stale_drift = 1e8;
 constexpr int negligible_spread = 4;
 /// As a last resort a block-triangular matrix of this size can have fronts, however they fill.
 constexpr Index max_rows_of_any_fill = 2000;
-/// Each costs GMRES a step or two.
-constexpr double many_raised = 4;
 
 /// The logarithm of the most by which one scaling's condition number can exceed the other's.
 int spread_between(const std::vector<int>& exponents, std::vector<int> others) {
@@ -45,15 +41,6 @@ CsrMatrix<W> with_identity_at(const CsrMatrix<W>& matrix, const std::vector<Inde
   }
   return result;
 }
-
-template <class W>
-struct Product {
-  LogDeterminant<W> value;
-
-  void add(const Product& other) {
-    value = {value.sign * other.value.sign, value.log_magnitude + other.value.log_magnitude};
-  }
-};
 
 [[noreturn]] void throw_indefinite(Index col) {
   throw SingularError(fmt::format(
@@ -444,71 +431,6 @@ template <class W>
 void Factorization<W>::apply(Vectors<W>& b, bool is_transposed) {
   pivots();
   blocks_ ? blocks_->apply(matrix(), b, is_transposed) : factors().apply(b, is_transposed);
-}
-
-/// Rounding leaves the last pivot of a singular matrix far above zero where the matrix is large,
-/// or its null vector uneven, and further in step with the growth of the entries.
-template <class W>
-double Factorization<W>::near_zero() const {
-  if (arithmetic_ == Arithmetic::single) return 1e-3 * std::max(1.0, pivots().largest / 10);
-  return std::max(1e-6, 1e-11 * pivots().largest);
-}
-
-template <class W>
-bool Factorization<W>::has_vanishing_pivot() const {
-  return pivots().smallest < 1e-14;
-}
-
-template <class W>
-bool Factorization<W>::has_many_raised_pivots() const {
-  return !delayed_factors_ && pivots().raised > many_raised;
-}
-
-template <class W>
-std::vector<Index> Factorization<W>::columns_near_zero() {
-  if (!has_pivot_near_zero()) return {};
-  if (blocks_) return blocks_->weak_columns(near_zero());
-  std::vector<Index> columns = factors().pivots().weak_slots(near_zero());
-  const std::vector<Index>& at = delayed_factors_ ? delayed_factors_->order().cols : slots().col_at;
-  for (Index& slot : columns) slot = at[slot];
-  return columns;
-}
-
-template <class W>
-LogDeterminant<W> Factorization<W>::log_determinant() {
-  std::vector<Product<W>> product{
-      {blocks_ ? blocks_->log_determinant() : factors().pivots().log_product()}};
-  share_.add_up(product);
-  LogDeterminant<W> result = product.front().value;
-  double exponent = 0;
-  for (const std::vector<int>* exponents : {&pivoting_.row_exponents, &pivoting_.col_exponents})
-    exponent = std::accumulate(exponents->begin(), exponents->end(), exponent);
-  result.log_magnitude -= std::numbers::ln2 * share_.over_ranks(exponent);
-  if (form() == Form::lu &&
-      (blocks_ ? is_odd(pivoting_.col_of_row) : factors().is_permutation_odd()))
-    result.sign = W{0} - result.sign;
-  return result;
-}
-
-template <class W>
-FactorSummary Factorization<W>::summary() const {
-  const FactorSizes own = on_ranks_ ? on_ranks_->own_sizes : sizes_of(analysis_);
-  FactorSummary summary = blocks_
-                              ? blocks_->summary(matrix_)
-                              : summarize(slots(), on_ranks_ ? on_ranks_->all_sizes : own, own,
-                                          {all_entries_, is_complex<W>,
-                                           arithmetic_ == Arithmetic::single, runtime_.has_gpu()});
-  if (delayed_factors_) {
-    const std::int64_t nonzeros = delayed_factors_->nonzeros();
-    summary.memory_bytes += (nonzeros - summary.nonzeros) * std::int64_t{sizeof(W)};
-    summary.nonzeros = summary.own_nonzeros = nonzeros;
-    summary.flops = summary.own_flops = (is_complex<W> ? 4 : 1) * delayed_factors_->flops();
-  }
-  summary.delayed_pivots += delayed_pivots_;
-  summary.raised_pivots = pivots_ ? static_cast<std::int64_t>(pivots_->raised) : 0;
-  summary.fallbacks = fallbacks_;
-  summary.holds_whole_matrix = share_.is_whole();
-  return summary;
 }
 
 #define CONVOY_INSTANTIATE(W) template class Factorization<W>
