@@ -168,6 +168,7 @@ struct TakeOptional {
   }
 };
 
+#if __has_builtin(__builtin_clear_padding)  // Other compilers' padded structs are not compared.
 TEST_CASE("ranks that submit different plain values are told so", "[ranks]") {
   const int odd_one = GENERATE(0, 1, 2);
   const bool is_recorded = GENERATE(false, true);
@@ -185,6 +186,7 @@ TEST_CASE("ranks that submit different plain values are told so", "[ranks]") {
   CHECK_REFUSED(UsageError, "disagree in the plain values",
                 is_recorded ? void(runtime.record(submit)) : runtime.wait());
 }
+#endif
 
 TEST_CASE("bytes that are no part of a value may differ between ranks", "[ranks]") {
   Runtime runtime(on_cpu());
