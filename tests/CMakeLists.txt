@@ -121,8 +121,10 @@ convoy_add_program(convoy-tests USES convoy_test_cases convoy_test_main
                    KERNELS convoy_tiny_kernels convoy_test_kernels EMULATED)
 
 set(patience 300)
+set(is_sanitized 0) # For generator expressions, which a list of sanitizers would break.
 if(CONVOY_SANITIZE)
   set(patience 1200)
+  set(is_sanitized 1)
 endif()
 
 # Each test has a StarPU home of its own, since two that calibrate at once would read half a file.

@@ -17,7 +17,7 @@ if(CONVOY_WITH_MPI)
   # A sanitizer needs more memory than any cap allows.
   convoy_test(ranks.solver_files ${CMAKE_COMMAND} -E env PYTHONPATH=${here}/counted
               python3 -B ${here}/tools/solve_on_ranks_test.py $<TARGET_FILE:convoy> ${launch} Files
-              $<$<NOT:$<BOOL:${CONVOY_SANITIZE}>>:Capped> $<$<TARGET_EXISTS:convoy_replay>:Counts>)
+              $<$<NOT:${is_sanitized}>:Capped> $<$<TARGET_EXISTS:convoy_replay>:Counts>)
   set_tests_properties(ranks.solver_files PROPERTIES PROCESSORS 2)
   if(CONVOY_WITH_CUDA)
     convoy_test(ranks.solver_rows.emulated ${launch} 2 $<TARGET_FILE:convoy-solver-rank-tests-emulated> "[gpu]")

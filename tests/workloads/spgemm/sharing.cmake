@@ -9,7 +9,7 @@ if(CONVOY_WITH_MPI)
   endforeach()
   # A sanitizer needs more memory than any cap allows.
   convoy_test(ranks.product_files ${here}/tools/products_on_ranks_test.sh ${MPIEXEC_EXECUTABLE}
-              $<TARGET_FILE:convoy> $<$<NOT:$<BOOL:${CONVOY_SANITIZE}>>:capped>)
+              $<TARGET_FILE:convoy> $<$<NOT:${is_sanitized}>:capped>)
   set_tests_properties(ranks.product_files PROPERTIES PROCESSORS 2)
   if(CONVOY_WITH_CUDA)
     convoy_test(ranks.sharing.emulated ${launch} 3 $<TARGET_FILE:convoy-sharing-tests-emulated> "[gpu]")
