@@ -245,11 +245,12 @@ void subtract_row_product(const T* x, const Oriented<T>& b, T* c) {
   const View<const T> stored = b.stored;
   if (stored.size() == 0) return;
   if constexpr (is_complex<T>) {
+    if (!b.is_plain())
+      return subtract_product<T>(stored, {{x, stored.cols()}}, {c, stored.rows()}, Wanted::all);
     for (int j = 0; j < stored.cols(); ++j) {
       T sum = 0;
-      for (int i = 0; b.is_plain() && i < stored.rows(); ++i) sum += x[i] * stored(i, j);
-      for (int i = 0; !b.is_plain() && i < stored.rows(); ++i) c[i] -= x[j] * stored(i, j);
-      if (b.is_plain()) c[j] -= sum;
+      for (int i = 0; i < stored.rows(); ++i) sum += x[i] * stored(i, j);
+      c[j] -= sum;
     }
   } else if (b.is_plain()) {
     subtract_dots<widest<T>>(x, stored, c);

@@ -82,7 +82,7 @@ template <class T>
   loops<T>().subtract_row_product(from.data(), coupling, to.data());
 }
 
-/// Whether even that call would.
+/// Whether a call to `couple` would cost more than its work.
 bool is_plain_work(SmallFront front, int systems) {
   return systems == 1 && front.pivots * front.boundary <= 16;
 }

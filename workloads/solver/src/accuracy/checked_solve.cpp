@@ -16,7 +16,7 @@ constexpr double stable = 1e-14;
 constexpr double grown = 1e-11;
 /// An x whose relative error may be this large has no digits.
 constexpr double no_digits = 0.25;
-/// A relative residual that no larger x could hide.
+/// An x that is huge along the null space would leave a larger relative residual than this.
 constexpr double no_residual = 1e-11;
 constexpr const char* accept_hint = "the option allow_singular (--allow-singular) accepts it";
 
